@@ -1,0 +1,45 @@
+# How every target of this project is built. Nothing here touches a parent project's flags.
+
+function(ferrule_configure target)
+    target_compile_features(${target} PUBLIC cxx_std_20)
+    set_target_properties(${target} PROPERTIES
+        CXX_EXTENSIONS OFF
+        CXX_VISIBILITY_PRESET hidden
+        VISIBILITY_INLINES_HIDDEN ON
+        POSITION_INDEPENDENT_CODE ON
+        BUILD_RPATH_USE_ORIGIN ON
+        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
+        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+    target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wnon-virtual-dtor
+        # g++ 12 reports overlaps in std::string's own code that cannot happen.
+        $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
+        $<$<BOOL:${FERRULE_WERROR}>:-Werror>)
+endfunction()
+
+# The sources of some folders, not counting their subfolders.
+function(ferrule_sources result)
+    list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
+    file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+    set(${result} ${sources} PARENT_SCOPE)
+endfunction()
+
+# A back end or vendor provider, which the core loads from its own folder when it is first needed.
+function(ferrule_add_module name)
+    add_library(ferrule-${name} MODULE ${ARGN})
+    ferrule_configure(ferrule-${name})
+    target_link_libraries(ferrule-${name} PRIVATE ferrule_foundation)
+    add_dependencies(ferrule_modules ferrule-${name})
+endfunction()
+
+# Makes the text of each file available as `ferrule::embedded::NAME_EXT`, declared in "embedded/NAME.EXT.hpp".
+function(ferrule_embed target)
+    foreach(file ${ARGN})
+        cmake_path(ABSOLUTE_PATH file)
+        cmake_path(GET file FILENAME name)
+        string(MAKE_C_IDENTIFIER ${name} identifier)
+        file(READ ${file} text)
+        configure_file(${PROJECT_SOURCE_DIR}/cmake/embedded.hpp.in embedded/${name}.hpp @ONLY)
+        set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+    endforeach()
+    target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()

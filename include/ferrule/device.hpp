@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ferrule/export.hpp"
+
+namespace ferrule {
+
+namespace runtime {
+class DeviceState;
+}
+
+/// `ferrule` in the user's cache folder, or nothing if the user has none.
+FERRULE_API std::optional<std::filesystem::path> default_cache_folder();
+
+struct DeviceOptions {
+    /// Threads that run CPU plans and compile kernels. 0 means one for each core that the process may use.
+    int threads = 0;
+    /// Where compiled kernels and tuning results are kept, or nothing to keep none. It may be deleted at any time.
+    std::optional<std::filesystem::path> cache_folder = default_cache_folder();
+};
+
+/// A source of convolution and matrix kernels on one device: Ferrule's own templates, or a vendor library.
+struct ProviderInfo {
+    std::string name;
+    bool usable = false;
+    /// Its version or abilities if it is usable, else why it is not.
+    std::string detail;
+};
+
+struct DeviceInfo {
+    /// What `Device::open` takes, such as "cuda:0".
+    std::string id;
+    bool usable = false;
+    /// The hardware's name and abilities if it is usable, else why it is not.
+    std::string detail;
+    std::vector<ProviderInfo> providers;
+};
+
+/// Totals since a device was opened.
+struct Statistics {
+    /// Bytes of tensors copied from the host to the device. Weights are not counted.
+    std::uint64_t bytes_uploaded = 0;
+    /// Bytes of tensors copied from the device to the host.
+    std::uint64_t bytes_downloaded = 0;
+    /// Calls of programs.
+    std::uint64_t launches = 0;
+    /// Plans compiled.
+    std::uint64_t plans_compiled = 0;
+};
+
+/// A processor with its memory and one queue of work. It is a shared handle that any thread may use.
+class FERRULE_API Device {
+public:
+    /// Opens "cpu", "cuda[:N]", "vulkan[:N]" or "auto", which takes CUDA, else a hardware Vulkan device, else the CPU.
+    /// Blocks while drivers load. Throws DeviceError, with the reason, if there is no such device.
+    static Device open(std::string_view id = "auto", const DeviceOptions& options = {});
+
+    /// Every device of this machine, and an unusable entry for each back end that has none. Opens each, so it blocks.
+    static std::vector<DeviceInfo> list();
+
+    /// Describes this device. Loads its vendor libraries if they are not loaded yet.
+    DeviceInfo info() const;
+    /// What `open` takes to get this device again, such as "cuda:0".
+    const std::string& id() const;
+    Statistics statistics() const;
+    /// Blocks until all submitted work has ended.
+    void synchronize() const;
+
+private:
+    friend class runtime::DeviceState;
+    explicit Device(std::shared_ptr<runtime::DeviceState> state) : state_(std::move(state)) {}
+
+    std::shared_ptr<runtime::DeviceState> state_;
+};
+
+}  // namespace ferrule

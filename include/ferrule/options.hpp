@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace ferrule {
+
+/// The least precision in which convolutions and matrix products may take their operands, and in which the tensors
+/// between them may be stored. Sums and elementwise arithmetic are always f32 or wider, f64 is never narrowed, and the
+/// types of inputs and outputs never change. A device that gains nothing from a precision uses a wider one.
+enum class Precision : std::uint8_t {
+    graph,  ///< the types that the graph states
+    f32,    ///< f32, also where the graph states a half type
+    tf32,   ///< f32 tensors, whose products may be rounded to 10 bits of mantissa
+    f16,
+    bf16,
+};
+
+struct CompileOptions {
+    Precision precision = Precision::graph;
+    /// Chooses kernels by the cost model alone, without timing them, so that every process makes the same plan.
+    bool reproducible = false;
+    /// Providers to use wherever one of them can do the work. By default all compete. See `DeviceInfo::providers`.
+    std::vector<std::string> preferred_providers{};
+    /// Providers that are neither loaded nor used.
+    std::vector<std::string> disabled_providers{};
+};
+
+}  // namespace ferrule

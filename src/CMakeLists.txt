@@ -1,0 +1,25 @@
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+
+# What the core and every module each hold a private copy of.
+ferrule_sources(sources base kernel device)
+add_library(ferrule_foundation STATIC ${sources})
+ferrule_configure(ferrule_foundation)
+target_include_directories(ferrule_foundation PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(ferrule_foundation PUBLIC FERRULE_BUILDING)
+target_link_libraries(ferrule_foundation PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+
+# The tests link these objects directly, to reach what the shared library hides.
+ferrule_sources(sources graph ops reference onnx compiler runtime io)
+add_library(ferrule_core OBJECT ${sources})
+ferrule_configure(ferrule_core)
+target_link_libraries(ferrule_core PUBLIC ferrule_foundation)
+
+add_library(ferrule SHARED)
+add_library(ferrule::ferrule ALIAS ferrule)
+ferrule_configure(ferrule)
+target_link_libraries(ferrule PRIVATE ferrule_core)
+target_include_directories(ferrule PUBLIC ${PROJECT_SOURCE_DIR}/include)
+
+add_custom_target(ferrule_modules)
+add_dependencies(ferrule ferrule_modules)

@@ -1,0 +1,79 @@
+#include "base/scalar.hpp"
+
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include <fmt/core.h>
+
+#include "base/dtype.hpp"
+
+namespace ferrule {
+namespace {
+
+template <class T>
+T saturate(double value) {
+    using Limits = std::numeric_limits<T>;
+    if (std::isnan(value)) return 0;
+    if (value <= static_cast<double>(Limits::min())) return Limits::min();
+    return value >= static_cast<double>(Limits::max()) ? Limits::max() : static_cast<T>(value);
+}
+
+/// Halves convert only to and from `float`.
+template <class T>
+using Via = std::conditional_t<std::is_arithmetic_v<T>, T, float>;
+
+}  // namespace
+
+Scalar Scalar::from_real(DType type, double value) {
+    return {type, dispatch(type, [value]<class T>(std::type_identity<T>) {
+                if constexpr (std::is_same_v<T, bool>) {
+                    return static_cast<std::uint64_t>(value != 0);
+                } else if constexpr (std::is_integral_v<T>) {
+                    return static_cast<std::uint64_t>(saturate<T>(value));
+                } else {
+                    const T rounded(static_cast<Via<T>>(value));
+                    return std::bit_cast<std::uint64_t>(static_cast<double>(static_cast<Via<T>>(rounded)));
+                }
+            })};
+}
+
+Scalar Scalar::load(DType type, const std::byte* element) {
+    if (type == boolean) return {boolean, *element != std::byte{0} ? 1U : 0U};
+    return dispatch(type, [&]<class T>(std::type_identity<T>) {
+        T value{};
+        std::memcpy(static_cast<void*>(&value), element, sizeof value);
+        if constexpr (std::is_integral_v<T>) {
+            return Scalar(type, static_cast<std::uint64_t>(value));
+        } else {
+            return Scalar(type, std::bit_cast<std::uint64_t>(static_cast<double>(static_cast<Via<T>>(value))));
+        }
+    });
+}
+
+void Scalar::store(std::byte* element) const {
+    dispatch(type_, [&]<class T>(std::type_identity<T>) {
+        const T value(std::is_integral_v<T> ? static_cast<Via<T>>(bits_) : static_cast<Via<T>>(real()));
+        std::memcpy(element, &value, sizeof value);
+    });
+}
+
+Scalar Scalar::to(DType type) const {
+    if (is_float(type_) || is_float(type)) return from_real(type, real());
+    return {type, dispatch(type, [&]<class T>(std::type_identity<T>) {
+                return static_cast<std::uint64_t>(static_cast<Via<T>>(bits_));
+            })};
+}
+
+double Scalar::real() const {
+    if (is_float(type_)) return std::bit_cast<double>(bits_);
+    return type_ == u64 ? static_cast<double>(bits_) : static_cast<double>(integer());
+}
+
+std::string to_string(const Scalar& scalar) {
+    if (is_float(scalar.type())) return fmt::format("{}", scalar.real());
+    return scalar.type() == u64 ? std::to_string(scalar.bits()) : std::to_string(scalar.integer());
+}
+
+}  // namespace ferrule

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+namespace ferrule {
+
+/// The cores that this process may run on.
+int usable_cores();
+
+/// The value of an environment variable, unless it is unset or empty.
+std::optional<std::string> environment_variable(const char* name);
+
+/// The folder of the library or executable that holds this code.
+std::filesystem::path own_folder();
+
+/// Loads the shared library `name` from `folder` and finds a symbol in it. Throws DeviceError with the loader's reason.
+/// The library stays loaded, because drivers and thread pools do not survive being unloaded.
+void* load_symbol(const std::filesystem::path& folder, const std::string& name, const char* symbol);
+
+}  // namespace ferrule

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "device/step.hpp"
+#include "kernel/contraction.hpp"
+
+namespace ferrule::device {
+
+/// One way to compute a contraction, hooks and all.
+struct Candidate {
+    /// Tells it from the provider's other candidates for the same problem, in every process.
+    std::string variant;
+    /// The cost model's guess. It picks the candidates worth timing, and decides alone in a reproducible plan.
+    double estimated_seconds = 0;
+    /// A kernel that reads through the weights hook and fills the problem's `packed_slot`. It runs once if the weights
+    /// are constant. The executable then reads that slot, and none that only the weights hook uses.
+    std::optional<kernel::Kernel> packing;
+    /// Compiles. It is called on any thread, beside other builds, while the provider lives but perhaps after the
+    /// problem has gone. It gives null if the candidate turns out not to work.
+    std::function<std::shared_ptr<Executable>()> build;
+};
+
+/// A source of fast contractions for one device: a set of templates or a vendor library.
+///
+/// A provider answers only problems that it covers whole. The compiler also offers each problem with its load hooks,
+/// its store hook or both moved into passes of their own, where the hook that is left touches one dense tensor of the
+/// operand type, and charges a candidate for those passes.
+class Provider {
+public:
+    virtual ~Provider() = default;
+
+    /// Its version or abilities, for people and for cache keys.
+    virtual std::string description() const = 0;
+    /// Quick, and safe on any thread. Every candidate must give the same bits on every run.
+    virtual std::vector<Candidate> propose(const kernel::Contraction& problem) = 0;
+};
+
+}  // namespace ferrule::device

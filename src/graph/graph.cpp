@@ -1,0 +1,69 @@
+#include "graph/graph.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "graph/infer.hpp"
+
+namespace ferrule::ir {
+namespace {
+
+void require_new_name(const std::vector<NamedValue>& taken, const std::string& name, std::string_view role) {
+    require(std::ranges::find(taken, name, &NamedValue::name) == taken.end(), "the graph already has an {} named '{}'",
+            role, name);
+}
+
+}  // namespace
+
+std::vector<ValueId> Graph::add(Node node) {
+    node.results.clear();
+    for (Type& type : infer_types(*this, node)) {
+        node.results.push_back(static_cast<ValueId>(values_.size()));
+        values_.push_back({std::move(type), nodes_.size()});
+    }
+    return nodes_.emplace_back(std::move(node)).results;
+}
+
+ValueId Graph::add(Primitive primitive, std::vector<ValueId> operands, std::string source) {
+    return add({.primitive = std::move(primitive), .operands = std::move(operands), .source = std::move(source)})[0];
+}
+
+ValueId Graph::add_input(std::string name, Type type) {
+    require_new_name(inputs_, name, "input");
+    const ValueId value = add(Input{type.dtype, std::move(type.shape)}, {});
+    inputs_.push_back({std::move(name), value});
+    return value;
+}
+
+void Graph::add_output(std::string name, ValueId value) {
+    require_new_name(outputs_, name, "output");
+    outputs_.push_back({std::move(name), value});
+}
+
+Shape Graph::shape(ValueId value) const {
+    Shape shape;
+    for (const Extent& extent : type(value).shape) shape.push_back(extent.evaluate({}));
+    return shape;
+}
+
+std::optional<Shape> fixed_shape(const Extents& extents) {
+    Shape shape;
+    for (const Extent& extent : extents) {
+        const std::optional<std::int64_t> number = extent.number();
+        if (!number) return std::nullopt;
+        shape.push_back(*number);
+    }
+    return shape;
+}
+
+Extents to_extents(const Shape& shape) {
+    return {shape.begin(), shape.end()};
+}
+
+Extent product(const Extents& extents) {
+    Extent result = 1;
+    for (const Extent& extent : extents) result = result * extent;
+    return result;
+}
+
+}  // namespace ferrule::ir

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "graph/graph.hpp"
+
+namespace ferrule::ir {
+
+/// Verifies a node against the graph that holds its operands, and gives the types of its results.
+/// Throws InvalidArgument. A rule that depends on a named extent is taken to hold.
+std::vector<Type> infer_types(const Graph& graph, const Node& node);
+
+}  // namespace ferrule::ir

@@ -1,0 +1,138 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "base/host_array.hpp"
+#include "base/op.hpp"
+#include "ferrule/extent.hpp"
+
+// The primitives that every public operator is lowered onto. Nothing broadcasts or converts by itself, and every axis
+// is in [0, rank).
+
+namespace ferrule::ir {
+
+/// One of the graph's inputs.
+struct Input {
+    DType dtype;
+    Extents shape;
+};
+
+struct Constant {
+    HostArray array;
+};
+
+/// Extents as data: an i64 tensor with one axis. It becomes a constant once the input shapes are known.
+struct ExtentList {
+    Extents values;
+};
+
+/// 0, 1, ..., count - 1, as i64.
+struct Iota {
+    Extent count;
+};
+
+/// `op` at each element of operands that all have one shape. Not for `Op::cast`.
+struct Map {
+    Op op;
+};
+
+/// `Op::cast` at each element.
+struct Cast {
+    DType dtype;
+};
+
+/// The same elements in the same row-major order.
+struct Reshape {
+    Extents shape;
+};
+
+/// The result's axis `i` is the operand's axis `order[i]`.
+struct Permute {
+    Axes order;
+};
+
+/// Repeats the axes of extent 1. The rank stays.
+struct Broadcast {
+    Extents shape;
+};
+
+/// Along each axis, `shape` elements from `starts` on, `steps` apart. A step may be negative. All must be in range.
+struct Slice {
+    Extents starts;
+    Shape steps;
+    Extents shape;
+};
+
+enum class PadMode : std::uint8_t {
+    constant,   ///< `fill`
+    edge,       ///< a a | a b c | c c
+    reflect,    ///< c b | a b c | b a
+    symmetric,  ///< b a | a b c | c b
+    wrap,       ///< b c | a b c | a b
+};
+
+/// Adds elements, never a negative number, at both ends of each axis. They may be more than the axis has.
+struct Pad {
+    Extents before;
+    Extents after;
+    PadMode mode = PadMode::constant;
+    /// Converted to the operand's type.
+    Scalar fill{};
+};
+
+struct Concat {
+    int axis;
+};
+
+/// Sliding windows over the last `sizes.size()` axes: [..., x, y] becomes [..., windows in x, windows in y, size in x,
+/// size in y]. Only whole windows count.
+struct Window {
+    Shape sizes;
+    Shape strides;
+    Shape dilations;
+};
+
+/// Of (data, indices): replaces one axis of the data by all axes of the integer indices, as NumPy's `take` does.
+/// A negative index counts from the end, and one that is still out of range is clamped.
+struct Gather {
+    int axis;
+};
+
+/// Combines along `axes`, in ascending order, each of which stays with extent 1. See `is_reduction`.
+struct Reduce {
+    Op op;
+    Axes axes;
+};
+
+/// The running total along one axis, each element included in its own.
+struct Scan {
+    Op op;
+    int axis;
+};
+
+/// [batch..., m, k] times [batch..., k, n]. The right operand may instead be one matrix, [k, n].
+struct Matmul {};
+
+/// Cross-correlates [batch, channels, spatial...] with [out channels, channels / groups, window...], padding with 0.
+struct Conv {
+    Shape strides;
+    Shape dilations;
+    Extents pad_before;
+    Extents pad_after;
+    std::int64_t groups = 1;
+};
+
+/// A named operator, such as "softmax", whose one region computes its results from its operands.
+struct Composite {
+    std::string name;
+};
+
+using Primitive = std::variant<Input, Constant, ExtentList, Iota, Map, Cast, Reshape, Permute, Broadcast, Slice, Pad,
+                               Concat, Window, Gather, Reduce, Scan, Matmul, Conv, Composite>;
+
+/// A word for messages, such as "reshape" or "add".
+std::string_view name_of(const Primitive& primitive);
+
+}  // namespace ferrule::ir

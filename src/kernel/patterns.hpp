@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+
+#include "kernel/kernel.hpp"
+
+// Recognises the few hooks that vendor libraries can take over.
+
+namespace ferrule::kernel {
+
+/// A buffer seen as an array over a hook's axes, in elements. An axis of extent 1 has stride 0.
+struct View {
+    int slot = 0;
+    DType type = f32;
+    std::int64_t offset = 0;
+    Shape strides;
+
+    /// True if the view starts at its buffer's start, and is row-major over `extents` without gaps.
+    bool is_dense(const Shape& extents) const;
+};
+
+/// What a load hook reads, if it does nothing but read.
+std::optional<View> match_view(const Kernel& hook);
+
+/// A store hook of the form `destination = clamp(sum + bias + residual, lowest, highest)`.
+struct Epilogue {
+    View destination;
+    /// Varies along the last axis alone, with stride 1.
+    std::optional<View> bias;
+    std::optional<View> residual;
+    std::optional<double> lowest;
+    std::optional<double> highest;
+
+    bool is_clamped() const { return lowest || highest; }
+    bool is_relu() const { return lowest == 0.0 && !highest; }
+};
+
+std::optional<Epilogue> match_epilogue(const Kernel& hook);
+
+}  // namespace ferrule::kernel

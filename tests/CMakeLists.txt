@@ -1,0 +1,14 @@
+find_package(GTest REQUIRED)
+
+# One program holds all tests. It lies beside the modules, because it holds the core that looks for them there.
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+add_executable(ferrule_tests ${sources})
+ferrule_configure(ferrule_tests)
+set_target_properties(ferrule_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+target_include_directories(ferrule_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(ferrule_tests PRIVATE ferrule_core GTest::gmock GTest::gtest_main)
+target_compile_options(ferrule_tests PRIVATE -O0)
+target_precompile_headers(ferrule_tests PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
+add_dependencies(ferrule_tests ferrule_modules)
+
+add_test(NAME library COMMAND ferrule_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
