@@ -23,3 +23,5 @@ target_include_directories(ferrule PUBLIC ${PROJECT_SOURCE_DIR}/include)
 
 add_custom_target(ferrule_modules)
 add_dependencies(ferrule ferrule_modules)
+
+add_subdirectory(backends/cpu)

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "backends/cpu/team.hpp"
+#include "device/backend.hpp"
+
+// What the CPU back end shares with the modules that provide for it.
+
+namespace ferrule::cpu {
+
+/// Loops work on whole vectors, so this many bytes past the end of any buffer or scratch area may be read.
+inline constexpr std::size_t overrun_bytes = 256;
+
+/// The memory and threads of one run of one executable.
+struct Context {
+    /// By slot.
+    std::span<std::byte* const> buffers;
+    std::byte* workspace;
+    Team& team;
+};
+
+class Executable : public device::Executable {
+public:
+    /// The private memory that each thread needs, in `Worker::scratch`.
+    virtual std::size_t scratch_bytes() const { return 0; }
+    /// Returns when the work is done.
+    virtual void run(const Context& context) const = 0;
+};
+
+class Backend : public device::Backend {
+public:
+    virtual int threads() const = 0;
+};
+
+}  // namespace ferrule::cpu

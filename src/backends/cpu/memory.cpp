@@ -1,0 +1,83 @@
+#include "backends/cpu/memory.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+#include <new>
+
+#include "backends/cpu/executable.hpp"
+#include "base/error.hpp"
+#include "base/math.hpp"
+
+namespace ferrule::cpu {
+namespace {
+
+constexpr std::align_val_t block_alignment{device::alignment};
+
+/// Eight sizes to an octave, so that buffers of nearly the same size can stand in for each other.
+std::size_t size_class(std::size_t bytes) {
+    require<OutOfMemory>(bytes < std::numeric_limits<std::size_t>::max() / 4, "cannot allocate {} bytes", bytes);
+    return round_up(bytes, std::max(std::bit_floor(bytes) / 8, device::alignment));
+}
+
+class Buffer final : public device::Buffer {
+public:
+    Buffer(std::weak_ptr<Pool> pool, std::size_t bytes, Block block)
+        : pool_(std::move(pool)), bytes_(bytes), block_(std::move(block)) {}
+    ~Buffer() override {
+        if (const std::shared_ptr<Pool> pool = pool_.lock()) pool->recycle(bytes_, std::move(block_));
+    }
+
+    std::byte* data() const { return block_.get(); }
+
+private:
+    std::weak_ptr<Pool> pool_;
+    std::size_t bytes_;
+    Block block_;
+};
+
+}  // namespace
+
+void FreeBlock::operator()(std::byte* memory) const {
+    ::operator delete(memory, block_alignment);
+}
+
+Block allocate_block(std::size_t bytes) {
+    void* memory = ::operator new(bytes + overrun_bytes, block_alignment, std::nothrow);
+    require<OutOfMemory>(memory != nullptr, "cannot allocate {} bytes of main memory", bytes);
+    return Block(static_cast<std::byte*>(memory));
+}
+
+std::shared_ptr<device::Buffer> Pool::allocate(std::size_t bytes) {
+    const std::size_t rounded = size_class(bytes);
+    return std::make_shared<Buffer>(weak_from_this(), rounded, take(rounded));
+}
+
+Block Pool::take(std::size_t bytes) {
+    const std::scoped_lock lock(mutex_);
+    Block block;
+    if (auto node = idle_.extract(bytes)) {
+        block = std::move(node.mapped());
+        idle_bytes_ -= bytes;
+    } else {
+        // Before growing, keep no more idle than was ever in use at once, so that changing shapes pile up nothing.
+        while (idle_bytes_ > peak_bytes_) idle_bytes_ -= idle_.extract(std::prev(idle_.end())).key();
+        block = allocate_block(bytes);
+    }
+    used_bytes_ += bytes;
+    peak_bytes_ = std::max(peak_bytes_, used_bytes_);
+    return block;
+}
+
+void Pool::recycle(std::size_t bytes, Block block) {
+    const std::scoped_lock lock(mutex_);
+    used_bytes_ -= bytes;
+    idle_bytes_ += bytes;
+    idle_.emplace(bytes, std::move(block));
+}
+
+std::byte* address_of(const device::Binding& binding) {
+    return static_cast<const Buffer&>(*binding.buffer).data() + binding.offset;
+}
+
+}  // namespace ferrule::cpu

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "device/backend.hpp"
+
+namespace ferrule::cpu {
+
+struct FreeBlock {
+    void operator()(std::byte* memory) const;
+};
+using Block = std::unique_ptr<std::byte, FreeBlock>;
+
+/// Aligned, uninitialised memory with `overrun_bytes` to spare. Throws OutOfMemory.
+Block allocate_block(std::size_t bytes);
+
+/// Keeps freed buffers for reuse, because the system would hand back fresh pages that fault on first touch.
+class Pool : public std::enable_shared_from_this<Pool> {
+public:
+    std::shared_ptr<device::Buffer> allocate(std::size_t bytes);
+    void recycle(std::size_t bytes, Block block);
+
+private:
+    Block take(std::size_t bytes);
+
+    std::mutex mutex_;
+    std::multimap<std::size_t, Block> idle_;
+    std::size_t idle_bytes_ = 0;
+    std::size_t used_bytes_ = 0;
+    std::size_t peak_bytes_ = 0;
+};
+
+/// Where a binding of a pool's buffer starts.
+std::byte* address_of(const device::Binding& binding);
+
+}  // namespace ferrule::cpu

@@ -1,0 +1,119 @@
+#include <utility>
+
+#include "backends/cpu/strips/loops.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/strips/move_loops.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace ferrule::cpu::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// Touches nothing past either end: the last vector overlaps the one before it.
+template <class T>
+HWY_INLINE void copy_run(T* to, std::int64_t to_step, const T* from, std::int64_t from_step, std::int64_t count) {
+    const hn::ScalableTag<T> d;
+    const auto lanes = static_cast<std::int64_t>(hn::Lanes(d));
+    const std::int64_t last = count - lanes;
+    if (last >= 0 && to_step == 1 && from_step == 1) {
+        for (std::int64_t i = 0; i < last; i += lanes) hn::StoreU(hn::LoadU(d, from + i), d, to + i);
+        hn::StoreU(hn::LoadU(d, from + last), d, to + last);
+    } else if (last >= 0 && to_step == 1 && from_step == 0) {
+        const auto value = hn::Set(d, *from);
+        for (std::int64_t i = 0; i < last; i += lanes) hn::StoreU(value, d, to + i);
+        hn::StoreU(value, d, to + last);
+    } else {
+#pragma GCC unroll 4
+        for (std::int64_t i = 0; i < count; ++i) to[i * to_step] = from[i * from_step];
+    }
+}
+
+/// The innermost axis of a move.
+struct Run {
+    std::int64_t count, strip_step, memory_step, table_step;
+};
+
+template <class T, bool loads>
+HWY_INLINE void move_run(const Run& run, T* strip, T* memory, std::int64_t offset, const std::int64_t* table) {
+    static constexpr T zero = 0;
+    if (run.table_step != 0) {
+        for (std::int64_t i = 0; i < run.count; ++i, strip += run.strip_step, offset += run.memory_step) {
+            const std::int64_t entry = table[i * run.table_step];
+            if constexpr (loads) {
+                *strip = entry == no_element ? zero : memory[offset + entry];
+            } else if (entry != no_element) {
+                memory[offset + entry] = *strip;
+            }
+        }
+    } else if (*table == no_element) {
+        if constexpr (loads) copy_run(strip, run.strip_step, &zero, 0, run.count);
+    } else if constexpr (loads) {
+        copy_run(strip, run.strip_step, memory + (offset + *table), run.memory_step, run.count);
+    } else {
+        copy_run(memory + (offset + *table), run.memory_step, strip, run.strip_step, run.count);
+    }
+}
+
+template <class T, bool loads>
+void move_all(const Move& move) {
+    static constexpr std::int64_t no_offset = 0;
+    // Starting a run costs as much as several elements, so a very short axis gives way to its neighbour.
+    const bool swap = move.size[3] < 8 && move.size[2] > move.size[3];
+    const int inner = swap ? 2 : 3;
+    const int outer = swap ? 3 : 2;
+    const Run run{move.size[inner], move.strip_strides[inner], move.memory_strides[inner], move.table_strides[inner]};
+    const Run rows{move.size[outer], move.strip_strides[outer], move.memory_strides[outer], move.table_strides[outer]};
+    auto* const memory = reinterpret_cast<T*>(move.memory);
+    for (std::int64_t i = 0; i < move.size[0]; ++i) {
+        for (std::int64_t j = 0; j < move.size[1]; ++j) {
+            const auto start = [&](const StripShape& strides) { return (i * strides[0]) + (j * strides[1]); };
+            T* strip = reinterpret_cast<T*>(move.strip) + start(move.strip_strides);
+            std::int64_t offset = move.offset + start(move.memory_strides);
+            const std::int64_t* table = move.table == nullptr ? &no_offset : move.table + start(move.table_strides);
+            for (std::int64_t row = 0; row < rows.count; ++row) {
+                move_run<T, loads>(run, strip, memory, offset, table);
+                strip += rows.strip_step;
+                offset += rows.memory_step;
+                table += rows.table_step;
+            }
+        }
+    }
+}
+
+template <class T>
+MoveLoop either(bool loads) {
+    return loads ? move_all<T, true> : move_all<T, false>;
+}
+
+MoveLoop find_move(std::size_t element_bytes, bool loads) {
+    switch (element_bytes) {
+    case 1: return either<std::uint8_t>(loads);
+    case 2: return either<std::uint16_t>(loads);
+    case 4: return either<std::uint32_t>(loads);
+    default: return either<std::uint64_t>(loads);
+    }
+}
+
+}  // namespace
+}  // namespace ferrule::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ferrule::cpu {
+
+HWY_EXPORT(find_move);
+
+MoveLoop load_loop(std::size_t element_bytes) {
+    return HWY_DYNAMIC_DISPATCH(find_move)(element_bytes, true);
+}
+
+MoveLoop store_loop(std::size_t element_bytes) {
+    return HWY_DYNAMIC_DISPATCH(find_move)(element_bytes, false);
+}
+
+}  // namespace ferrule::cpu
+#endif

@@ -1,0 +1,270 @@
+#include "backends/cpu/strips/routine.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "base/math.hpp"
+
+namespace ferrule::cpu {
+namespace {
+
+using kernel::Atom;
+using kernel::AxisSet;
+using kernel::Index;
+
+/// Turns instructions into passes. Whatever is not linear in an index or guard becomes passes over i64 values.
+class Lowering {
+public:
+    Lowering(Routine& routine, AxisSet argument_axes) : routine_(routine), argument_axes_(argument_axes) {}
+
+    void lower(const kernel::Kernel& kernel) {
+        for (const kernel::Instruction& instruction : kernel.code) values_.push_back(lower(instruction));
+        for (const kernel::Store& store : kernel.stores) {
+            const int value = convert(values_[store.value], store.type);
+            Pass pass = access(Pass::Kind::store, store);
+            pass.operands[0] = value;
+            pass.move = store_loop(size_of(store.type));
+            add(std::move(pass));
+        }
+        for (const kernel::Id result : kernel.results) {
+            routine_.results.push_back(spread(values_[result], dimensions_of(~AxisSet{0})));
+        }
+    }
+
+private:
+    int lower(const kernel::Instruction& instruction) {
+        using Kind = kernel::Instruction::Kind;
+        const DType held = held_type(instruction.type);
+        switch (instruction.kind) {
+        case Kind::constant: return constant(instruction.constant.to(held));
+        case Kind::index: return evaluate(instruction.index);
+        case Kind::condition: return all_hold(instruction.guard.conditions());
+        case Kind::argument:
+            return add({.kind = Pass::Kind::argument, .type = held, .axes = argument_axes_, .slot = instruction.slot});
+        case Kind::load: {
+            Pass pass = access(Pass::Kind::load, instruction);
+            pass.move = load_loop(size_of(instruction.type));
+            return convert(add(std::move(pass)), held);
+        }
+        default: break;
+        }
+        std::array<int, 3> operands{-1, -1, -1};
+        std::ranges::transform(instruction.operands(), operands.begin(), [&](kernel::Id id) { return values_[id]; });
+        if (instruction.op == Op::cast) return convert(convert(operands[0], instruction.type), held);
+        if (instruction.op == Op::bit_not) return map(map_loop(Op::bit_not, instruction.type), held, operands);
+        return map(instruction.op, operands[0], operands[1], operands[2]);
+    }
+
+    const Pass& at(int value) const { return routine_.passes[value]; }
+
+    DimensionSet dimensions_of(AxisSet axes) const {
+        DimensionSet set = 0;
+        for (unsigned dimension = 0; dimension < strip_rank; ++dimension) {
+            const int axis = routine_.axis_of[dimension];
+            if (axis >= 0 && (axes & (AxisSet{1} << axis)) != 0) set |= 1U << dimension;
+        }
+        return set;
+    }
+
+    int add(Pass pass) {
+        for (const int operand : pass.operands) {
+            if (operand < 0) continue;
+            pass.axes |= at(operand).axes;
+            pass.dimensions |= at(operand).dimensions;
+        }
+        pass.dimensions |= dimensions_of(pass.axes);
+        pass.element_bytes = size_of(pass.type);
+        routine_.passes.push_back(std::move(pass));
+        return static_cast<int>(routine_.passes.size()) - 1;
+    }
+
+    int constant(Scalar value) {
+        Pass pass{.kind = Pass::Kind::constant, .type = value.type()};
+        value.store(reinterpret_cast<std::byte*>(&pass.bits));
+        const auto [entry, fresh] = constants_.try_emplace({pass.type, pass.bits});
+        if (fresh) entry->second = add(std::move(pass));
+        return entry->second;
+    }
+
+    int integer(std::int64_t value) { return constant(Scalar::of(i64, value)); }
+
+    int spread(int value, DimensionSet dimensions) {
+        if (at(value).dimensions == dimensions) return value;
+        const auto [entry, fresh] = spreads_.try_emplace({value, dimensions});
+        if (fresh) {
+            entry->second = add({.kind = Pass::Kind::spread,
+                                 .type = at(value).type,
+                                 .operands = {value, -1, -1},
+                                 .dimensions = dimensions,
+                                 .move = load_loop(at(value).element_bytes)});
+        }
+        return entry->second;
+    }
+
+    int map(MapLoop loop, DType type, std::array<int, 3> operands) {
+        DimensionSet dimensions = 0;
+        for (const int operand : operands) dimensions |= operand < 0 ? 0 : at(operand).dimensions;
+        for (int& operand : operands) operand = operand < 0 ? operand : spread(operand, dimensions);
+        return add({.kind = Pass::Kind::map, .type = type, .operands = operands, .loop = loop});
+    }
+
+    int map(Op op, int a, int b, int c = -1) {
+        const DType type = at(op == Op::select ? b : a).type;
+        return map(map_loop(op, type), is_comparison(op) ? held_type(boolean) : type, {a, b, c});
+    }
+
+    int convert(int value, DType type) {
+        return at(value).type == type ? value : map(convert_loop(at(value).type, type), type, {value, -1, -1});
+    }
+
+    /// The constant and the plain axes of an index. Adds those axes to `axes`.
+    Linear linear_part(const Index& index, AxisSet& axes) const {
+        Linear linear{index.constant(), {}, {}};
+        for (const auto& [factor, atom] : index.terms()) {
+            if (atom->kind != Atom::Kind::axis) continue;
+            linear.terms.emplace_back(atom->number, factor);
+            axes |= atom->axes;
+            for (int dimension = 0; dimension < strip_rank; ++dimension) {
+                if (routine_.axis_of[dimension] == atom->number) linear.steps[dimension] = factor;
+            }
+        }
+        return linear;
+    }
+
+    /// The sum of the other terms, or -1 if there are none.
+    int other_terms(const Index& index) {
+        std::vector<int> terms;
+        for (const auto& [factor, atom] : index.terms()) {
+            if (atom->kind == Atom::Kind::axis) continue;
+            const int value = evaluate(*atom);
+            terms.push_back(factor == 1 ? value : map(Op::mul, value, integer(factor)));
+        }
+        // Terms along the same dimensions are added before they are spread.
+        std::ranges::stable_sort(terms, {}, [&](int term) { return at(term).dimensions; });
+        int sum = -1;
+        for (const int term : terms) sum = sum < 0 ? term : map(Op::add, sum, term);
+        return sum;
+    }
+
+    int evaluate(const Index& index) {
+        Pass ramp{.kind = Pass::Kind::ramp, .type = i64};
+        ramp.index = linear_part(index, ramp.axes);
+        const int rest = other_terms(index);
+        if (rest >= 0 && ramp.axes == 0 && index.constant() == 0) return rest;
+        const int linear = add(std::move(ramp));
+        return rest < 0 ? linear : map(Op::add, linear, rest);
+    }
+
+    int evaluate(const Atom& atom) {
+        if (atom.kind == Atom::Kind::value) return values_[atom.number];
+        if (const auto known = atoms_.find(atom.hash); known != atoms_.end()) return known->second;
+        Op op = atom.kind == Atom::Kind::quotient ? Op::div : Op::rem;
+        if (atom.kind == Atom::Kind::positive) op = Op::max;
+        const int operand = evaluate(atom.operand);
+        return atoms_[atom.hash] = map(op, operand, integer(op == Op::max ? 0 : atom.number));
+    }
+
+    int all_hold(const std::vector<Index>& conditions) {
+        int all = -1;
+        for (const Index& condition : conditions) {
+            const int value = evaluate(condition);
+            const int holds = map(Op::less_equal, integer(0), value);
+            all = all < 0 ? holds : map(Op::bit_and, all, holds);
+        }
+        return all;
+    }
+
+    bool is_bound(const Index& condition) const {
+        const auto is_axis = [](const Index::Term& term) { return term.atom->kind == Atom::Kind::axis; };
+        const DimensionSet dimensions = dimensions_of(condition.axes());
+        return std::ranges::all_of(condition.terms(), is_axis) && (dimensions & (dimensions - 1)) == 0;
+    }
+
+    /// `source` is a load or a store.
+    template <class Access>
+    Pass access(Pass::Kind kind, const Access& source) {
+        Pass pass{.kind = kind, .type = source.type, .slot = source.slot};
+        pass.index = linear_part(source.index, pass.axes);
+        int table = other_terms(source.index);
+        std::vector<Index> others;
+        for (const Index& condition : source.guard.conditions()) {
+            if (is_bound(condition)) {
+                pass.bounds.push_back(linear_part(condition, pass.axes));
+            } else {
+                others.push_back(condition);
+            }
+        }
+        if (!others.empty()) {
+            const int inside = all_hold(others);
+            const int offsets = table < 0 ? integer(0) : table;
+            table = map(Op::select, inside, offsets, integer(no_element));
+        }
+        pass.operands[1] = table;
+        return pass;
+    }
+
+    Routine& routine_;
+    AxisSet argument_axes_;
+    /// The pass that gives each instruction's value.
+    std::vector<int> values_;
+    std::map<std::pair<DType, std::uint64_t>, int> constants_;
+    std::map<std::pair<int, DimensionSet>, int> spreads_;
+    std::map<std::uint64_t, int> atoms_;
+};
+
+std::size_t result_bytes(const Routine& routine, const Pass& pass) {
+    if (pass.kind == Pass::Kind::store || pass.kind == Pass::Kind::argument) return 0;
+    std::size_t bytes = pass.element_bytes;
+    for (unsigned dimension = 0; dimension < strip_rank; ++dimension) {
+        if ((pass.dimensions & (1U << dimension)) != 0) bytes *= routine.strip[routine.axis_of[dimension]];
+    }
+    // Loops write whole vectors.
+    return round_up(bytes, 64);
+}
+
+/// Keeps the values that do not depend on `moving`. The others share memory once they have had their last use.
+void assign_places(Routine& routine, AxisSet moving) {
+    std::vector<Pass>& passes = routine.passes;
+    std::vector<std::size_t> last_use(passes.size());
+    for (std::size_t i = 0; i < passes.size(); ++i) {
+        for (const int operand : passes[i].operands) {
+            if (operand >= 0) last_use[operand] = i;
+        }
+    }
+    for (const int result : routine.results) last_use[result] = passes.size();
+
+    // A frame starts with the address of each result.
+    routine.frame_bytes = round_up(passes.size() * sizeof(void*), 64);
+    std::multimap<std::size_t, std::size_t> vacant;
+    for (std::size_t i = 0; i < passes.size(); ++i) {
+        Pass& pass = passes[i];
+        pass.kept = pass.kind != Pass::Kind::store && (pass.axes & moving) == 0;
+        const std::size_t bytes = result_bytes(routine, pass);
+        if (!pass.kept && vacant.contains(bytes)) {
+            pass.place = vacant.extract(bytes).mapped();
+        } else {
+            pass.place = std::exchange(routine.frame_bytes, routine.frame_bytes + bytes);
+        }
+        for (const int operand : pass.operands) {
+            if (operand < 0 || passes[operand].kept || last_use[operand] != i) continue;
+            vacant.emplace(result_bytes(routine, passes[operand]), passes[operand].place);
+            last_use[operand] = 0;
+        }
+    }
+}
+
+}  // namespace
+
+Routine::Routine(const kernel::Kernel& kernel, Shape size, AxisSet argument_axes) : strip(std::move(size)) {
+    axis_of.fill(-1);
+    int unused = strip_rank;
+    AxisSet fastest = 0;
+    for (int axis = kernel.rank() - 1; axis >= 0; --axis) {
+        if (strip[axis] > 1) axis_of.at(--unused) = axis;
+        if (fastest == 0 && strip[axis] < kernel.extents[axis]) fastest = AxisSet{1} << axis;
+    }
+    Lowering(*this, argument_axes).lower(kernel);
+    assign_places(*this, fastest == 0 ? ~AxisSet{0} : fastest);
+}
+
+}  // namespace ferrule::cpu

@@ -1,0 +1,97 @@
+#include "backends/cpu/strips/rows.hpp"
+
+#include <algorithm>
+
+#include "base/math.hpp"
+#include "kernel/transform.hpp"
+
+namespace ferrule::cpu {
+namespace {
+
+/// Enough tasks to keep a large machine busy.
+constexpr std::int64_t ample_tasks = 64;
+
+Totals choose_totals(const kernel::Kernel& kernel) {
+    const int last_outer = kernel.rank() - kernel.row_rank - 1;
+    if (last_outer < 0) return Totals::per_row;
+    if (element_count(kernel.row_extents()) < 8) return Totals::per_column;
+    int votes_for_columns = 0;
+    for (const kernel::Instruction& load : kernel.code) {
+        if (load.kind != kernel::Instruction::Kind::load || (load.axes & kernel.row_axes()) == 0) continue;
+        const std::int64_t across = std::abs(load.index.stride(last_outer).value_or(1));
+        const std::int64_t along = std::abs(load.index.stride(kernel.rank() - 1).value_or(2));
+        if (across != 0 && along != 0) votes_for_columns += across <= along ? 1 : -1;
+    }
+    return votes_for_columns > 0 ? Totals::per_column : Totals::per_row;
+}
+
+Shape arranged_extents(const kernel::Kernel& kernel, Totals totals) {
+    Shape extents = kernel.extents;
+    if (totals == Totals::per_column) std::ranges::rotate(extents, extents.end() - kernel.row_rank);
+    return extents;
+}
+
+}  // namespace
+
+RowLayout::RowLayout(const kernel::Kernel& kernel)
+    : totals_(choose_totals(kernel)),
+      row_rank_(kernel.row_rank),
+      extents_(arranged_extents(kernel, totals_)),
+      strip_(choose_strip({.extents = extents_, .code = {}, .stores = {}, .results = {}}, extents_)),
+      bands_(grid(false)),
+      along_(grid(true)) {
+    const std::int64_t band_points = bands_.capacity() * element_count(kernel.row_extents());
+    parts_ =
+        std::clamp<std::int64_t>(ample_tasks / bands_.count(), 1, std::max<std::int64_t>(band_points / task_points, 1));
+}
+
+Grid RowLayout::grid(bool of_row) const {
+    const int rank = static_cast<int>(extents_.size());
+    const bool row_first = totals_ == Totals::per_column;
+    const int cut = row_first ? row_rank_ : rank - row_rank_;
+    return of_row == row_first ? Grid(extents_, strip_, 0, cut) : Grid(extents_, strip_, cut, rank);
+}
+
+kernel::Kernel RowLayout::arrange(const kernel::Kernel& hook) const {
+    const int rank = static_cast<int>(extents_.size());
+    kernel::Coordinates coordinates;
+    for (int axis = 0; axis < hook.rank(); ++axis) {
+        const int place = totals_ == Totals::per_column ? (axis + row_rank_) % rank : axis;
+        coordinates.push_back(kernel::Index::axis(place, extents_[place]));
+    }
+    return kernel::reindex(hook, extents_, 0, coordinates);
+}
+
+Routine RowLayout::routine(const kernel::Kernel& hook, kernel::AxisSet argument_axes) const {
+    return {arrange(hook), strip_, argument_axes};
+}
+
+kernel::AxisSet RowLayout::outer_axes() const {
+    const kernel::AxisSet axes = (kernel::AxisSet{1} << (extents_.size() - row_rank_)) - 1;
+    return totals_ == Totals::per_column ? axes << row_rank_ : axes;
+}
+
+std::pair<std::int64_t, std::int64_t> RowLayout::matrix(const Box& box) const {
+    if (totals_ == Totals::per_row) return {bands_.points(box), along_.points(box)};
+    return {along_.points(box), bands_.points(box)};
+}
+
+std::int64_t RowLayout::bands_per_task() const {
+    return std::max<std::int64_t>(task_points / (bands_.capacity() * along_.capacity()) / along_.count(), 1);
+}
+
+std::size_t RowLayout::totals_bytes() const {
+    return round_up(bands_.capacity() * sizeof(double), 64);
+}
+
+Combiner::Combiner(Op op, DType type, Totals totals)
+    : fold_(fold_loop(op, type, totals)), merge_(map_loop(op, type)), fill_(load_loop(size_of(type))) {
+    identity(op, type).store(reinterpret_cast<std::byte*>(&identity_));
+}
+
+void Combiner::reset(std::byte* totals, std::int64_t count) const {
+    std::uint64_t value = identity_;
+    fill_({{1, 1, 1, count}, totals, {0, 0, 0, 1}, reinterpret_cast<std::byte*>(&value), 0, {}, nullptr, {}});
+}
+
+}  // namespace ferrule::cpu
