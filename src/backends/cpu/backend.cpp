@@ -86,6 +86,7 @@ public:
         : threads_(threads), traits_(traits_for(threads)), queue_(std::make_shared<Queue>(threads)) {}
 
     int threads() const override { return threads_; }
+    double operations_per_second() const override { return 4.0 * vector_lanes() * cycles_per_second * threads_; }
     const device::Traits& traits() const override { return traits_; }
 
     std::shared_ptr<device::Buffer> allocate(std::size_t bytes) override { return pool_->allocate(bytes); }

@@ -32,6 +32,8 @@ public:
 class Backend : public device::Backend {
 public:
     virtual int threads() const = 0;
+    /// A rough peak rate of f32 arithmetic on all threads, so that providers' estimates can be compared.
+    virtual double operations_per_second() const = 0;
 };
 
 }  // namespace ferrule::cpu

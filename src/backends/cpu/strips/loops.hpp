@@ -14,6 +14,10 @@ namespace ferrule::cpu {
 
 /// The vector instructions in use, such as "AVX2".
 std::string_view instruction_set();
+/// The floats in one vector.
+int vector_lanes();
+/// What cost models take a core's clock to be. It starts two vector multiply-adds in a cycle.
+inline constexpr double cycles_per_second = 3e9;
 
 /// The type in which a strip holds values of `type`. Booleans are 0 or 1, as wide as the floats that they select.
 constexpr DType held_type(DType type) {

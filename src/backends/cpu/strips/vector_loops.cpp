@@ -282,6 +282,10 @@ FoldLoop find_fold(Op op, DType type, bool per_row) {
     return type == f64 ? find_typed_fold<double>(op, per_row) : nullptr;
 }
 
+int float_lanes() {
+    return lanes<float>;
+}
+
 const char* target_name() {
     return HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET);
 }
@@ -296,7 +300,12 @@ namespace ferrule::cpu {
 HWY_EXPORT(find_map);
 HWY_EXPORT(find_convert);
 HWY_EXPORT(find_fold);
+HWY_EXPORT(float_lanes);
 HWY_EXPORT(target_name);
+
+int vector_lanes() {
+    return HWY_DYNAMIC_DISPATCH(float_lanes)();
+}
 
 std::string_view instruction_set() {
     return HWY_DYNAMIC_DISPATCH(target_name)();
