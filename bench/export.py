@@ -20,7 +20,8 @@ def export(workload: Workload, network: nn.Module, shape: Shape, precision: str,
     free = {axis: f"axis{axis}" for axis in range(len(shape)) if traced[axis] != shape[axis]}
     buffer = io.BytesIO()
     # The tracing exporter takes a tenth of the time of the newer one, and warns that it is the older.
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
         torch.onnx.export(
             copy.deepcopy(network).to(dtype),
             tuple(torch.zeros(traced, dtype=dtype) for _ in workload.inputs),

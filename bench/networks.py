@@ -98,7 +98,7 @@ class Lstm(nn.Module):
 
 
 def vision(name: str) -> nn.Module:
-    import torchvision  # noqa: PLC0415 - It takes seconds to load, and most networks do without it.
+    import torchvision  # It takes seconds to load, and most networks do without it.
 
     return torchvision.models.get_model(name, weights=None)
 

@@ -24,13 +24,11 @@ class Workload:
     """A small shape that gives the same graph, so that exporting is cheap. None if only the real one does."""
     inputs: tuple[str, ...] = ("x",)
     outputs: tuple[str, ...] = ("y",)
-    gpu_precision: str = "f16"
+    precision: str | None = None
+    """The only precision that makes sense for it, if there is one."""
 
     def shape(self, device: str) -> Shape | None:
         return self.cpu_shape if device == "cpu" else self.gpu_shape
-
-    def precision(self, device: str) -> str:
-        return "f32" if device == "cpu" else self.gpu_precision
 
     def build(self) -> nn.Module:
         """The network, with seeded weights that carry the input through to the output, so that a wrong layer shows."""
@@ -64,9 +62,9 @@ MAIN = {
     "mobilenet-v2": Workload(lambda: vision("mobilenet_v2"), PHOTO, PHOTO, PATCH),
     "vit-b16": Workload(lambda: vision("vit_b_16"), PHOTO, PHOTO),
     "regression": Workload(
-        Regression, (2**28,), None, (2,), ("x", "y"), ("sum_x", "sum_y", "sum_xy", "sum_xx"), gpu_precision="f32"
+        Regression, (2**28,), None, (2,), ("x", "y"), ("sum_x", "sum_y", "sum_xy", "sum_xx"), precision="f32"
     ),
-    "cumsum": Workload(Cumsum, (2**28,), None, (2,), gpu_precision="f32"),
+    "cumsum": Workload(Cumsum, (2**28,), None, (2,), precision="f32"),
 }
 
 # Other widths, depths, activations and sizes, which show whether a gain is a general one.
