@@ -10,6 +10,7 @@
 
 namespace ferrule {
 
+class Graph;
 class Tensor;
 
 namespace detail {
@@ -33,6 +34,8 @@ public:
     int rank() const;
     /// The extent of one axis. A negative axis counts from the end.
     Extent extent(int axis) const;
+    /// The graph that this value belongs to.
+    Graph graph() const;
 
 private:
     friend struct detail::GraphAccess;

@@ -1,0 +1,15 @@
+#pragma once
+
+// The whole public API.
+
+#include "ferrule/device.hpp"
+#include "ferrule/dtype.hpp"
+#include "ferrule/error.hpp"
+#include "ferrule/extent.hpp"
+#include "ferrule/graph.hpp"
+#include "ferrule/onnx.hpp"
+#include "ferrule/ops.hpp"
+#include "ferrule/options.hpp"
+#include "ferrule/program.hpp"
+#include "ferrule/shape.hpp"
+#include "ferrule/tensor.hpp"

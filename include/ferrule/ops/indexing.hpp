@@ -1,0 +1,24 @@
+#pragma once
+
+#include "ferrule/ops/operand.hpp"
+
+namespace ferrule {
+
+// Indices are integers of any type. A negative one counts from the end, and one that is still out of range is clamped.
+
+/// Replaces one axis of `x` by all axes of `indices`, as NumPy's `take` does.
+FERRULE_API Value take(const Value& x, const Value& indices, int axis = 0);
+/// For each index, the element of `x` at the same coordinates, but with the index along `axis`. The two have one rank,
+/// and along the other axes `indices` is no longer than `x`.
+FERRULE_API Value take_along_axis(const Value& x, const Value& indices, int axis);
+/// Takes what each tuple of coordinates, along the last axis of `indices`, names in the leading axes of `x`. The two
+/// first share `batch_axes` axes.
+FERRULE_API Value gather_nd(const Value& x, const Value& indices, int batch_axes = 0);
+/// Booleans with a new axis of extent `depth`, which are true at each index. An index out of range sets none.
+FERRULE_API Value one_hot(const Value& indices, const Extent& depth, int axis = -1);
+/// Zeroes each matrix above one diagonal: the main one, or that many places above it, as a number or an i64 value.
+FERRULE_API Value tril(const Value& x, const Operand& diagonal = 0);
+/// Zeroes each matrix below one diagonal.
+FERRULE_API Value triu(const Value& x, const Operand& diagonal = 0);
+
+}  // namespace ferrule

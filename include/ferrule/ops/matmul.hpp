@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+
+#include "ferrule/graph.hpp"
+
+namespace ferrule {
+
+/// The product of the matrices in the last two axes, as in NumPy: the other axes broadcast, and an operand with one
+/// axis is a row on the left or a column on the right.
+FERRULE_API Value matmul(const Value& a, const Value& b);
+/// A fully connected layer: [..., in] times the transpose of `weights`, [out, in], plus `bias`, [out].
+FERRULE_API Value linear(const Value& x, const Value& weights, const std::optional<Value>& bias = {});
+
+}  // namespace ferrule

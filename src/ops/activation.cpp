@@ -1,0 +1,98 @@
+#include "ferrule/ops/activation.hpp"
+
+#include <cmath>
+#include <numbers>
+
+#include "ferrule/ops/arithmetic.hpp"
+#include "ferrule/ops/logic.hpp"
+#include "ferrule/ops/reduction.hpp"
+#include "ops/lowering.hpp"
+
+namespace ferrule {
+namespace {
+
+using namespace ops;
+
+/// `x` less its maximum along an axis, so that `exp` cannot overflow.
+Value lowered(const Value& x, int axis) {
+    require_float(x);
+    const Value wide = widen(x);
+    return wide - max(wide, axis, {.keep_dims = true});
+}
+
+}  // namespace
+
+Value relu(const Value& x) {
+    return named("relu", x, [&] { return maximum(x, 0); });
+}
+
+Value leaky_relu(const Value& x, const Operand& slope) {
+    return named("leaky_relu", x, [&] { return where(x < 0, x * slope, x); });
+}
+
+Value elu(const Value& x, double alpha) {
+    return float_formula("elu", x,
+                         [&](const Value& v) { return where(v < 0, alpha == 1 ? expm1(v) : expm1(v) * alpha, v); });
+}
+
+Value celu(const Value& x, double alpha) {
+    return float_formula("celu", x, [&](const Value& v) { return where(v < 0, expm1(v / alpha) * alpha, v); });
+}
+
+Value selu(const Value& x, double alpha, double scale) {
+    return float_formula("selu", x, [&](const Value& v) { return elu(v, alpha) * scale; });
+}
+
+Value sigmoid(const Value& x) {
+    return float_formula("sigmoid", x, [](const Value& v) { return 1 / (1 + exp(-v)); });
+}
+
+Value hard_sigmoid(const Value& x, double slope, double offset) {
+    return float_formula("hard_sigmoid", x, [&](const Value& v) { return clip((v * slope) + offset, 0, 1); });
+}
+
+Value swish(const Value& x, double alpha) {
+    return float_formula("swish", x, [&](const Value& v) { return v * sigmoid(alpha == 1 ? v : v * alpha); });
+}
+
+Value hard_swish(const Value& x) {
+    return float_formula("hard_swish", x, [](const Value& v) { return v * hard_sigmoid(v); });
+}
+
+Value softplus(const Value& x) {
+    return float_formula("softplus", x, [](const Value& v) { return relu(v) + log1p(exp(-abs(v))); });
+}
+
+Value softsign(const Value& x) {
+    return float_formula("softsign", x, [](const Value& v) { return v / (1 + abs(v)); });
+}
+
+Value mish(const Value& x) {
+    return float_formula("mish", x, [](const Value& v) { return v * tanh(softplus(v)); });
+}
+
+Value gelu(const Value& x) {
+    return float_formula("gelu", x, [](const Value& v) { return v * 0.5 * (1 + erf(v * (1 / std::numbers::sqrt2))); });
+}
+
+Value gelu_tanh(const Value& x) {
+    return float_formula("gelu_tanh", x, [](const Value& v) {
+        return v * 0.5 * (1 + tanh((v + (v * v * v * 0.044715)) * std::sqrt(2 / std::numbers::pi)));
+    });
+}
+
+Value softmax(const Value& x, int axis) {
+    return composite("softmax", {x}, [&](const Values& in) {
+        const Value weights = exp(lowered(in[0], axis));
+        return cast(weights / sum(weights, axis, {.keep_dims = true}), x.dtype());
+    });
+}
+
+Value log_softmax(const Value& x, int axis) {
+    return composite("log_softmax", {x}, [&](const Values& in) {
+        const Value logits = lowered(in[0], axis);
+        return cast(logits - log(sum(exp(logits), axis, {.keep_dims = true})), x.dtype());
+    });
+}
+
+}  // namespace ferrule

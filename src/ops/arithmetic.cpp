@@ -1,0 +1,202 @@
+#include "ferrule/ops/arithmetic.hpp"
+
+#include "base/dtype.hpp"
+#include "ferrule/ops/creation.hpp"
+#include "ferrule/ops/logic.hpp"
+#include "ops/lowering.hpp"
+
+namespace ferrule {
+namespace {
+
+using namespace ops;
+
+Value unary(Op op, const Value& x) {
+    return map(to_string(op), op, {x});
+}
+
+bool is_constant_two(const Value& x) {
+    const auto* constant = producer(x).as<ir::Constant>();
+    return constant != nullptr && x.rank() == 0 && constant->array.at(0).real() == 2;
+}
+
+/// By squaring. From an exponent of 64 on, every base but 0, 1 and -1 overflows, and for those only its parity counts.
+Value integer_power(Value base, const Value& exponent) {
+    const Value bits = where((exponent < 0) | (exponent > 63), (exponent & 1) + 62, exponent);
+    Value result = where((exponent < 0) & (abs(base) != 1), 0, full_like(base, 1));
+    for (int bit = 1; bit < 64; bit *= 2) {
+        result = where((bits & bit) != 0, result * base, result);
+        base = base * base;
+    }
+    return result;
+}
+
+}  // namespace
+
+Value cast(const Value& x, DType dtype) {
+    return x.dtype() == dtype ? x : named("cast", x, [&] { return emit(ir::Cast{dtype}, {x}); });
+}
+
+Value mod(const Operand& a, const Operand& b) {
+    const Value& like = first_value(a, b);
+    return named("mod", like, [&] {
+        const Value divisor = to_value(b, like);
+        const Value rest = fmod(a, divisor);
+        return where((rest != 0) & ((rest < 0) ^ (divisor < 0)), rest + divisor, rest);
+    });
+}
+
+Value pow(const Operand& a, const Operand& b) {
+    const Value& like = first_value(a, b);
+    return named("pow", like, [&] {
+        const Value base = to_value(a, like);
+        const Value exponent = to_value(b, like);
+        if (base.dtype() == exponent.dtype() && is_constant_two(exponent)) return square(base);
+        const bool integers = base.dtype() == exponent.dtype() && !is_float(base.dtype()) && base.dtype() != boolean;
+        return integers ? integer_power(base, exponent) : map("pow", Op::pow, base, exponent);
+    });
+}
+
+Value clip(const Value& x, const Operand& low, const Operand& high) {
+    return named("clip", x, [&] { return minimum(maximum(x, low), high); });
+}
+
+Value sign(const Value& x) {
+    return named("sign", x, [&] {
+        const Value clipped = where(x > 0, 1, x);
+        return is_unsigned(x.dtype()) ? clipped : where(x < 0, -1, clipped);
+    });
+}
+
+Value square(const Value& x) {
+    return named("square", x, [&] { return x * x; });
+}
+
+Value rsqrt(const Value& x) {
+    return float_formula("rsqrt", x, [](const Value& v) { return 1 / sqrt(v); });
+}
+
+Value operator-(const Value& x) {
+    return unary(Op::neg, x);
+}
+
+Value operator+(const Operand& a, const Operand& b) {
+    return map("add", Op::add, a, b);
+}
+
+Value operator-(const Operand& a, const Operand& b) {
+    return map("sub", Op::sub, a, b);
+}
+
+Value operator*(const Operand& a, const Operand& b) {
+    return map("mul", Op::mul, a, b);
+}
+
+Value operator/(const Operand& a, const Operand& b) {
+    return map("div", Op::div, a, b);
+}
+
+Value fmod(const Operand& a, const Operand& b) {
+    return map("fmod", Op::rem, a, b);
+}
+
+Value minimum(const Operand& a, const Operand& b) {
+    return map("minimum", Op::min, a, b);
+}
+
+Value maximum(const Operand& a, const Operand& b) {
+    return map("maximum", Op::max, a, b);
+}
+
+Value atan2(const Operand& y, const Operand& x) {
+    return map("atan2", Op::atan2, y, x);
+}
+
+Value abs(const Value& x) {
+    return unary(Op::abs, x);
+}
+
+Value round(const Value& x) {
+    return unary(Op::round, x);
+}
+
+Value floor(const Value& x) {
+    return unary(Op::floor, x);
+}
+
+Value ceil(const Value& x) {
+    return unary(Op::ceil, x);
+}
+
+Value sqrt(const Value& x) {
+    return unary(Op::sqrt, x);
+}
+
+Value exp(const Value& x) {
+    return unary(Op::exp, x);
+}
+
+Value expm1(const Value& x) {
+    return unary(Op::expm1, x);
+}
+
+Value log(const Value& x) {
+    return unary(Op::log, x);
+}
+
+Value log1p(const Value& x) {
+    return unary(Op::log1p, x);
+}
+
+Value sin(const Value& x) {
+    return unary(Op::sin, x);
+}
+
+Value cos(const Value& x) {
+    return unary(Op::cos, x);
+}
+
+Value tan(const Value& x) {
+    return unary(Op::tan, x);
+}
+
+Value asin(const Value& x) {
+    return unary(Op::asin, x);
+}
+
+Value acos(const Value& x) {
+    return unary(Op::acos, x);
+}
+
+Value atan(const Value& x) {
+    return unary(Op::atan, x);
+}
+
+Value sinh(const Value& x) {
+    return unary(Op::sinh, x);
+}
+
+Value cosh(const Value& x) {
+    return unary(Op::cosh, x);
+}
+
+Value tanh(const Value& x) {
+    return unary(Op::tanh, x);
+}
+
+Value asinh(const Value& x) {
+    return unary(Op::asinh, x);
+}
+
+Value acosh(const Value& x) {
+    return unary(Op::acosh, x);
+}
+
+Value atanh(const Value& x) {
+    return unary(Op::atanh, x);
+}
+
+Value erf(const Value& x) {
+    return unary(Op::erf, x);
+}
+
+}  // namespace ferrule
