@@ -10,6 +10,7 @@
 #include "ferrule/device.hpp"
 #include "ferrule/graph.hpp"
 #include "ferrule/options.hpp"
+#include "ferrule/step_info.hpp"
 #include "ferrule/tensor.hpp"
 
 namespace ferrule {
@@ -18,23 +19,6 @@ namespace runtime {
 class ProgramState;
 class LoadedPlan;
 }  // namespace runtime
-
-/// One step of a plan.
-struct StepInfo {
-    /// What it computes, such as "conv 3x3 32->64 + add max".
-    std::string summary;
-    /// The names of the model's nodes that were fused into it.
-    std::vector<std::string> sources;
-    /// Who wrote the kernel: a provider, or "generated".
-    std::string provider;
-    /// The provider's name for its algorithm or tiling.
-    std::string variant;
-    /// The earlier steps whose results it reads.
-    std::vector<std::size_t> predecessors;
-    std::size_t bytes_read = 0;
-    std::size_t bytes_written = 0;
-    std::size_t workspace_bytes = 0;
-};
 
 /// A program compiled for one set of input shapes: a fixed list of kernels over fixed memory.
 class FERRULE_API Plan {

@@ -17,8 +17,8 @@ struct Candidate {
     std::string variant;
     /// The cost model's guess. It picks the candidates worth timing, and decides alone in a reproducible plan.
     double estimated_seconds = 0;
-    /// A kernel that reads through the weights hook and fills the problem's `packed_slot`. It runs once if the weights
-    /// are constant. The executable then reads that slot, and none that only the weights hook uses.
+    /// A kernel that reads through the weights hook and fills the problem's `packed_slot`. It runs once if all that
+    /// it reads is constant. The executable then reads that slot, and none that only the weights hook uses.
     std::optional<kernel::Kernel> packing;
     /// Compiles. It is called on any thread, beside other builds, while the provider lives but perhaps after the
     /// problem has gone. It gives null if the candidate turns out not to work.

@@ -1,0 +1,32 @@
+#include "compiler/compile.hpp"
+
+#include "compiler/assemble.hpp"
+#include "compiler/layout.hpp"
+#include "compiler/lower.hpp"
+#include "compiler/passes.hpp"
+#include "compiler/select.hpp"
+#include "graph/specialize.hpp"
+
+namespace ferrule::compiler {
+
+device::Plan compile_plan(const ir::Graph& graph, std::span<const InputLayout> inputs, const Target& target,
+                          WeightCache& weights) {
+    std::vector<Shape> shapes;
+    for (const InputLayout& input : inputs) shapes.push_back(input.shape);
+    ir::Graph current = ir::specialize(graph, shapes);
+    for (const auto pass : {simplify, fold_scales, fold_constants, isolate_outputs}) current = pass(current);
+
+    const std::vector<Axes> layouts = choose_layouts(current, inputs);
+    const Fusion fusion = fuse(current, layouts);
+    Storage storage(current, fusion, layouts, inputs, target);
+    const std::vector<Task> tasks = lower(current, fusion, storage);
+
+    Tensors tensors = storage.tensors();
+    std::vector<Job> jobs = select_kernels(tasks, tensors, target);
+    device::Plan plan =
+        assemble(std::move(jobs), tensors, inputs.size() + current.outputs().size(), target.backend, weights);
+    for (const ir::NamedValue& output : current.outputs()) plan.output_shapes.push_back(current.shape(output.value));
+    return plan;
+}
+
+}  // namespace ferrule::compiler

@@ -1,0 +1,41 @@
+#include "compiler/demand.hpp"
+
+#include <ranges>
+
+#include "base/dtype.hpp"
+
+namespace ferrule::compiler {
+namespace {
+
+bool rereads_elements(const ir::Node& node) {
+    if (const auto* pad = node.as<ir::Pad>()) return pad->mode != ir::PadMode::constant;
+    return node.is<ir::Broadcast, ir::Window, ir::Gather, ir::Conv, ir::Matmul>();
+}
+
+}  // namespace
+
+bool is_view(const ir::Graph& graph, const ir::Node& node) {
+    if (const auto* cast = node.as<ir::Cast>())
+        return cast->dtype == arithmetic_type(graph.type(node.operands[0]).dtype);
+    return node.is<ir::Reshape, ir::Permute, ir::Broadcast, ir::Slice, ir::Pad, ir::Concat, ir::Window, ir::Gather>();
+}
+
+std::vector<Demand> find_demands(const ir::Graph& graph, const std::vector<bool>& constant) {
+    std::vector<Demand> demands(graph.value_count());
+    std::vector<const ir::Node*> reader(graph.value_count());
+    for (const ir::NamedValue& output : graph.outputs()) demands[output.value].is_output = true;
+    for (const ir::Node& node : graph.nodes() | std::views::reverse) {
+        const Demand passed_on = is_view(graph, node) ? demands[node.results[0]] : Demand{};
+        for (const ir::ValueId operand : node.operands) {
+            Demand& demand = demands[operand];
+            const bool has_other_reader = reader[operand] != nullptr && reader[operand] != &node;
+            demand.repeated |= passed_on.repeated || has_other_reader || rereads_elements(node) ||
+                               constant[operand] != constant[node.results[0]];
+            demand.feeds_contraction |= passed_on.feeds_contraction || node.is<ir::Conv, ir::Matmul>();
+            reader[operand] = &node;
+        }
+    }
+    return demands;
+}
+
+}  // namespace ferrule::compiler

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "graph/graph.hpp"
+
+namespace ferrule::compiler {
+
+/// True for a node that only moves elements or widens them exactly, and so is index arithmetic rather than work.
+bool is_view(const ir::Graph& graph, const ir::Node& node);
+
+/// How a value is used.
+struct Demand {
+    bool is_output = false;
+    /// Inlining it would compute an element more than once, or compute a constant in every run.
+    bool repeated = false;
+    bool feeds_contraction = false;
+};
+
+std::vector<Demand> find_demands(const ir::Graph& graph, const std::vector<bool>& constant);
+
+}  // namespace ferrule::compiler

@@ -1,0 +1,220 @@
+#include "compiler/fusion.hpp"
+
+#include <algorithm>
+
+#include "base/shape.hpp"
+#include "compiler/demand.hpp"
+#include "compiler/rewrite.hpp"
+
+// One walk in topological order. A node joins the latest group that it depends on, if that group has all of its
+// operands at hand at one point; everything else that it reads is then complete before the group runs, so no cycle can
+// form. A node that cannot join is inlined into its readers, unless that would repeat too much work.
+
+namespace ferrule::compiler {
+namespace {
+
+using ir::Node;
+using ir::ValueId;
+using kernel::Coordinates;
+
+// These bound the size of a kernel, and with it compile time, register use and the depth of recursion.
+constexpr std::size_t max_members = 64;
+constexpr int max_inlined_nodes = 96;
+/// A row up to this long stays in cache while one thread group walks it several times.
+constexpr std::int64_t max_revisited_row = 32768;
+
+/// What it takes to work out one element of an inlined value.
+struct Cost {
+    int nodes = 1;
+    int operations = 0;
+    /// Loads from tensors as large as the value.
+    int streams = 1;
+
+    /// Doing it again is no slower than storing the value and loading it.
+    bool is_cheap() const { return operations <= 6 && streams <= 1; }
+};
+
+Coordinates whole(const Shape& space) {
+    Coordinates coordinates;
+    for (const int axis : all_axes(space.size())) coordinates.push_back(kernel::Index::axis(axis, space[axis]));
+    return coordinates;
+}
+
+Coordinates collapsed(const Group& group) {
+    Coordinates coordinates = whole(group.space);
+    for (const int axis : group.row) coordinates[axis] = 0;
+    return coordinates;
+}
+
+/// Whether a kernel can walk a row again once it knows the row's totals. One that must split its rows cannot.
+bool can_revisit(const Group& group, const Axes& row) {
+    const auto in_row = [&](int axis) { return std::ranges::binary_search(row, axis); };
+    Axes order = group.order;
+    std::erase_if(order, [&](int axis) { return group.space[axis] == 1; });
+    const bool row_is_innermost = std::ranges::is_sorted(order, {}, in_row);
+    return element_count(row_is_innermost ? permuted(group.space, row) : group.space) <= max_revisited_row;
+}
+
+class Fuser {
+public:
+    Fuser(const ir::Graph& graph, const std::vector<Axes>& layouts)
+        : graph_(graph),
+          layouts_(layouts),
+          constant_(find_constants(graph)),
+          costs_(graph.value_count()),
+          latest_(graph.value_count()) {
+        for (const ir::NamedValue& output : graph.outputs()) constant_[output.value] = false;
+        demands_ = find_demands(graph, constant_);
+        fusion_.anchors.resize(graph.value_count());
+        fusion_.is_member.resize(graph.value_count());
+        for (const Demand& demand : demands_) fusion_.feeds_contraction.push_back(demand.feeds_contraction);
+    }
+
+    Fusion run() && {
+        for (const Node& node : graph_.nodes()) {
+            if (!node.is<ir::Input, ir::Constant>() && element_count(graph_.shape(node.results[0])) > 0) place(node);
+        }
+        return std::move(fusion_);
+    }
+
+private:
+    void place(const Node& node) {
+        const ValueId value = node.results[0];
+        for (const ValueId operand : node.operands) {
+            if (constant_[operand] == constant_[value]) latest_[value] = std::max(latest_[value], latest_[operand]);
+        }
+        if (node.is<ir::Conv, ir::Matmul>()) {
+            start_group(value, value, {});
+        } else if (const auto* scan = node.as<ir::Scan>()) {
+            start_group(value, node.operands[0], {scan->axis});
+        } else if (const auto* reduce = node.as<ir::Reduce>()) {
+            place_reduction(node, reduce->axes);
+        } else {
+            place_elementwise(node);
+        }
+    }
+
+    void place_elementwise(const Node& node) {
+        const ValueId value = node.results[0];
+        const Demand& demand = demands_[value];
+        const bool view = is_view(graph_, node);
+        const std::optional<Anchor> anchor = follow(node);
+        costs_[value] = inlined_cost(node);
+        const bool must_store = demand.is_output || costs_[value].nodes > max_inlined_nodes ||
+                                (!view && demand.repeated && !costs_[value].is_cheap());
+        if (anchor && view && !must_store) {
+            fusion_.anchors[value] = anchor;
+        } else if (anchor && (view || fusion_.groups[anchor->group].members.size() < max_members)) {
+            join(value, *anchor);
+        } else if (must_store) {
+            start_group(value, value, {});
+        }
+    }
+
+    void place_reduction(const Node& node, const Axes& axes) {
+        const ValueId value = node.results[0];
+        const std::optional<std::size_t> host = find_host(node, axes);
+        if (host) {
+            fusion_.groups[*host].row = axes;
+            join(value, {*host, {}});
+        } else {
+            start_group(value, node.operands[0], axes);
+        }
+        fusion_.anchors[value]->coordinates = collapsed(fusion_.groups[fusion_.anchors[value]->group]);
+    }
+
+    /// A group that can do a reduction as well: the one that has its operand at hand, or else the newest group if that
+    /// does a like reduction that this one does not depend on.
+    std::optional<std::size_t> find_host(const Node& node, const Axes& axes) const {
+        const ValueId operand = node.operands[0];
+        const std::optional<Anchor> anchor = common_anchor(node);
+        if (fusion_.groups.empty()) return std::nullopt;
+        const std::size_t index = anchor ? anchor->group : fusion_.groups.size() - 1;
+        const Group& group = fusion_.groups[index];
+        if (graph_.producer(group.leader).is<ir::Conv, ir::Matmul, ir::Scan>() || group.members.size() >= max_members ||
+            group.space != graph_.shape(operand) || group.constant != constant_[operand]) {
+            return std::nullopt;
+        }
+        const bool fits = anchor ? anchor->coordinates == whole(group.space) &&
+                                       (group.row.empty() || group.row == axes) && can_revisit(group, axes)
+                                 : group.row == axes && latest_[operand] < index;
+        return fits ? std::optional(index) : std::nullopt;
+    }
+
+    /// The one point of the latest group at which it has every operand that depends on it, if there is such a point.
+    std::optional<Anchor> common_anchor(const Node& node) const {
+        const ValueId value = node.results[0];
+        std::optional<Anchor> common;
+        for (const ValueId operand : node.operands) {
+            if (constant_[operand] != constant_[value] || latest_[operand] != latest_[value]) continue;
+            const std::optional<Anchor>& anchor = fusion_.anchors[operand];
+            if (!anchor || (common && common != anchor)) return std::nullopt;
+            common = anchor;
+        }
+        return common;
+    }
+
+    /// Where the latest group would have the node's result, if it can have each element exactly once.
+    std::optional<Anchor> follow(const Node& node) const {
+        std::optional<Anchor> anchor = common_anchor(node);
+        if (!anchor || node.is<ir::Map, ir::Cast>()) return anchor;
+        const Group& group = fusion_.groups[anchor->group];
+        const Shape shape = graph_.shape(node.results[0]);
+        Coordinates& at = anchor->coordinates;
+        if (node.is<ir::Reshape>()) {
+            at = kernel::unflatten(kernel::flatten(at, graph_.shape(node.operands[0])), shape);
+        } else if (const auto* permute = node.as<ir::Permute>()) {
+            at = permuted(at, permute->order);
+        } else if (node.is<ir::Broadcast>() && !group.row.empty() && shape == group.space && at == collapsed(group) &&
+                   can_revisit(group, group.row)) {
+            at = whole(shape);
+        } else {
+            return std::nullopt;
+        }
+        return anchor;
+    }
+
+    Cost inlined_cost(const Node& node) const {
+        Cost cost{.streams = 0};
+        for (const ValueId operand : node.operands) {
+            cost.nodes += costs_[operand].nodes;
+            cost.operations += costs_[operand].operations;
+            cost.streams += costs_[operand].streams;
+        }
+        if (const auto* map = node.as<ir::Map>()) cost.operations += is_costly(map->op) ? 4 : 1;
+        if (node.is<ir::Broadcast>()) cost.streams = 0;
+        return cost;
+    }
+
+    /// Starts a group that runs over the elements of `domain`.
+    void start_group(ValueId leader, ValueId domain, Axes row) {
+        fusion_.groups.push_back(
+            {leader, graph_.shape(domain), layouts_[domain], std::move(row), {}, constant_[leader]});
+        join(leader, {fusion_.groups.size() - 1, whole(graph_.shape(domain))});
+    }
+
+    void join(ValueId value, const Anchor& anchor) {
+        fusion_.groups[anchor.group].members.push_back(value);
+        fusion_.anchors[value] = anchor;
+        fusion_.is_member[value] = true;
+        costs_[value] = {};
+        latest_[value] = anchor.group;
+    }
+
+    const ir::Graph& graph_;
+    const std::vector<Axes>& layouts_;
+    std::vector<bool> constant_;
+    std::vector<Demand> demands_;
+    std::vector<Cost> costs_;
+    /// The last group that each value depends on. Constant groups count only for constants: they all run first.
+    std::vector<std::optional<std::size_t>> latest_;
+    Fusion fusion_;
+};
+
+}  // namespace
+
+Fusion fuse(const ir::Graph& graph, const std::vector<Axes>& layouts) {
+    return Fuser(graph, layouts).run();
+}
+
+}  // namespace ferrule::compiler

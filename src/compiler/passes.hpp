@@ -1,0 +1,26 @@
+#pragma once
+
+#include "graph/graph.hpp"
+
+// Passes from one specialised graph to another, in the order in which they run.
+
+namespace ferrule::compiler {
+
+/// Drops nodes that do nothing, and moves zero padding into convolutions. Afterwards no node reads an empty tensor.
+ir::Graph simplify(const ir::Graph& graph);
+
+/// Moves constant factors for each channel that follow a convolution or matrix product, such as a batch norm's, into
+/// its weights, and leaves at most one bias.
+ir::Graph fold_scales(const ir::Graph& graph);
+
+/// Computes small constants on the host. Large ones, such as scaled weights, are left for the device to compute once.
+ir::Graph fold_constants(const ir::Graph& graph);
+
+/// Drops dead nodes and gives each output a `Reshape` of its own, which nothing else reads. An output's layout and type
+/// are the caller's, and this keeps them from binding the value that it copies.
+ir::Graph isolate_outputs(const ir::Graph& graph);
+
+/// Constants with more elements than this are neither folded nor compared by content.
+inline constexpr std::int64_t small_constant_size = 16384;
+
+}  // namespace ferrule::compiler

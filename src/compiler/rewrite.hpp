@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "graph/graph.hpp"
+
+namespace ferrule::compiler {
+
+/// Gives the value in the new graph that replaces a node's result. The node's operands are already the new graph's;
+/// its result is still the old graph's.
+using Rule = std::function<ir::ValueId(ir::Graph& result, const ir::Node& node)>;
+
+/// Builds a new graph with the same inputs and outputs by applying `rule` to each node that an output needs.
+/// The graph is specialised, so every node has one result.
+ir::Graph rewrite(const ir::Graph& graph, const Rule& rule);
+
+/// For each value, whether it is the same in every run.
+std::vector<bool> find_constants(const ir::Graph& graph);
+
+}  // namespace ferrule::compiler

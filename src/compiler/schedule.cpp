@@ -1,0 +1,22 @@
+#include "compiler/schedule.hpp"
+
+#include <algorithm>
+
+namespace ferrule::compiler {
+
+bool Job::computes_constants(const Tensors& tensors) const {
+    return std::ranges::all_of(
+        operands, [&](const Operand& operand) { return tensors[operand.tensor].role == TensorInfo::Role::constant; });
+}
+
+device::Step make_step(const Job& job, const std::function<device::Range(const Operand&)>& locate) {
+    device::Step step{job.executable, {}, {.bytes = job.executable->workspace_bytes(), .written = true}};
+    for (const Operand& operand : job.operands) {
+        step.arguments.resize(std::max<std::size_t>(step.arguments.size(), operand.slot + 1));
+        step.arguments[operand.slot] = locate(operand);
+        step.arguments[operand.slot].written = operand.written;
+    }
+    return step;
+}
+
+}  // namespace ferrule::compiler

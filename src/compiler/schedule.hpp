@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/host_array.hpp"
+#include "device/step.hpp"
+#include "kernel/contraction.hpp"
+
+// What the later passes hand each other: work over numbered tensors, first described and then compiled.
+
+namespace ferrule::compiler {
+
+using TensorId = std::size_t;
+
+struct TensorInfo {
+    enum class Role : std::uint8_t { input, output, constant, temporary };
+
+    Role role = Role::temporary;
+    std::size_t bytes = 0;
+    /// The binding of an input or output.
+    std::size_t binding = 0;
+    /// The contents of a constant, unless a job computes them.
+    std::optional<HostArray> contents{};
+};
+
+using Tensors = std::vector<TensorInfo>;
+
+/// What a step is for, in words.
+struct Label {
+    std::string summary;
+    std::vector<std::string> sources;
+};
+
+struct Task {
+    std::variant<kernel::Kernel, kernel::Contraction> work;
+    /// The tensor in each slot.
+    std::vector<TensorId> slots;
+    Label label;
+};
+
+struct Operand {
+    int slot = 0;
+    TensorId tensor = 0;
+    bool written = false;
+};
+
+struct Job {
+    std::shared_ptr<const device::Executable> executable;
+    std::vector<Operand> operands;
+    Label label;
+    std::string provider;
+    std::string variant;
+    /// Two jobs with the same recipe give the same results from the same operands.
+    std::string recipe;
+
+    /// True if it runs once, when the plan is made.
+    bool computes_constants(const Tensors& tensors) const;
+};
+
+/// The job's step, with each operand where `locate` says. Its workspace is left for the caller to place.
+device::Step make_step(const Job& job, const std::function<device::Range(const Operand&)>& locate);
+
+}  // namespace ferrule::compiler

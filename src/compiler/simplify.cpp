@@ -1,0 +1,88 @@
+#include <algorithm>
+
+#include "base/shape.hpp"
+#include "compiler/passes.hpp"
+#include "compiler/rewrite.hpp"
+
+namespace ferrule::compiler {
+namespace {
+
+using ir::Graph;
+using ir::Node;
+using ir::ValueId;
+
+bool is_empty(const ir::Type& type) {
+    return ir::product(type.shape) == 0;
+}
+
+ValueId filled(Graph& graph, const ir::Type& type, Scalar value) {
+    const HostArray element = HostArray(value.to(type.dtype)).reshaped(Shape(type.shape.size(), 1));
+    return graph.add(ir::Broadcast{type.shape}, {graph.add(ir::Constant{element}, {})});
+}
+
+/// What a node gives at each element when its first operand is empty.
+Scalar value_over_nothing(const Node& node, DType dtype) {
+    if (const auto* reduce = node.as<ir::Reduce>()) return identity(reduce->op, dtype);
+    if (const auto* pad = node.as<ir::Pad>()) return pad->fill;
+    return Scalar::of(dtype, 0);
+}
+
+bool changes_nothing(const Graph& graph, const Node& node, const ir::Type& type) {
+    if (node.operands.size() != 1 || graph.type(node.operands[0]) != type) return false;
+    if (const auto* permute = node.as<ir::Permute>()) return std::ranges::is_sorted(permute->order);
+    if (const auto* slice = node.as<ir::Slice>()) {
+        return std::ranges::all_of(slice->steps, [](std::int64_t step) { return step == 1; });
+    }
+    return node.is<ir::Cast, ir::Reshape, ir::Broadcast, ir::Pad, ir::Concat, ir::Reduce>();
+}
+
+void absorb_padding(const Graph& graph, Node& node) {
+    auto& conv = std::get<ir::Conv>(node.primitive);
+    const Node& source = graph.producer(node.operands[0]);
+    const auto* pad = source.as<ir::Pad>();
+    if (pad == nullptr || pad->mode != ir::PadMode::constant || pad->fill.real() != 0) return;
+    if (pad->before[0] + pad->after[0] + pad->before[1] + pad->after[1] != 0) return;
+    for (std::size_t axis = 0; axis < conv.strides.size(); ++axis) {
+        conv.pad_before[axis] = conv.pad_before[axis] + pad->before[axis + 2];
+        conv.pad_after[axis] = conv.pad_after[axis] + pad->after[axis + 2];
+    }
+    node.operands[0] = source.operands[0];
+}
+
+ValueId simplify_node(Graph& graph, Node node, const ir::Type& type) {
+    const auto is_empty_value = [&](ValueId value) { return is_empty(graph.type(value)); };
+    if (is_empty(type)) return filled(graph, type, Scalar());
+    if (node.is<ir::Concat>()) std::erase_if(node.operands, is_empty_value);
+    if (std::ranges::any_of(node.operands, is_empty_value)) {
+        return filled(graph, type, value_over_nothing(node, type.dtype));
+    }
+    if (node.is<ir::Conv>()) absorb_padding(graph, node);
+    if (node.is<ir::Reshape, ir::Broadcast>()) {
+        const Node& source = graph.producer(node.operands[0]);
+        if (source.primitive.index() == node.primitive.index()) node.operands = source.operands;
+    }
+    return changes_nothing(graph, node, type) ? node.operands[0] : graph.add(std::move(node))[0];
+}
+
+}  // namespace
+
+Graph simplify(const Graph& graph) {
+    return rewrite(graph, [&](Graph& result, const Node& node) {
+        return simplify_node(result, node, graph.type(node.results[0]));
+    });
+}
+
+Graph isolate_outputs(const Graph& graph) {
+    const Graph live = rewrite(graph, [](Graph& result, const Node& node) { return result.add(node)[0]; });
+    Graph result;
+    for (const ir::NamedValue& input : live.inputs()) result.add_input(input.name, live.type(input.value));
+    for (const Node& node : live.nodes()) {
+        if (!node.is<ir::Input>()) result.add(node);
+    }
+    for (const ir::NamedValue& output : live.outputs()) {
+        result.add_output(output.name, result.add(ir::Reshape{live.type(output.value).shape}, {output.value}));
+    }
+    return result;
+}
+
+}  // namespace ferrule::compiler

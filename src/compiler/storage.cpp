@@ -1,0 +1,60 @@
+#include "compiler/storage.hpp"
+
+#include <algorithm>
+
+#include "base/dtype.hpp"
+#include "base/shape.hpp"
+
+namespace ferrule::compiler {
+
+using Role = TensorInfo::Role;
+
+Storage::Storage(const ir::Graph& graph, const Fusion& fusion, const std::vector<Axes>& layouts,
+                 std::span<const InputLayout> inputs, const Target& target)
+    : graph_(graph), fusion_(fusion), layouts_(layouts), target_(target) {
+    std::size_t binding = 0;
+    for (const InputLayout& layout : inputs) {
+        const ir::ValueId value = graph.inputs()[binding].value;
+        add(value, {.role = Role::input, .binding = binding++}, graph.type(value).dtype, layout.strides, layout.offset);
+    }
+    for (const ir::NamedValue& output : graph.outputs()) {
+        add(output.value, {.role = Role::output, .binding = binding++}, graph.type(output.value).dtype,
+            dense_strides(graph.shape(output.value)));
+    }
+}
+
+const Place& Storage::place(ir::ValueId value) {
+    if (const auto known = places_.find(value); known != places_.end()) return known->second;
+    const DType stated = graph_.type(value).dtype;
+    const Shape shape = graph_.shape(value);
+    if (const auto* constant = graph_.producer(value).as<ir::Constant>()) {
+        return add(value, {.role = Role::constant, .contents = constant->array}, stated, dense_strides(shape));
+    }
+    // Only what a contraction writes or reads is narrowed. Statistics, indices and the like keep their precision.
+    const Group& group = fusion_.groups[fusion_.anchors[value].value().group];
+    const bool borders_contraction =
+        fusion_.feeds_contraction[value] || graph_.producer(group.leader).is<ir::Conv, ir::Matmul>();
+    return add(value, {.role = group.constant ? Role::constant : Role::temporary},
+               borders_contraction || is_half(stated) ? operand_type(stated) : stated,
+               dense_strides(shape, layouts_[value]));
+}
+
+DType Storage::operand_type(DType stated) const {
+    if (arithmetic_type(stated) != f32) return stated;
+    const Precision precision = target_.options.precision;
+    DType wanted = precision == Precision::graph ? stated : f32;
+    if (precision == Precision::f16) wanted = f16;
+    if (precision == Precision::bf16) wanted = bf16;
+    return std::ranges::count(target_.backend.traits().fast_halves, wanted) > 0 ? wanted : f32;
+}
+
+const Place& Storage::add(ir::ValueId value, TensorInfo tensor, DType type, Shape strides, std::int64_t offset) {
+    const Shape shape = graph_.shape(value);
+    std::int64_t end = offset + 1;
+    for (const int axis : all_axes(shape.size())) end += (shape[axis] - 1) * strides[axis];
+    tensor.bytes = element_count(shape) == 0 ? 0 : end * size_of(type);
+    tensors_.push_back(std::move(tensor));
+    return places_[value] = {tensors_.size() - 1, type, std::move(strides), offset};
+}
+
+}  // namespace ferrule::compiler

@@ -1,0 +1,77 @@
+#include "compiler/weights.hpp"
+
+#include <fmt/core.h>
+
+#include "base/hash.hpp"
+#include "compiler/passes.hpp"
+
+namespace ferrule::compiler {
+namespace {
+
+/// A small constant may have been folded for this plan alone, so its address says nothing.
+std::string identify(const HostArray& array) {
+    const std::span<const std::byte> bytes = array.bytes();
+    if (array.size() > small_constant_size)
+        return fmt::format("at {} {}", static_cast<const void*>(bytes.data()), bytes.size());
+    return fmt::format("holds {}", std::string_view(reinterpret_cast<const char*>(bytes.data()), bytes.size()));
+}
+
+}  // namespace
+
+WeightLoader::WeightLoader(std::span<const Job> jobs, const Tensors& tensors, device::Backend& backend,
+                           WeightCache& cache)
+    : tensors_(tensors), backend_(backend), cache_(cache) {
+    std::erase_if(cache, [](const auto& entry) { return entry.second.expired(); });
+    for (const Job& job : jobs) {
+        std::string recipe = job.recipe;
+        for (const Operand& operand : job.operands) {
+            if (!operand.written) recipe += fmt::format(" {:x}", hash_text(key_of(operand.tensor)));
+        }
+        for (const Operand& operand : job.operands) {
+            if (!operand.written) continue;
+            makers_[operand.tensor] = &job;
+            keys_[operand.tensor] = fmt::format("slot {} of {}", operand.slot, recipe);
+        }
+    }
+}
+
+const std::string& WeightLoader::key_of(TensorId tensor) {
+    std::string& key = keys_[tensor];
+    if (key.empty()) key = identify(tensors_[tensor].contents.value());
+    return key;
+}
+
+std::shared_ptr<device::Buffer> WeightLoader::allocate(TensorId tensor) {
+    std::shared_ptr<device::Buffer> buffer = backend_.allocate(tensors_[tensor].bytes);
+    if (makers_.contains(tensor)) computed_.push_back(buffer);
+    return buffer;
+}
+
+std::shared_ptr<device::Buffer> WeightLoader::load(TensorId tensor) {
+    std::weak_ptr<device::Buffer>& entry = cache_[key_of(tensor)];
+    if (std::shared_ptr<device::Buffer> known = entry.lock()) return known;
+    if (const std::optional<HostArray>& contents = tensors_[tensor].contents) {
+        std::shared_ptr<device::Buffer> buffer = allocate(tensor);
+        backend_.upload(contents->bytes(), {buffer, 0});
+        entry = buffer;
+        return buffer;
+    }
+    run(*makers_.at(tensor));
+    return entry.lock();
+}
+
+void WeightLoader::run(const Job& job) {
+    std::vector<device::Binding> bindings;
+    device::Step step = make_step(job, [&](const Operand& operand) {
+        bindings.push_back({operand.written ? allocate(operand.tensor) : load(operand.tensor), 0});
+        return device::Range{bindings.size() - 1, 0, tensors_[operand.tensor].bytes};
+    });
+    step.workspace.binding = bindings.size();
+    bindings.push_back({backend_.allocate(step.workspace.bytes), 0});
+    backend_.record({std::move(step)})->launch(bindings);
+    for (std::size_t i = 0; i < job.operands.size(); ++i) {
+        if (job.operands[i].written) cache_[key_of(job.operands[i].tensor)] = bindings[i].buffer;
+    }
+}
+
+}  // namespace ferrule::compiler

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <span>
+
+#include "compiler/schedule.hpp"
+#include "device/backend.hpp"
+
+namespace ferrule::compiler {
+
+/// The constants that a program's plans hold on the device, so that a plan for another shape does not pack them again.
+/// It keeps none alive. It must not outlive the graph, because it knows large constants by their address.
+using WeightCache = std::map<std::string, std::weak_ptr<device::Buffer>>;
+
+/// Puts constants on the device: uploads those that the graph holds, and runs the jobs that compute the others.
+class WeightLoader {
+public:
+    /// `jobs` compute constants, and are in order.
+    WeightLoader(std::span<const Job> jobs, const Tensors& tensors, device::Backend& backend, WeightCache& cache);
+
+    std::shared_ptr<device::Buffer> load(TensorId tensor);
+
+private:
+    const std::string& key_of(TensorId tensor);
+    std::shared_ptr<device::Buffer> allocate(TensorId tensor);
+    void run(const Job& job);
+
+    const Tensors& tensors_;
+    device::Backend& backend_;
+    WeightCache& cache_;
+    std::map<TensorId, const Job*> makers_;
+    std::map<TensorId, std::string> keys_;
+    /// Kept while loading goes on, so that no job runs twice. An uploaded constant goes as soon as it is packed.
+    std::vector<std::shared_ptr<device::Buffer>> computed_;
+};
+
+}  // namespace ferrule::compiler

@@ -1,0 +1,63 @@
+#include "runtime/device_state.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "compiler/route.hpp"
+
+namespace ferrule::runtime {
+
+DeviceState::DeviceState(std::string id, std::shared_ptr<device::Backend> backend, device::BackendOptions options,
+                         const std::vector<std::string>& vendors)
+    : id_(std::move(id)), backend_(std::move(backend)), options_(std::move(options)) {
+    providers_.push_back({"ferrule", backend_->make_provider()});
+    for (const std::string& name : vendors) providers_.push_back({name});
+}
+
+device::Provider* DeviceState::load(Slot& slot) {
+    const std::scoped_lock lock(loading_);
+    if (!slot.provider && slot.failure.empty()) {
+        try {
+            slot.provider = device::load_provider_module(slot.name).open(*backend_);
+        } catch (const DeviceError& error) {
+            slot.failure = error.what();
+        }
+    }
+    return slot.provider.get();
+}
+
+DeviceInfo DeviceState::info() {
+    DeviceInfo result{id_, true, backend_->traits().description, {}};
+    for (Slot& slot : providers_) {
+        const device::Provider* provider = load(slot);
+        result.providers.push_back(
+            {slot.name, provider != nullptr, provider != nullptr ? provider->description() : slot.failure});
+    }
+    return result;
+}
+
+void DeviceState::check_providers(const CompileOptions& options) {
+    const auto find = [&](const std::string& name) -> Slot& {
+        const auto slot = std::ranges::find(providers_, name, &Slot::name);
+        if (slot != providers_.end()) return *slot;
+        fail("device {} has no provider '{}'; it has {}", id_, name,
+             join(providers_, ", ", [](const Slot& other) { return other.name; }));
+    };
+    std::ranges::for_each(options.disabled_providers, find);
+    for (const std::string& name : options.preferred_providers) {
+        if (name == compiler::generated || load(find(name)) != nullptr) continue;
+        fail<DeviceError>("the provider '{}' is not usable: {}", name, find(name).failure);
+    }
+}
+
+compiler::Target DeviceState::target(const CompileOptions& options, bool has_contractions) {
+    compiler::Target result{*backend_, {}, options_.cache, options_.threads, options};
+    for (Slot& slot : providers_) {
+        if (!has_contractions || std::ranges::count(options.disabled_providers, slot.name) > 0) continue;
+        if (device::Provider* provider = load(slot)) result.providers.push_back({slot.name, provider});
+    }
+    return result;
+}
+
+}  // namespace ferrule::runtime

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "compiler/target.hpp"
+#include "device/module.hpp"
+#include "ferrule/device.hpp"
+
+namespace ferrule::runtime {
+
+/// What a `Device` refers to: an open back end, and its providers, each loaded when it is first needed.
+class DeviceState {
+public:
+    /// `vendors` names the provider modules that can serve the back end.
+    DeviceState(std::string id, std::shared_ptr<device::Backend> backend, device::BackendOptions options,
+                const std::vector<std::string>& vendors);
+
+    static const std::shared_ptr<DeviceState>& of(const Device& device) { return device.state_; }
+    static Device handle(std::shared_ptr<DeviceState> state) { return Device(std::move(state)); }
+
+    const std::string& id() const { return id_; }
+    device::Backend& backend() const { return *backend_; }
+    DeviceInfo info();
+    /// Throws InvalidArgument if the options name a provider that the device does not have, and DeviceError if they
+    /// prefer one that cannot be loaded.
+    void check_providers(const CompileOptions& options);
+    /// It refers to this object and to `options`. Vendor libraries are slow to load, so they are only for graphs with
+    /// work for them.
+    compiler::Target target(const CompileOptions& options, bool has_contractions);
+
+    struct Counters {
+        std::atomic<std::uint64_t> bytes_uploaded;
+        std::atomic<std::uint64_t> bytes_downloaded;
+        std::atomic<std::uint64_t> launches;
+        std::atomic<std::uint64_t> plans_compiled;
+    };
+    Counters& counters() { return counters_; }
+
+private:
+    /// At most one of `provider` and `failure` is set, and neither before the first try.
+    struct Slot {
+        std::string name;
+        std::unique_ptr<device::Provider> provider{};
+        std::string failure{};
+    };
+
+    device::Provider* load(Slot& slot);
+
+    std::string id_;
+    std::shared_ptr<device::Backend> backend_;
+    device::BackendOptions options_;
+    std::mutex loading_;
+    std::vector<Slot> providers_;
+    Counters counters_;
+};
+
+}  // namespace ferrule::runtime

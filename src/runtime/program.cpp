@@ -1,0 +1,118 @@
+#include "ferrule/program.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/shape.hpp"
+#include "runtime/program_state.hpp"
+
+namespace ferrule {
+namespace {
+
+using runtime::LoadedPlan;
+using runtime::ProgramState;
+using Bindings = std::span<const device::Binding>;
+
+std::vector<double> milliseconds(std::vector<double> seconds) {
+    for (double& time : seconds) time *= 1e3;
+    return seconds;
+}
+
+double median(std::vector<double> values) {
+    std::ranges::sort(values);
+    return values[values.size() / 2];
+}
+
+void check_timing(const ProgramState& program, const LoadedPlan& plan, const std::vector<Tensor>& inputs, int runs) {
+    require(runs > 0, "timing needs at least one run");
+    require(program.layouts_of(inputs) == plan.inputs(), "the inputs must be contiguous and have the plan's shapes");
+}
+
+}  // namespace
+
+std::vector<Shape> Plan::output_shapes() const {
+    return plan_->data().output_shapes;
+}
+
+std::vector<StepInfo> Plan::steps() const {
+    return plan_->data().descriptions;
+}
+
+std::size_t Plan::kernel_count() const {
+    std::size_t count = 0;
+    for (const device::Step& step : plan_->data().steps) count += step.executable->kernel_count();
+    return count;
+}
+
+std::size_t Plan::temporary_bytes() const {
+    return plan_->data().temporary_bytes;
+}
+
+std::size_t Plan::persistent_bytes() const {
+    return plan_->data().weight_bytes;
+}
+
+std::vector<double> Plan::time(const std::vector<Tensor>& inputs, int runs) const {
+    check_timing(*program_, *plan_, inputs, runs);
+    std::vector<double> times;
+    program_->run(*plan_, inputs,
+                  [&](Bindings bindings) { times = milliseconds(plan_->replay().time(bindings, runs)); });
+    return times;
+}
+
+std::vector<double> Plan::time_steps(const std::vector<Tensor>& inputs, int runs) const {
+    check_timing(*program_, *plan_, inputs, runs);
+    std::vector<double> times;
+    // No step writes what it reads, so each can be repeated, and in this order each finds its real operands.
+    program_->run(*plan_, inputs, [&](Bindings bindings) {
+        for (const device::Step& step : plan_->data().steps) {
+            times.push_back(median(milliseconds(program_->device()->backend().record({step})->time(bindings, runs))));
+        }
+    });
+    return times;
+}
+
+const std::vector<Port>& Program::inputs() const {
+    return state_->inputs();
+}
+
+const std::vector<Port>& Program::outputs() const {
+    return state_->outputs();
+}
+
+Device Program::device() const {
+    return runtime::DeviceState::handle(state_->device());
+}
+
+std::vector<Tensor> Program::operator()(const std::vector<Tensor>& inputs) const {
+    const std::shared_ptr<LoadedPlan> loaded = state_->plan_for(state_->layouts_of(inputs));
+    return state_->run(*loaded, inputs, [&](Bindings bindings) {
+        loaded->replay().launch(bindings);
+        ++state_->device()->counters().launches;
+    });
+}
+
+Plan Program::plan(const std::map<std::string, Shape>& shapes) const {
+    for (const auto& entry : shapes) {
+        require(std::ranges::count(inputs(), entry.first, &Port::name) > 0, "the graph has no input '{}'", entry.first);
+    }
+    std::vector<compiler::InputLayout> layouts;
+    for (const Port& port : inputs()) {
+        const std::optional<Shape> shape =
+            shapes.contains(port.name) ? shapes.at(port.name) : ir::fixed_shape(port.shape);
+        if (!shape)
+            fail("input '{}' has the open shape {}, so a plan needs its extents", port.name, to_string(port.shape));
+        element_count(*shape);
+        layouts.push_back({*shape, dense_strides(*shape), 0});
+    }
+    return {state_, state_->plan_for(layouts)};
+}
+
+Program compile(const Graph& graph, const Device& device, const CompileOptions& options) {
+    Program program(std::make_shared<ProgramState>(graph, runtime::DeviceState::of(device), options));
+    const auto is_fixed = [](const Port& port) { return ir::fixed_shape(port.shape).has_value(); };
+    if (std::ranges::all_of(program.inputs(), is_fixed)) program.plan();
+    return program;
+}
+
+}  // namespace ferrule
