@@ -25,3 +25,4 @@ add_custom_target(ferrule_modules)
 add_dependencies(ferrule ferrule_modules)
 
 add_subdirectory(backends/cpu)
+add_subdirectory(backends/gpu)
