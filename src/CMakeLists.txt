@@ -1,5 +1,6 @@
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
 # What the core and every module each hold a private copy of.
 ferrule_sources(sources base kernel device)
@@ -13,6 +14,7 @@ target_link_libraries(ferrule_foundation PUBLIC fmt::fmt Threads::Threads ${CMAK
 ferrule_sources(sources graph ops reference onnx compiler runtime io)
 add_library(ferrule_core OBJECT ${sources})
 ferrule_configure(ferrule_core)
+target_include_directories(ferrule_core SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(ferrule_core PUBLIC ferrule_foundation)
 
 add_library(ferrule SHARED)

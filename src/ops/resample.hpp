@@ -7,11 +7,23 @@
 
 namespace ferrule::ops {
 
+/// A part of an axis, in which 0 is the first pixel and 1 the last. What lies outside the axis becomes `fill`.
+struct Crop {
+    double start = 0;
+    double end = 1;
+    double fill = 0;
+};
+
 /// What becomes of one axis. The scale places the pixels, and need not be the ratio of the extents.
 struct Resampling {
     Extent extent;
     Fraction scale;
+    /// Spreads the pixels over this part, whatever the scale and the options' coordinates.
+    std::optional<Crop> crop{};
 };
+
+/// An axis times a scale, rounded down.
+Resampling scaled(const Extent& input, double scale);
 
 /// The general form of `resize` and `rescale`, for the last `axes.size()` axes.
 Value resample(const Value& x, const std::vector<Resampling>& axes, const ResizeOptions& options);

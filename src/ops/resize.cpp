@@ -38,6 +38,12 @@ Value sources(const Value& x, int axis, const Resampling& to, Coordinates coordi
     const Graph graph = x.graph();
     const Placement at = place(x.extent(axis), to, coordinates);
     const auto real = [&](const Extent& extent) { return extent_value(graph, extent, f64); };
+    if (to.crop) {
+        // A single pixel lies in the middle.
+        const Value steps = arange(graph, to.extent, f64) + (real(is_less(to.extent, 2)) * 0.5);
+        const Value share = steps / real(Extent::max(to.extent - 1, 1));
+        return ((share * (to.crop->end - to.crop->start)) + to.crop->start) * real(x.extent(axis) - 1);
+    }
     return ((arange(graph, to.extent, f64) * real(at.step)) + real(at.offset)) / real(at.divisor);
 }
 
@@ -58,7 +64,7 @@ Value nearest(const Value& source, Rounding rounding) {
 
 /// How often each pixel is repeated, if that is all that happens to the axis.
 std::optional<std::int64_t> repeat_count(const Extent& input, const Resampling& to, const ResizeOptions& options) {
-    if (input == 0) return std::nullopt;
+    if (input == 0 || (to.crop && (to.crop->start != 0 || to.crop->end != 1))) return std::nullopt;
     const std::int64_t count = (to.extent / input).number().value_or(0);
     if (count < 1 || to.extent != input * count || to.scale.numerator != to.scale.denominator * count)
         return std::nullopt;
@@ -105,7 +111,27 @@ Value interpolate(const Value& x, int axis, const Resampling& to, const ResizeOp
     return total;
 }
 
+/// Fills the pixels of `resized` that a crop takes from outside `x`.
+Value fill_outside(Value resized, const Value& x, const std::vector<Resampling>& axes) {
+    int axis = -static_cast<int>(axes.size());
+    for (const Resampling& to : axes) {
+        if (to.crop) {
+            const Value source = sources(x, axis, to, Coordinates::align_corners);
+            const Value inside = (source >= 0) & (source <= extent_value(x.graph(), x.extent(axis) - 1, f64));
+            resized = where(along(inside, axis, x.rank()), resized, to.crop->fill);
+        }
+        ++axis;
+    }
+    return resized;
+}
+
 }  // namespace
+
+Resampling scaled(const Extent& input, double scale) {
+    const std::optional<Fraction> fraction = simplest_fraction(scale);
+    if (!fraction || scale <= 0) fail("the scale {} is not a positive number of a usable size", scale);
+    return {input * fraction->numerator / fraction->denominator, *fraction};
+}
 
 Value filter_weight(const Value& distance, Interpolation interpolation, double cubic_coefficient) {
     const Value d = abs(distance);
@@ -137,7 +163,7 @@ Value resample(const Value& x, const std::vector<Resampling>& axes, const Resize
             }
             ++axis;
         }
-        result = repeat(result, counts);
+        result = fill_outside(repeat(result, counts), in[0], axes);
         return cast(rounds ? round(result) : result, x.dtype());
     });
 }
@@ -162,12 +188,9 @@ Value rescale(const Value& x, const std::vector<double>& scales, const ResizeOpt
         require_rank(x, -axis);
         std::vector<Resampling> axes;
         for (const double scale : scales) {
-            const std::optional<Fraction> fraction = simplest_fraction(scale);
-            if (!fraction || scale <= 0) fail("the scale {} is not a positive number of a usable size", scale);
             const Extent input = x.extent(axis++);
-            const Extent extent = input * fraction->numerator / fraction->denominator;
-            axes.push_back(
-                {extent, options.coordinates == Coordinates::align_corners ? Fraction{extent, input} : *fraction});
+            Resampling& to = axes.emplace_back(scaled(input, scale));
+            if (options.coordinates == Coordinates::align_corners) to.scale = {to.extent, input};
         }
         return resample(x, axes, options);
     });

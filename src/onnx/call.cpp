@@ -1,0 +1,185 @@
+#include "onnx/call.hpp"
+
+#include <utility>
+
+#include "onnx/scope.hpp"
+
+namespace ferrule::onnx {
+
+using Kind = Attribute::Kind;
+
+int to_axis(std::int64_t number) {
+    require(std::in_range<std::int16_t>(number), "axis {} is out of range", number);
+    return static_cast<int>(number);
+}
+
+Axes to_axes(const Shape& numbers) {
+    Axes axes;
+    for (const std::int64_t number : numbers) axes.push_back(to_axis(number));
+    return axes;
+}
+
+Call::Call(Scope& scope, const NodeProto& node) : scope_(&scope), node_(&node) {
+    for (const Attribute& attribute : node.attributes) {
+        const Attribute* given = scope.resolve(attribute);
+        if (given == nullptr) continue;
+        require(attributes_.emplace(attribute.name, given).second, "it has two attributes '{}'", attribute.name);
+        // ONNX leaves names that start with two underscores to tools.
+        if (!attribute.name.starts_with("__")) unread_attributes_.insert(attribute.name);
+    }
+}
+
+std::int64_t Call::opset() const {
+    return scope_->opset();
+}
+
+Graph Call::graph() const {
+    return scope_->import().graph;
+}
+
+std::optional<Value> Call::optional(std::size_t index) {
+    read_inputs_.insert(index);
+    return index < node_->inputs.size() ? scope_->find(node_->inputs[index]) : std::nullopt;
+}
+
+Value Call::operator[](std::size_t index) {
+    const std::optional<Value> value = optional(index);
+    if (!value) fail("its input number {} is missing", index + 1);
+    return *value;
+}
+
+std::vector<Value> Call::inputs() {
+    std::vector<Value> values{(*this)[0]};
+    while (values.size() < node_->inputs.size()) values.push_back((*this)[values.size()]);
+    return values;
+}
+
+void Call::refuse_unknown(std::size_t index) const {
+    fail<Unsupported>("its input '{}' is known only when the model runs, which is not supported; make it a constant",
+                      node_->inputs[index]);
+}
+
+std::optional<HostArray> Call::known(std::size_t index) {
+    return scope_->import().host.array((*this)[index]);
+}
+
+HostArray Call::array(std::size_t index) {
+    const std::optional<HostArray> elements = known(index);
+    if (!elements) refuse_unknown(index);
+    return *elements;
+}
+
+Scalar Call::scalar(std::size_t index) {
+    const HostArray elements = array(index);
+    require(elements.size() == 1, "its input '{}' must have one element", node_->inputs[index]);
+    return elements.at(0);
+}
+
+Shape Call::numbers(std::size_t index) {
+    const std::optional<Shape> numbers = ir::fixed_shape(extents(index));
+    if (!numbers) refuse_unknown(index);
+    return *numbers;
+}
+
+Extents Call::extents(std::size_t index) {
+    const Value value = (*this)[index];
+    require(!is_float(value.dtype()), "its input '{}' must hold integers", node_->inputs[index]);
+    const std::optional<Extents> elements = scope_->import().host.extents(value);
+    if (!elements) refuse_unknown(index);
+    return *elements;
+}
+
+Extent Call::extent(std::size_t index) {
+    const Extents elements = extents(index);
+    require(elements.size() == 1, "its input '{}' must have one element", node_->inputs[index]);
+    return elements[0];
+}
+
+Value Call::shape_of(const Value& x) {
+    return scope_->import().host.shape_of(x);
+}
+
+const Attribute* Call::find(std::string_view name, Kind kind, bool required) {
+    unread_attributes_.erase(name);
+    const auto found = attributes_.find(name);
+    if (found == attributes_.end()) {
+        if (required) fail("its attribute '{}' is missing", name);
+        return nullptr;
+    }
+    require(found->second->kind == kind, "its attribute '{}' has the wrong type", name);
+    return found->second;
+}
+
+std::int64_t Call::integer(std::string_view name, std::optional<std::int64_t> otherwise) {
+    const Attribute* attribute = find(name, Kind::integer, !otherwise);
+    return attribute != nullptr ? attribute->integers[0] : otherwise.value_or(0);
+}
+
+int Call::axis(std::string_view name, std::optional<int> otherwise) {
+    return to_axis(integer(name, otherwise));
+}
+
+double Call::real(std::string_view name, std::optional<double> otherwise) {
+    const Attribute* attribute = find(name, Kind::real, !otherwise);
+    return attribute != nullptr ? attribute->reals[0] : otherwise.value_or(0);
+}
+
+std::string_view Call::text(std::string_view name, std::optional<std::string_view> otherwise) {
+    const Attribute* attribute = find(name, Kind::text, !otherwise);
+    return attribute != nullptr ? attribute->texts[0] : otherwise.value_or("");
+}
+
+Shape Call::integers(std::string_view name, std::optional<Shape> otherwise) {
+    const Attribute* attribute = find(name, Kind::integers, !otherwise);
+    return attribute != nullptr ? attribute->integers : std::move(otherwise).value_or(Shape());
+}
+
+std::vector<float> Call::reals(std::string_view name) {
+    const Attribute* attribute = find(name, Kind::reals, false);
+    return attribute != nullptr ? attribute->reals : std::vector<float>();
+}
+
+std::vector<std::string_view> Call::texts(std::string_view name) {
+    const Attribute* attribute = find(name, Kind::texts, false);
+    return attribute != nullptr ? attribute->texts : std::vector<std::string_view>();
+}
+
+HostArray Call::tensor(std::string_view name) {
+    return scope_->import().tensors->decode(find(name, Kind::tensor, true)->texts[0]);
+}
+
+DType Call::dtype(std::string_view name, std::optional<DType> otherwise) {
+    return otherwise && integer(name, 0) == 0 ? *otherwise : element_type(integer(name));
+}
+
+std::vector<Value> Call::run(std::string_view name, const std::vector<Value>& arguments) {
+    const GraphProto& body = *find(name, Kind::graph, true)->graph;
+    require(body.inputs.size() == arguments.size(), "its {} takes {} inputs, but gets {}", name, body.inputs.size(),
+            arguments.size());
+    Scope inner(*scope_, body);
+    for (std::size_t i = 0; i < arguments.size(); ++i) inner.define(body.inputs[i].name, arguments[i]);
+    return inner.run();
+}
+
+std::optional<Extents> Call::list(std::string_view name, std::size_t index, std::int64_t version) {
+    if (opset() >= version) return has(index) ? std::optional(extents(index)) : std::nullopt;
+    return has(name) ? std::optional(ir::to_extents(integers(name))) : std::nullopt;
+}
+
+std::optional<Axes> Call::axes(std::string_view name, std::size_t index, std::int64_t version) {
+    if (opset() >= version) return has(index) ? std::optional(to_axes(numbers(index))) : std::nullopt;
+    return has(name) ? std::optional(to_axes(integers(name))) : std::nullopt;
+}
+
+std::vector<Value> Call::finish() {
+    if (!unread_attributes_.empty()) {
+        fail<Unsupported>("its attribute '{}' is not supported in opset {}", *unread_attributes_.begin(), opset());
+    }
+    for (std::size_t i = 0; i < node_->inputs.size(); ++i) {
+        require<Unsupported>(read_inputs_.contains(i) || !has(i), "its input '{}' is not supported in opset {}",
+                             node_->inputs[i], opset());
+    }
+    return std::move(results_);
+}
+
+}  // namespace ferrule::onnx

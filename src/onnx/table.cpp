@@ -1,0 +1,20 @@
+#include "onnx/table.hpp"
+
+#include <map>
+
+namespace ferrule::onnx {
+
+const Row* find_row(const NodeProto& node) {
+    static const auto table = [] {
+        std::map<std::string_view, Row> rows;
+        for (const auto family :
+             {elementwise_rows, creation_rows, movement_rows, reduction_rows, layer_rows, image_rows}) {
+            for (const Row& row : family()) rows.emplace(row.name, row);
+        }
+        return rows;
+    }();
+    const auto found = table.find(node.op_type);
+    return node.domain.empty() && found != table.end() ? &found->second : nullptr;
+}
+
+}  // namespace ferrule::onnx

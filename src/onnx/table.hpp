@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "onnx/call.hpp"
+
+namespace ferrule::onnx {
+
+/// The newest version of ONNX's operators whose meaning the rows follow.
+inline constexpr std::int64_t newest_opset = 27;
+
+/// How one of ONNX's operators is imported, in all its versions.
+struct Row {
+    std::string_view name;
+    void (*import)(Call& call);
+    /// Versions before this one meant something else, in a way that no attribute shows.
+    int since = 1;
+};
+
+using Rows = std::vector<Row>;
+
+Rows elementwise_rows();
+Rows creation_rows();
+Rows movement_rows();
+Rows reduction_rows();
+Rows layer_rows();
+Rows image_rows();
+
+/// Null if the operator is not supported.
+const Row* find_row(const NodeProto& node);
+
+}  // namespace ferrule::onnx
