@@ -1,6 +1,7 @@
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+find_path(STB_INCLUDE_DIR stb/stb_image.h REQUIRED)
 
 # What the core and every module each hold a private copy of.
 ferrule_sources(sources base kernel device)
@@ -14,7 +15,7 @@ target_link_libraries(ferrule_foundation PUBLIC fmt::fmt Threads::Threads ${CMAK
 ferrule_sources(sources graph ops reference onnx compiler runtime io)
 add_library(ferrule_core OBJECT ${sources})
 ferrule_configure(ferrule_core)
-target_include_directories(ferrule_core SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
+target_include_directories(ferrule_core SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR} PRIVATE ${STB_INCLUDE_DIR})
 target_link_libraries(ferrule_core PUBLIC ferrule_foundation)
 
 add_library(ferrule SHARED)
