@@ -1,0 +1,173 @@
+#include "arguments.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <map>
+
+#include <CLI/CLI.hpp>
+
+#include "commands.hpp"
+
+namespace ferrule::cli {
+namespace {
+
+/// An option whose value is one of a few words.
+template <class Choice, class Target>
+CLI::Option* add_choice(CLI::App& app, const std::string& name, Target& target,
+                        const std::map<std::string, Choice>& choices, const std::string& help) {
+    std::vector<std::string> words;
+    words.reserve(choices.size());
+    for (const auto& choice : choices) words.push_back(choice.first);
+    const auto choose = [&target, choices](const std::string& word) { target = choices.at(word); };
+    return app.add_option_function<std::string>(name, choose, help)->check(CLI::IsMember(words))->type_name("");
+}
+
+using Numbers = std::vector<float>;
+
+bool is_range(const Numbers& numbers) {
+    return numbers.size() == 2 && std::isnormal(numbers[1] - numbers[0]);
+}
+
+bool is_mean(const Numbers& numbers) {
+    return (numbers.size() == 1 || numbers.size() == 3) &&
+           std::ranges::all_of(numbers, [](float number) { return std::isfinite(number); });
+}
+
+bool is_deviation(const Numbers& numbers) {
+    return is_mean(numbers) && std::ranges::count(numbers, 0.0f) == 0;
+}
+
+void add_picture_flags(CLI::App& app, const std::string& prefix, PictureFlags& flags) {
+    const auto add_numbers = [&](const std::string& word, Numbers& target, bool (*is_valid)(const Numbers&),
+                                 const std::string& expected, const std::string& help) {
+        const std::string name = prefix + word;
+        const auto store = [=, &target](const Numbers& numbers) {
+            if (!is_valid(numbers)) throw CLI::ValidationError(name, "expected " + expected);
+            target = numbers;
+        };
+        app.add_option_function<Numbers>(name, store, help)->delimiter(',')->allow_extra_args(false)->type_name("N,");
+    };
+    add_numbers("range", flags.range, is_range, "two different numbers, such as 0,255",
+                "The values of black and white; by default 0,1, or 0,255 for integers");
+    add_numbers("mean", flags.mean, is_mean, "one number or three", "Subtracted from each channel");
+    add_numbers("deviation", flags.deviation, is_deviation, "one number or three, none of them 0",
+                "Then divides each channel");
+    add_choice<ChannelOrder>(app, prefix + "channel-order", flags.order,
+                             {{"rgb", ChannelOrder::rgb}, {"bgr", ChannelOrder::bgr}}, "By default rgb");
+    add_choice<ImageLayout>(app, prefix + "layout", flags.layout,
+                            {{"nchw", ImageLayout::nchw}, {"nhwc", ImageLayout::nhwc}}, "By default, the model's");
+    add_choice<TransferCurve>(app, prefix + "transfer", flags.transfer,
+                              {{"srgb", TransferCurve::srgb}, {"linear", TransferCurve::linear}}, "By default srgb");
+}
+
+void add_file_flags(CLI::App& app, Arguments& arguments) {
+    app.add_option("-i,--input", arguments.inputs, "A .npy, .pb, .png or .jpg file for each input")
+        ->type_name("[NAME=]FILE");
+    app.add_option("-o,--output", arguments.outputs, "Where to write outputs")->type_name("[NAME=]FILE");
+    add_picture_flags(*app.add_option_group("Pictures", "How pixels map to the model's values"), "--",
+                      arguments.input_pictures);
+    add_picture_flags(*app.add_option_group("Output pictures", "Only where they differ from the above"), "--output-",
+                      arguments.output_pictures);
+}
+
+void add_timing_flags(CLI::App& app, Arguments& arguments) {
+    const auto complaint = [](const std::string& text) {
+        const bool valid = parse_shape(text.substr(text.rfind('=') + 1)).has_value();
+        return valid ? std::string() : "'" + text + "' is not a shape such as x=1x3x8x8";
+    };
+    app.add_option("--shape", arguments.shapes, "The shape of an input whose extents the model leaves open")
+        ->type_name("[NAME=]1x3x8x8")
+        ->check(complaint);
+    app.add_option("--runs", arguments.runs, "Timed runs")->check(CLI::Range(1, 1'000'000))->capture_default_str();
+}
+
+void add_device_flags(CLI::App& app, Arguments& arguments) {
+    CompileOptions& options = arguments.compile_options;
+    auto& cache = arguments.device_options.cache_folder;
+    app.add_option("--device", arguments.device, "auto, cpu, cuda[:N] or vulkan[:N]")->capture_default_str();
+    add_choice<Precision>(
+        app, "--precision", options.precision,
+        {{"f32", Precision::f32}, {"tf32", Precision::tf32}, {"f16", Precision::f16}, {"bf16", Precision::bf16}},
+        "The least precision of products; by default, the model's own");
+    app.add_option("--threads", arguments.device_options.threads, "CPU threads; by default, one for each core")
+        ->check(CLI::Range(1, 4096));
+    app.add_flag("--reproducible", options.reproducible, "Choose kernels without timing them");
+    app.add_option("--prefer", options.preferred_providers, "Use these providers wherever they can do the work")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->type_name("PROVIDER,...");
+    app.add_option("--disable", options.disabled_providers, "Neither load nor use these providers")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->type_name("PROVIDER,...");
+    const auto set_cache = [&cache](const std::string& folder) { cache = folder; };
+    app.add_option_function<std::string>("--cache", set_cache, "Where compiled kernels and tuning results are kept")
+        ->type_name("DIR");
+    app.add_flag_callback("--no-cache", [&cache] { cache.reset(); }, "Keep none")->excludes("--cache");
+}
+
+void add_commands(CLI::App& app, Arguments& arguments) {
+    const auto add = [&](const std::string& name, auto command, const std::string& help) -> CLI::App& {
+        CLI::App& added =
+            *app.add_subcommand(name, help)->callback([&arguments, command] { arguments.command = command; });
+        added.add_flag("--json", arguments.json, "Print the results as JSON");
+        return added;
+    };
+    const auto add_on_model = [&](const std::string& name, auto command, const std::string& help) -> CLI::App& {
+        CLI::App& added = add(name, command, help);
+        added.add_option("MODEL", arguments.model, "An ONNX model")->required()->type_name("FILE");
+        add_device_flags(added, arguments);
+        return added;
+    };
+
+    add("devices", devices, "List what is usable here, and why a device or vendor library is not");
+
+    add_file_flags(add_on_model("run", run, "Run a model on files"), arguments);
+
+    CLI::App& timer = add_on_model("bench", bench, "Time a model, by default on random inputs");
+    add_timing_flags(timer, arguments);
+    add_file_flags(timer, arguments);
+    timer.get_option("--shape")->excludes("--input");
+
+    CLI::App& inspector = add_on_model("inspect", inspect, "Show a model's inputs, outputs and plan");
+    add_timing_flags(inspector, arguments);
+    inspector.add_flag("--dot", arguments.dot, "Print the plan as a Graphviz graph")->excludes("--json");
+    inspector.add_flag("--trace", arguments.trace, "Print the steps' times for Perfetto")->excludes("--json", "--dot");
+
+    CLI::App& checker = add("check", check, "Run test cases in ONNX's layout");
+    checker.add_option("DIR", arguments.folders, "A case, or a folder with cases below it")->required()->type_name("");
+    add_device_flags(checker, arguments);
+}
+
+}  // namespace
+
+std::optional<ExitStatus> parse(int argc, char** argv, Arguments& arguments) {
+    CLI::App app("Runs neural networks on a GPU or the CPU.", "ferrule");
+    app.set_version_flag("--version", "ferrule " FERRULE_VERSION);
+    app.require_subcommand(0, 1);
+    add_commands(app, arguments);
+    try {
+        app.parse(argc, argv);
+        // Required only now, so that a mistyped command is named in the complaint.
+        if (arguments.command == nullptr) throw CLI::RequiredError("A command");
+        return std::nullopt;
+    } catch (const CLI::ParseError& error) {
+        return app.exit(error) == 0 ? done : wrong_usage;
+    }
+}
+
+std::optional<Shape> parse_shape(std::string_view text) {
+    Shape shape;
+    while (true) {
+        std::int64_t extent = -1;
+        text.remove_prefix(std::from_chars(text.data(), text.data() + text.size(), extent).ptr - text.data());
+        if (extent < 0) return std::nullopt;
+        shape.push_back(extent);
+        if (text.empty()) return shape;
+        if (!text.starts_with('x')) return std::nullopt;
+        text.remove_prefix(1);
+    }
+}
+
+}  // namespace ferrule::cli

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <ferrule/device.hpp>
+#include <ferrule/image.hpp>
+#include <ferrule/options.hpp>
+
+namespace ferrule::cli {
+
+enum ExitStatus : std::uint8_t { done = 0, failed = 1, wrong_usage = 2 };
+
+/// What the user said about pictures. An empty member was not given.
+struct PictureFlags {
+    std::optional<ImageLayout> layout;
+    std::optional<ChannelOrder> order;
+    std::optional<TransferCurve> transfer;
+    std::vector<float> range;
+    std::vector<float> mean;
+    std::vector<float> deviation;
+};
+
+/// The command line. Each command reads only the members whose flags it has.
+struct Arguments {
+    ExitStatus (*command)(const Arguments&) = nullptr;
+    std::filesystem::path model;
+    std::vector<std::string> folders;
+
+    std::string device = "auto";
+    DeviceOptions device_options;
+    CompileOptions compile_options;
+
+    /// Each is FILE or NAME=FILE.
+    std::vector<std::string> inputs;
+    std::vector<std::string> outputs;
+    PictureFlags input_pictures;
+    PictureFlags output_pictures;
+
+    /// Each is SHAPE or NAME=SHAPE.
+    std::vector<std::string> shapes;
+    int runs = 60;
+
+    bool json = false;
+    bool dot = false;
+    bool trace = false;
+};
+
+/// Fills `arguments`. If there is no command to run, prints the help, version or complaint and gives the exit status.
+std::optional<ExitStatus> parse(int argc, char** argv, Arguments& arguments);
+
+/// A shape written as 1x3x8x8, or nothing if the text is not one.
+std::optional<Shape> parse_shape(std::string_view text);
+
+}  // namespace ferrule::cli

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <ferrule/graph.hpp>
+
+#include "arguments.hpp"
+
+namespace ferrule::cli {
+
+/// A tensor for each input, from the files of `-i`. Throws, naming the file and the input, if one does not fit.
+std::vector<Tensor> load_inputs(const Arguments& arguments, const std::vector<Port>& ports);
+
+/// The files of `-o`. Whatever can be known to fail is refused before the first of them is touched.
+class OutputFiles {
+public:
+    /// Throws if a file is of an unknown kind, is named twice or cannot be written.
+    OutputFiles(const Arguments& arguments, std::vector<Port> ports);
+
+    /// Where an output goes, if anywhere.
+    const std::optional<std::string>& path(std::size_t output) const { return paths_[output]; }
+    void write(const std::vector<Tensor>& results) const;
+
+private:
+    std::vector<Port> ports_;
+    std::vector<std::optional<std::string>> paths_;
+    PictureFlags flags_;
+};
+
+}  // namespace ferrule::cli
