@@ -12,3 +12,5 @@ target_precompile_headers(ferrule_tests PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
 add_dependencies(ferrule_tests ferrule_modules)
 
 add_test(NAME library COMMAND ferrule_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
+include(programs.cmake)
