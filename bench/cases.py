@@ -53,6 +53,11 @@ class WrongResultError(Exception):
     pass
 
 
+def largest_error(results: Sequence[Tensor], wanted: Sequence[Tensor]) -> float:
+    pairs = zip(results, wanted, strict=True)
+    return max(relative_error(got.to(want.device).double(), want.double()) for got, want in pairs)
+
+
 class Reference:
     """PyTorch's results in the next wider type, for the case's inputs and for some others."""
 
@@ -69,9 +74,9 @@ class Reference:
 
     def check(self, results: Sequence[Tensor]) -> float:
         """The largest relative error of any output. Raises if it is too large, or if the check shows nothing."""
-        error = max(relative_error(*pair) for pair in zip(results, self.wanted, strict=True))
+        error = largest_error(results, self.wanted)
         if error >= self.tolerance:
             raise WrongResultError(f"its relative error is {error:.1e}, and the limit is {self.tolerance:.0e}")
-        if max(relative_error(*pair) for pair in zip(results, self.unwanted, strict=True)) < self.tolerance:
+        if largest_error(results, self.unwanted) < self.tolerance:
             raise WrongResultError("its result also passes for that of another input")
         return error

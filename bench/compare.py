@@ -13,7 +13,6 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
-import torch
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
@@ -48,7 +47,7 @@ def run_ferrule(args: argparse.Namespace, flags: list[str], count: int) -> list[
         command += [f"--precision={args.precision}"] if args.precision else []
         if subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode != 0:
             sys.exit("ferrule failed")
-        return [np.load(path) for path in paths]
+        return [np.load(path).astype(np.float64) for path in paths]
 
 
 def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
@@ -73,15 +72,15 @@ def main() -> int:
     session = onnxruntime.InferenceSession(args.model, providers=["CPUExecutionProvider"])
     (port,) = session.get_inputs()
     results = run_ferrule(args, flags, len(session.get_outputs()))
-    wanted = session.run(None, {port.name: load_picture(args, port)})
+    wanted = [result.astype(np.float64) for result in session.run(None, {port.name: load_picture(args, port)})]
     tolerance = TOLERANCES["f16" if port.type == "tensor(float16)" else args.precision or "f32"]
 
     failures = 0
     for output, got, want in zip(session.get_outputs(), results, wanted, strict=True):
         if fnmatchcase(output.name, args.absolute) and got.shape == want.shape:
-            kind, error = "absolute", float(np.abs(got.astype(np.float64) - want).max())
+            kind, error = "absolute", float(np.abs(got - want).max())
         else:
-            kind, error = "relative", relative_error(torch.from_numpy(got), torch.from_numpy(want))
+            kind, error = "relative", relative_error(got, want)
         passed = error < tolerance
         failures += not passed
         print(

@@ -61,6 +61,8 @@ def measure(case: Case, args: argparse.Namespace) -> list[Entry]:
     flags = ["--device", args.device, "--threads", str(args.threads), *args.flags]
     entries = [Entry("Ferrule", partial(runtimes.ferrule, case, args.ferrule, flags))]
     entries += [Entry(peer.title, partial(peer.make, case, args.threads)) for peer in args.peers]
+    if args.device == "cuda" and args.peers:
+        torch.compiler.reset()  # After a few networks of one class, it would fall back to eager mode.
     reference = Reference(case, "cpu" if args.device == "cpu" else "cuda")
     for _ in range(args.rounds):
         for entry in entries:

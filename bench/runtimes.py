@@ -101,7 +101,6 @@ def pytorch_cuda(case: Case, mode: str | None) -> Timer:
     """With frozen weights, compiled in the given mode if there is one, and replayed as a CUDA graph."""
     from torch._inductor import config
 
-    torch.compiler.reset()
     network, inputs = channels_last(case, "cuda")
     call = torch.compile(network, mode=mode, dynamic=False) if mode else network
     graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()

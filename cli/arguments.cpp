@@ -17,10 +17,9 @@ template <class Choice, class Target>
 CLI::Option* add_choice(CLI::App& app, const std::string& name, Target& target,
                         const std::map<std::string, Choice>& choices, const std::string& help) {
     std::vector<std::string> words;
-    words.reserve(choices.size());
     for (const auto& choice : choices) words.push_back(choice.first);
     const auto choose = [&target, choices](const std::string& word) { target = choices.at(word); };
-    return app.add_option_function<std::string>(name, choose, help)->check(CLI::IsMember(words))->type_name("");
+    return app.add_option_function<std::string>(name, choose, help)->check(CLI::IsMember(words))->type_name("WORD");
 }
 
 using Numbers = std::vector<float>;
@@ -46,7 +45,7 @@ void add_picture_flags(CLI::App& app, const std::string& prefix, PictureFlags& f
             if (!is_valid(numbers)) throw CLI::ValidationError(name, "expected " + expected);
             target = numbers;
         };
-        app.add_option_function<Numbers>(name, store, help)->delimiter(',')->allow_extra_args(false)->type_name("N,");
+        app.add_option_function<Numbers>(name, store, help)->delimiter(',')->allow_extra_args(false)->type_name("N,N");
     };
     add_numbers("range", flags.range, is_range, "two different numbers, such as 0,255",
                 "The values of black and white; by default 0,1, or 0,255 for integers");
@@ -79,7 +78,9 @@ void add_timing_flags(CLI::App& app, Arguments& arguments) {
     app.add_option("--shape", arguments.shapes, "The shape of an input whose extents the model leaves open")
         ->type_name("[NAME=]1x3x8x8")
         ->check(complaint);
-    app.add_option("--runs", arguments.runs, "Timed runs")->check(CLI::Range(1, 1'000'000))->capture_default_str();
+    app.add_option("--runs", arguments.runs, "Timed runs")
+        ->check(CLI::Range(1, 1'000'000).description(""))
+        ->capture_default_str();
 }
 
 void add_device_flags(CLI::App& app, Arguments& arguments) {
@@ -91,16 +92,16 @@ void add_device_flags(CLI::App& app, Arguments& arguments) {
         {{"f32", Precision::f32}, {"tf32", Precision::tf32}, {"f16", Precision::f16}, {"bf16", Precision::bf16}},
         "The least precision of products; by default, the model's own");
     app.add_option("--threads", arguments.device_options.threads, "CPU threads; by default, one for each core")
-        ->check(CLI::Range(1, 4096));
+        ->check(CLI::Range(1, 4096).description(""));
     app.add_flag("--reproducible", options.reproducible, "Choose kernels without timing them");
     app.add_option("--prefer", options.preferred_providers, "Use these providers wherever they can do the work")
         ->delimiter(',')
         ->allow_extra_args(false)
-        ->type_name("PROVIDER,...");
+        ->type_name("PROVIDER,");
     app.add_option("--disable", options.disabled_providers, "Neither load nor use these providers")
         ->delimiter(',')
         ->allow_extra_args(false)
-        ->type_name("PROVIDER,...");
+        ->type_name("PROVIDER,");
     const auto set_cache = [&cache](const std::string& folder) { cache = folder; };
     app.add_option_function<std::string>("--cache", set_cache, "Where compiled kernels and tuning results are kept")
         ->type_name("DIR");
