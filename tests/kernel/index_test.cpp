@@ -1,5 +1,6 @@
 #include "kernel/index.hpp"
 
+#include <algorithm>
 #include <random>
 
 #include <gtest/gtest.h>
