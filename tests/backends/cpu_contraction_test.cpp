@@ -137,6 +137,9 @@ const std::vector<Case> cases{
     {"Grouped", 2, 4, 6, 10, {8, 9}, 3, 1, 1, 1},
     {"Depthwise", 2, 44, 1, 1, {15, 17}, 3, 1, 1, 1},
     {"StridedDepthwise", 1, 96, 1, 1, {21, 20}, 5, 2, 1, 2},
+    {"TwoForEachChannel", 1, 12, 1, 2, {9, 10}, 3, 1, 1, 1},
+    {"MostlyPadding", 1, 1, 4, 16, {2, 3}, 3, 1, 1, 9},
+    {"GroupedVolume", 2, 3, 2, 4, {6, 5, 4}, 2, 2, 1, 1},
     {"Line", 3, 1, 7, 9, {100}, 5, 3, 1, 4},
     {"Volume", 1, 1, 5, 18, {5, 6, 7}, 3, 1, 1, 1},
 };
@@ -156,16 +159,19 @@ protected:
     /// Gives the number of candidates.
     std::size_t check(Load load, Store store) {
         const kernel::Contraction problem = make_problem(std::get<1>(GetParam()), load, store);
-        Buffers buffers = make_buffers(problem);
-        const auto want = run(*backend_, backend_->compile(kernel::merge_axes(as_kernel(problem))), buffers)[output];
+        const Buffers buffers = make_buffers(problem);
+        Buffers spoiled = buffers;
+        spoiled[input][0] = NAN;
+        const auto plain = backend_->compile(kernel::merge_axes(as_kernel(problem)));
+        const std::vector<float> want = run(*backend_, plain, buffers)[output];
+        const std::vector<float> want_spoiled = run(*backend_, plain, spoiled)[output];
+        const auto keeps_nan = [](float expected, float got) { return std::isnan(got) || !std::isnan(expected); };
         std::set<std::string> variants;
         for (const device::Candidate& candidate : provider_->propose(problem)) {
             SCOPED_TRACE(candidate.variant + " for " + to_string(problem));
             EXPECT_TRUE(variants.insert(candidate.variant).second);
             EXPECT_LT(relative_error(run_candidate(*backend_, candidate, buffers), want), 5e-6);
-            Buffers spoiled = buffers;
-            std::ranges::fill(spoiled[input], NAN);
-            EXPECT_TRUE(std::isnan(run_candidate(*backend_, candidate, spoiled)[want.size() / 2]));
+            EXPECT_TRUE(std::ranges::equal(want_spoiled, run_candidate(*backend_, candidate, spoiled), keeps_nan));
         }
         return variants.size();
     }

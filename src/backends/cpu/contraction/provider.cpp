@@ -1,8 +1,8 @@
 #include "backends/cpu/contraction/provider.hpp"
 
-#include "backends/cpu/strips/compile.hpp"
+#include "backends/cpu/contraction/algorithms.hpp"
+#include "backends/cpu/contraction/planar.hpp"
 #include "backends/cpu/strips/loops.hpp"
-#include "kernel/transform.hpp"
 
 namespace ferrule::cpu {
 namespace {
@@ -11,13 +11,18 @@ class Provider final : public device::Provider {
 public:
     explicit Provider(int threads) : threads_(threads) {}
 
-    std::string description() const override { return std::string(instruction_set()); }
+    std::string description() const override {
+        return "direct, depthwise and Winograd kernels for " + std::string(instruction_set());
+    }
 
     std::vector<device::Candidate> propose(const kernel::Contraction& problem) override {
-        const auto build = [whole = kernel::merge_axes(kernel::as_kernel(problem))] {
-            return whole.row_rank > 0 ? compile_reduction(whole) : compile_map(whole);
-        };
-        return {{"strips", problem.operations() / (4e9 * threads_), std::nullopt, build}};
+        if (problem.operand_type != f32) return {};
+        const auto planar = std::make_shared<const kernel::Contraction>(as_planar(problem));
+        std::vector candidates{propose_direct(planar, threads_)};
+        if (suits_winograd(*planar)) {
+            for (const int side : {2, 4}) candidates.push_back(propose_winograd(planar, side, threads_));
+        }
+        return candidates;
     }
 
 private:

@@ -56,7 +56,9 @@ void Frame::run(const Box& box, std::span<std::byte* const> arguments) {
     }
 }
 
-void Frame::cover(const Box& box) {
+void Frame::cover(const Box& box, std::byte* tile) {
+    tile_ = tile;
+    tile_box_ = &box;
     const Shape& strip = routine_.strip;
     Box part;  // NOLINT(*-member-init): it is large, and only the routine's axes are used
     for (std::size_t axis = 0; axis < strip.size(); ++axis) {
@@ -147,11 +149,14 @@ Move Frame::plan_move(const Pass& pass, std::byte* strip, DimensionSet dimension
     Move move{size_of(pass.dimensions),
               strip,
               strides_of(dimensions),
-              buffers_[pass.slot],
+              pass.slot == tile_slot ? tile_ : buffers_[pass.slot],
               at_origin(pass.index),
               pass.index.steps,
               nullptr,
               {}};
+    if (pass.slot == tile_slot) {
+        for (const auto& [axis, factor] : pass.index.terms) move.offset -= tile_box_->origin[axis] * factor;
+    }
     if (const int table = pass.operands[1]; table >= 0) {
         move.table = reinterpret_cast<const std::int64_t*>(values_[table]);
         move.table_strides = strides_of(routine_.passes[table].dimensions);

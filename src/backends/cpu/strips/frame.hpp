@@ -17,8 +17,8 @@ public:
 
     /// `box` is no larger than the routine's strip.
     void run(const Box& box, std::span<std::byte* const> arguments = {});
-    /// Runs over a box of any size, a strip at a time.
-    void cover(const Box& box);
+    /// Runs over a box of any size, a strip at a time. `tile_slot` stands for `tile`, which starts at the box's origin.
+    void cover(const Box& box, std::byte* tile);
     /// Valid until the next run.
     const std::byte* result(std::size_t number) const { return values_[routine_.results[number]]; }
 
@@ -39,6 +39,8 @@ private:
     std::byte* memory_;
     std::byte** values_;
     std::span<std::byte* const> buffers_;
+    std::byte* tile_ = nullptr;
+    const Box* tile_box_ = nullptr;
     bool started_ = false;
     decltype(Box::origin) origin_{};
     StripShape size_{1, 1, 1, 1};

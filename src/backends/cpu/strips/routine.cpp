@@ -185,6 +185,8 @@ private:
     Pass access(Pass::Kind kind, const Access& source) {
         Pass pass{.kind = kind, .type = source.type, .slot = source.slot};
         pass.index = linear_part(source.index, pass.axes);
+        // A tile's contents change with every axis, also with those that its index leaves out.
+        if (source.slot == tile_slot) pass.axes = ~AxisSet{0};
         int table = other_terms(source.index);
         std::vector<Index> others;
         for (const Index& condition : source.guard.conditions()) {

@@ -12,6 +12,9 @@ namespace ferrule::cpu {
 /// A set of the dimensions of a strip: bit `i` stands for dimension `i`.
 using DimensionSet = unsigned;
 
+/// The slot of a thread's private copy of part of a tensor. Its index is a plain sum of multiples of axes.
+inline constexpr int tile_slot = -1;
+
 /// A constant plus multiples of axes.
 struct Linear {
     std::int64_t constant = 0;

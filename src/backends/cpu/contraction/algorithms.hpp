@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+
+#include "device/provider.hpp"
+
+// Each takes a planar problem with f32 operands.
+
+namespace ferrule::cpu {
+
+using SharedProblem = std::shared_ptr<const kernel::Contraction>;
+
+/// Any convolution or matrix product, term by term.
+device::Candidate propose_direct(const SharedProblem& problem, int threads);
+
+/// True for a dense 3x3 convolution with one group and steps of 1.
+bool suits_winograd(const kernel::Contraction& problem);
+/// F(2x2, 3x3) or F(4x4, 3x3), by `side`.
+device::Candidate propose_winograd(const SharedProblem& problem, int side, int threads);
+
+}  // namespace ferrule::cpu

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <limits>
+
+#include "backends/cpu/contraction/tile.hpp"
+#include "kernel/contraction.hpp"
+
+namespace ferrule::cpu {
+
+/// What cost models take a core's second-level cache to hold, and the floats that come from beyond it in a cycle.
+inline constexpr double cache_floats = 128 * 1024;
+inline constexpr double far_floats_per_cycle = 4;
+
+/// How a planar problem's output is cut into tiles, each of which is one task. Tiles that differ only in their channels
+/// are neighbours, so that a thread can use its input again.
+struct Blocking {
+    Blocking() = default;
+    /// A depthwise problem counts as one group.
+    Blocking(const kernel::Contraction& problem, int vectors);
+
+    std::int64_t images = 1;
+    std::int64_t groups = 1;
+    /// All of one group's output for one image.
+    Tile whole;
+    Tile largest;
+    /// The vectors and the floats across a panel of weights.
+    int panel_vectors = 1;
+    std::int64_t panel_width = 1;
+    /// The cost model's guess for the whole problem.
+    double cycles = std::numeric_limits<double>::infinity();
+
+    /// In each group.
+    std::int64_t panels() const;
+    std::int64_t tasks() const;
+    Tile tile(std::int64_t task) const;
+    /// The cycles that products take for `pixels` by `channels` sums of `terms` terms.
+    double product_cycles(std::int64_t pixels, std::int64_t channels, std::int64_t terms) const;
+
+    /// Sets `largest` and `cycles` to the best by `cost`, which gives the cycles of one tile. Tiles are made of squares
+    /// of `side` pixels a side.
+    void choose(int threads, std::int64_t side, const std::function<double(const Tile&)>& cost);
+};
+
+}  // namespace ferrule::cpu

@@ -1,0 +1,95 @@
+#include "backends/cpu/contraction/output.hpp"
+
+#include <cmath>
+
+#include "backends/cpu/contraction/planar.hpp"
+#include "base/math.hpp"
+
+namespace ferrule::cpu {
+namespace {
+
+using Kind = kernel::Instruction::Kind;
+
+/// If the hook stores `x < 0 ? x * slope : x`, makes it store `x` and gives the slope.
+std::optional<kernel::Id> peel_leak(kernel::Kernel& hook) {
+    const auto is = [&](kernel::Id id, Op op) { return hook.code[id].kind == Kind::map && hook.code[id].op == op; };
+    kernel::Id& stored = hook.stores[0].value;
+    if (!is(stored, Op::select)) return std::nullopt;
+    const auto [test, scaled, x] = hook.code[stored].operand_ids;
+    if (!is(test, Op::less) || !is(scaled, Op::mul)) return std::nullopt;
+    const auto& compared = hook.code[test].operand_ids;
+    const auto& factors = hook.code[scaled].operand_ids;
+    const kernel::Instruction& bound = hook.code[compared[1]];
+    if (compared[0] != x || bound.kind != Kind::constant || bound.constant.real() != 0) return std::nullopt;
+    if (factors[0] != x && factors[1] != x) return std::nullopt;
+    stored = x;
+    return factors[factors[0] == x ? 1 : 0];
+}
+
+/// False if the slope is neither a constant nor an f32 for each channel or for all.
+bool match_slope(kernel::Kernel hook, kernel::Id slope, FusedStore& fused) {
+    if (hook.code[slope].kind == Kind::constant) {
+        fused.slope = static_cast<float>(hook.code[slope].constant.real());
+        return true;
+    }
+    hook.results = {slope};
+    fused.slopes = kernel::match_view(hook);
+    return fused.slopes && fused.slopes->type == f32 &&
+           (fused.slopes->strides == Shape{0, 0, 0, 1} || fused.slopes->strides == Shape{0, 0, 0, 0});
+}
+
+}  // namespace
+
+std::optional<FusedStore> match_fused_store(const kernel::Contraction& problem) {
+    const std::int64_t side_by_side = is_depthwise(problem) ? problem.groups : problem.out_channels;
+    if (side_by_side % vector_lanes() != 0 || problem.output.stores.size() != 1) return std::nullopt;
+    kernel::Kernel hook = problem.output;
+    FusedStore fused;
+    if (const auto slope = peel_leak(hook); slope && !match_slope(hook, *slope, fused)) return std::nullopt;
+    const std::optional<kernel::Epilogue> epilogue = kernel::match_epilogue(hook);
+    if (!epilogue) return std::nullopt;
+    const auto& [destination, bias, residual, lowest, highest] = fused.epilogue = *epilogue;
+    const bool fits = destination.type == f32 && destination.strides.back() == 1 && (!bias || bias->type == f32) &&
+                      (!residual || (residual->type == f32 && residual->strides == destination.strides)) &&
+                      !std::isnan(lowest.value_or(0)) && !std::isnan(highest.value_or(0));
+    return fits ? std::optional(fused) : std::nullopt;
+}
+
+double store_cycles(const kernel::Contraction& problem) {
+    return match_fused_store(problem) ? 1.0 / vector_lanes() : cycles_per_element(problem.output);
+}
+
+Output::Output(const kernel::Contraction& problem, const Tile& largest, ScratchPlan& plan)
+    : fused_(match_fused_store(problem)),
+      pixel_stride_(round_up(largest.channels, vector_lanes())),
+      row_stride_(largest.columns * pixel_stride_) {
+    if (fused_) return;
+    sums_ = {plan, static_cast<std::size_t>(largest.rows * row_stride_)};
+    hook_.emplace(problem.output, largest, row_stride_, pixel_stride_, plan);
+}
+
+void Output::start(const Thread& thread) const {
+    if (hook_) hook_->start(thread);
+}
+
+Destination Output::open(const Thread& thread, const Tile& tile) const {
+    if (!fused_) return {sums_.in(thread.scratch), row_stride_, pixel_stride_};
+    const auto address = [&](const kernel::View& view) { return thread.floats(view.slot) + tile.offset_in(view); };
+    const kernel::Epilogue& epilogue = fused_->epilogue;
+    Destination to{address(epilogue.destination), epilogue.destination.strides[1], epilogue.destination.strides[2]};
+    if (epilogue.bias) to.bias = address(*epilogue.bias);
+    if (epilogue.residual) to.residual = address(*epilogue.residual);
+    to.clamps = epilogue.is_clamped();
+    to.lowest = static_cast<float>(epilogue.lowest.value_or(-HUGE_VAL));
+    to.highest = static_cast<float>(epilogue.highest.value_or(HUGE_VAL));
+    to.leaks = fused_->slope || fused_->slopes;
+    if (fused_->slopes && fused_->slopes->strides.back() == 1) to.slopes = address(*fused_->slopes);
+    to.slope = fused_->slopes ? *address(*fused_->slopes) : fused_->slope.value_or(1);
+    return to;
+}
+
+void Output::close(const Thread& thread, const Tile& tile) const {
+    if (hook_) hook_->run(thread, tile, sums_.in(thread.scratch));
+}
+
+}  // namespace ferrule::cpu

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+
+#include "backends/cpu/contraction/kernels.hpp"
+#include "backends/cpu/contraction/tile.hpp"
+#include "kernel/contraction.hpp"
+
+namespace ferrule::cpu {
+
+/// A store hook that vector loops can do while the sums are in registers.
+struct FusedStore {
+    kernel::Epilogue epilogue;
+    /// What negative values are then scaled by: a constant, or a load.
+    std::optional<float> slope;
+    std::optional<kernel::View> slopes;
+};
+
+std::optional<FusedStore> match_fused_store(const kernel::Contraction& problem);
+
+/// A guess at the cycles that storing one output takes.
+double store_cycles(const kernel::Contraction& problem);
+
+/// Takes a planar problem's sums through its store hook, a tile at a time.
+class Output {
+public:
+    Output(const kernel::Contraction& problem, const Tile& largest, ScratchPlan& plan);
+
+    void start(const Thread& thread) const;
+    /// Where the tile's sums are to be written, in whole vectors.
+    Destination open(const Thread& thread, const Tile& tile) const;
+    /// Runs whatever part of the hook the destination did not do.
+    void close(const Thread& thread, const Tile& tile) const;
+
+private:
+    std::optional<FusedStore> fused_;
+    std::optional<TileHook> hook_;
+    Local<float> sums_;
+    std::int64_t pixel_stride_;
+    std::int64_t row_stride_;
+};
+
+}  // namespace ferrule::cpu

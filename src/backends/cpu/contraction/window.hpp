@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include "backends/cpu/contraction/tile.hpp"
+#include "kernel/contraction.hpp"
+
+namespace ferrule::cpu {
+
+/// The rows and columns of the input that a tile of the output reads, padding included.
+Tile reach_of(const Tile& output, const kernel::SpatialAxis& down, const kernel::SpatialAxis& across);
+
+/// A thread's copy of a tile of the input: what some load hooks give, side by side, with zeros for padding.
+class Window {
+public:
+    Window(std::span<const kernel::Kernel> hooks, const Tile& largest, ScratchPlan& plan);
+
+    std::int64_t row_stride() const { return row_stride_; }
+    std::int64_t pixel_stride() const { return pixel_stride_; }
+
+    void start(const Thread& thread) const;
+    const float* fill(const Thread& thread, const Tile& tile) const;
+
+private:
+    void pad(float* copy, const Tile& tile, const Tile& inside) const;
+
+    std::int64_t pixel_stride_;
+    std::int64_t row_stride_;
+    Local<float> copy_;
+    std::vector<TileHook> hooks_;
+    std::vector<Shape> extents_;
+};
+
+}  // namespace ferrule::cpu
