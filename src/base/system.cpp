@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 #include <sched.h>
+#include <sys/mman.h>
 
 #include "base/error.hpp"
 
@@ -15,6 +16,10 @@ int usable_cores() {
     cpu_set_t allowed;
     if (::sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
     return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+}
+
+void prefer_huge_pages(void* memory, std::size_t bytes) {
+    ::madvise(memory, bytes, MADV_HUGEPAGE);
 }
 
 std::optional<std::string> environment_variable(const char* name) {

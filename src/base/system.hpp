@@ -9,6 +9,9 @@ namespace ferrule {
 /// The cores that this process may run on.
 int usable_cores();
 
+/// Asks for huge pages behind memory that starts on a page. It is a hint, which the system may ignore.
+void prefer_huge_pages(void* memory, std::size_t bytes);
+
 /// The value of an environment variable, unless it is unset or empty.
 std::optional<std::string> environment_variable(const char* name);
 
