@@ -2,17 +2,18 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 #include <limits>
-#include <new>
 
 #include "backends/cpu/executable.hpp"
 #include "base/error.hpp"
 #include "base/math.hpp"
+#include "base/system.hpp"
 
 namespace ferrule::cpu {
 namespace {
 
-constexpr std::align_val_t block_alignment{device::alignment};
+constexpr std::size_t huge_page = std::size_t{2} << 20U;
 
 /// Eight sizes to an octave, so that buffers of nearly the same size can stand in for each other.
 std::size_t size_class(std::size_t bytes) {
@@ -39,12 +40,16 @@ private:
 }  // namespace
 
 void FreeBlock::operator()(std::byte* memory) const {
-    ::operator delete(memory, block_alignment);
+    std::free(memory);
 }
 
 Block allocate_block(std::size_t bytes) {
-    void* memory = ::operator new(bytes + overrun_bytes, block_alignment, std::nothrow);
+    // Tiles reach across many small pages, whose translations would crowd each other out.
+    const std::size_t alignment = bytes >= huge_page / 2 ? huge_page : device::alignment;
+    const std::size_t size = round_up(bytes + overrun_bytes, alignment);
+    void* memory = std::aligned_alloc(alignment, size);
     require<OutOfMemory>(memory != nullptr, "cannot allocate {} bytes of main memory", bytes);
+    if (alignment == huge_page) prefer_huge_pages(memory, round_up(bytes, huge_page));
     return Block(static_cast<std::byte*>(memory));
 }
 

@@ -13,6 +13,9 @@ using SharedProblem = std::shared_ptr<const kernel::Contraction>;
 /// Any convolution or matrix product, term by term.
 device::Candidate propose_direct(const SharedProblem& problem, int threads);
 
+/// For a problem that `is_depthwise`.
+device::Candidate propose_depthwise(const SharedProblem& problem, int threads);
+
 /// True for a dense 3x3 convolution with one group and steps of 1.
 bool suits_winograd(const kernel::Contraction& problem);
 /// F(2x2, 3x3) or F(4x4, 3x3), by `side`.

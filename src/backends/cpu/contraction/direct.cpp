@@ -5,7 +5,6 @@
 #include "backends/cpu/contraction/algorithms.hpp"
 #include "backends/cpu/contraction/blocking.hpp"
 #include "backends/cpu/contraction/output.hpp"
-#include "backends/cpu/contraction/planar.hpp"
 #include "backends/cpu/contraction/window.hpp"
 #include "backends/cpu/executable.hpp"
 #include "base/math.hpp"
@@ -42,7 +41,7 @@ std::vector<std::vector<Segment>> list_terms(const Contraction& problem, std::in
                                     (term % problem.in_channels);
         if (term % depth == 0) chunks.emplace_back();
         std::vector<Segment>& chunk = chunks.back();
-        if (!chunk.empty() && !is_depthwise(problem) && chunk.back().offset + chunk.back().length == offset) {
+        if (!chunk.empty() && chunk.back().offset + chunk.back().length == offset) {
             ++chunk.back().length;
         } else {
             chunk.push_back({offset, 1});
@@ -73,7 +72,6 @@ public:
           across_(problem.spatial[1]),
           in_channels_(problem.in_channels),
           depth_(problem.depth()),
-          depthwise_(is_depthwise(problem)),
           packed_slot_(problem.packed_slot),
           view_(match_unpadded(problem)),
           output_(problem, blocking.largest, plan_) {
@@ -86,8 +84,7 @@ public:
         output_offsets_ = {plan_, pixels};
         carried_ = {plan_, pixels * blocking.panel_width};
         for (std::size_t pixel = 0; pixel < pixels; ++pixel) carried_offsets_.push_back(pixel * blocking.panel_width);
-        for (int vectors = 1; vectors <= blocking.panel_vectors; ++vectors)
-            loops_.push_back(product_loop(vectors, depthwise_));
+        for (int vectors = 1; vectors <= blocking.panel_vectors; ++vectors) loops_.push_back(product_loop(vectors));
     }
 
     std::size_t scratch_bytes() const override { return plan_.bytes(); }
@@ -118,7 +115,6 @@ public:
 private:
     Tile input_of(const Tile& tile) const {
         Tile input = reach_of(tile, down_, across_);
-        if (depthwise_) return input;
         input.channel = tile.channel / blocking_.whole.channels * in_channels_;
         input.channels = in_channels_;
         return input;
@@ -141,6 +137,7 @@ private:
         const std::int64_t first = (group * blocking_.panels() * width) + (tile.channel % blocking_.whole.channels);
         const Destination carried{carried_.in(thread.scratch)};
         Product product{.pixels = tile.rows * tile.columns,
+                        .input = input,
                         .input_offsets = input_offsets_.in(thread.scratch),
                         .segments = {},
                         .panel_width = width,
@@ -149,7 +146,6 @@ private:
             const std::int64_t channels = std::min(width, tile.channels - channel);
             const ProductLoop loop =
                 loops_[channels == width ? loops_.size() - 1 : (channels - 1) * loops_.size() / width];
-            product.input = depthwise_ ? input + channel : input;
             product.carried = nullptr;
             for (const std::vector<Segment>& chunk : chunks_) {
                 const bool is_last = &chunk == &chunks_.back();
@@ -171,7 +167,6 @@ private:
     kernel::SpatialAxis across_;
     std::int64_t in_channels_;
     std::int64_t depth_;
-    bool depthwise_;
     int packed_slot_;
     /// The input is read through one of these two, with these strides.
     std::optional<kernel::View> view_;
@@ -189,7 +184,6 @@ private:
 };
 
 Blocking choose_blocking(const Contraction& problem, int vectors, int threads) {
-    const bool depthwise = is_depthwise(problem);
     const std::int64_t depth = problem.depth();
     const double store = store_cycles(problem);
     double load = 0;
@@ -201,13 +195,12 @@ Blocking choose_blocking(const Contraction& problem, int vectors, int threads) {
     blocking.choose(threads, 1, [&](const Tile& tile) {
         const Tile reach = reach_of(tile, problem.spatial[0], problem.spatial[1]);
         const std::int64_t pixels = tile.rows * tile.columns;
-        const std::int64_t channels = depthwise ? tile.channels : problem.in_channels;
-        const auto inputs = static_cast<double>(reach.rows * reach.columns * channels);
+        const auto inputs = static_cast<double>(reach.rows * reach.columns * problem.in_channels);
         const auto outputs = static_cast<double>(pixels * tile.channels);
         const double arithmetic = blocking.product_cycles(pixels, tile.channels, depth);
         const double weights = weights_stay ? 0 : static_cast<double>(depth * tile.channels);
         // Memory comes fastest in long runs, and a tile's data should stay in the cache while its panels go by.
-        const bool in_rows = channels == problem.groups * problem.in_channels;
+        const bool in_rows = problem.groups == 1;
         const auto runs = static_cast<double>(in_rows ? reach.rows : reach.rows * reach.columns);
         const double crowding = 1 + (0.1 * (inputs + outputs) / cache_floats);
         return crowding * (arithmetic + (inputs * load) + (outputs * store) + (runs * (in_rows ? 100 : 10)) +
@@ -220,12 +213,12 @@ Blocking choose_blocking(const Contraction& problem, int vectors, int threads) {
 
 device::Candidate propose_direct(const SharedProblem& problem, int threads) {
     Blocking best;
-    for (int vectors = 1; vectors <= (is_depthwise(*problem) ? 2 : widest_panel()); ++vectors) {
+    for (int vectors = 1; vectors <= widest_panel(); ++vectors) {
         const Blocking blocking = choose_blocking(*problem, vectors, threads);
         if (blocking.cycles < best.cycles) best = blocking;
     }
-    return {fmt::format("{} {}x{}x{}/{}", is_depthwise(*problem) ? "depthwise" : "direct", best.largest.rows,
-                        best.largest.columns, best.largest.channels, best.panel_width),
+    return {fmt::format("direct {}x{}x{}/{}", best.largest.rows, best.largest.columns, best.largest.channels,
+                        best.panel_width),
             best.cycles / cycles_per_second, packing_kernel(*problem, best),
             [problem, best] { return std::make_shared<Direct>(*problem, best); }};
 }

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <span>
 
+#include "kernel/contraction.hpp"
+
 // The vector loops of contractions. All strides and offsets are in floats.
 
 namespace ferrule::cpu {
@@ -57,8 +59,7 @@ using ProductLoop = void (*)(const Product& product);
 int widest_panel();
 /// The pixels whose sums fit in registers, for a panel of this many vectors.
 int pixels_at_once(int vectors);
-/// A depthwise product multiplies lane by lane, each of its segments is one tap, and it has one or two vectors.
-ProductLoop product_loop(int vectors, bool depthwise);
+ProductLoop product_loop(int vectors);
 
 /// Pixels with their channels side by side. Outside the rows and columns given, the image is 0 and is not read.
 struct Image {
@@ -71,6 +72,23 @@ struct Image {
     std::int64_t first_column = 0;
     std::int64_t end_column = 0;
 };
+
+/// A filter for each channel, applied to `rows` by `columns` outputs. The first output's first tap is at (0, 0).
+struct Depthwise {
+    /// As [tap][channel].
+    const float* weights;
+    std::int64_t tap_stride;
+    kernel::SpatialAxis down;
+    kernel::SpatialAxis across;
+    std::int64_t rows;
+    std::int64_t columns;
+    /// Rounded up to whole vectors when read or written.
+    std::int64_t channels;
+};
+
+using DepthwiseLoop = void (*)(const Image& image, const Depthwise& filter, const Destination& destination);
+
+DepthwiseLoop depthwise_loop();
 
 /// Winograd's transforms of the patches that cover `rows` by `columns` outputs, as [point][patch][channel].
 struct Spectrum {

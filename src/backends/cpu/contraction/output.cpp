@@ -72,6 +72,12 @@ void Output::start(const Thread& thread) const {
     if (hook_) hook_->start(thread);
 }
 
+void Output::foresee(const Thread& thread, const Tile& tile, Prefetcher& prefetcher) const {
+    if (!fused_) return;
+    prefetcher.add(thread, fused_->epilogue.destination, tile);
+    if (fused_->epilogue.residual) prefetcher.add(thread, *fused_->epilogue.residual, tile);
+}
+
 Destination Output::open(const Thread& thread, const Tile& tile) const {
     if (!fused_) return {sums_.in(thread.scratch), row_stride_, pixel_stride_};
     const auto address = [&](const kernel::View& view) { return thread.floats(view.slot) + tile.offset_in(view); };

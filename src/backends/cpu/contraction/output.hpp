@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "backends/cpu/contraction/kernels.hpp"
+#include "backends/cpu/contraction/prefetcher.hpp"
 #include "backends/cpu/contraction/tile.hpp"
 #include "kernel/contraction.hpp"
 
@@ -27,6 +28,8 @@ public:
     Output(const kernel::Contraction& problem, const Tile& largest, ScratchPlan& plan);
 
     void start(const Thread& thread) const;
+    /// Adds the memory that the destination will touch, if that is known.
+    void foresee(const Thread& thread, const Tile& tile, Prefetcher& prefetcher) const;
     /// Where the tile's sums are to be written, in whole vectors.
     Destination open(const Thread& thread, const Tile& tile) const;
     /// Runs whatever part of the hook the destination did not do.

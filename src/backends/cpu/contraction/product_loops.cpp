@@ -27,7 +27,7 @@ struct Lookahead {
 };
 
 template <int pixels, int vectors>
-HWY_INLINE void add_dense(Floats (&sums)[pixels * vectors], const Product& product, std::int64_t first,
+HWY_INLINE void add_terms(Floats (&sums)[pixels * vectors], const Product& product, std::int64_t first,
                           Lookahead& ahead) {
     const float* inputs[pixels];
     FERRULE_UNROLLED
@@ -57,40 +57,16 @@ HWY_INLINE void add_dense(Floats (&sums)[pixels * vectors], const Product& produ
     ahead.address = upcoming;
 }
 
-template <int pixels, int vectors>
-HWY_INLINE void add_depthwise(Floats (&sums)[pixels * vectors], const Product& product, std::int64_t first) {
-    const float* inputs[pixels];
-    FERRULE_UNROLLED
-    for (int p = 0; p < pixels; ++p) inputs[p] = product.input + product.input_offsets[first + p];
-    const float* weights = product.weights;
-    for (const Segment& tap : product.segments) {
-        FERRULE_UNROLLED
-        for (int v = 0; v < vectors; ++v) {
-            const Floats weight = load(weights + (v * lanes));
-            FERRULE_UNROLLED
-            for (int p = 0; p < pixels; ++p) {
-                Floats& sum = sums[(p * vectors) + v];
-                sum = hn::MulAdd(load(inputs[p] + tap.offset + (v * lanes)), weight, sum);
-            }
-        }
-        weights += product.panel_width;
-    }
-}
-
 /// Does `count` pixels from `first` on, which are at most `pixels`.
-template <int pixels, int vectors, bool depthwise>
+template <int pixels, int vectors>
 HWY_INLINE void multiply_block(const Product& product, std::int64_t first, std::int64_t count, Lookahead& ahead) {
     if constexpr (pixels > 1) {
-        if (count < pixels) return multiply_block<pixels - 1, vectors, depthwise>(product, first, count, ahead);
+        if (count < pixels) return multiply_block<pixels - 1, vectors>(product, first, count, ahead);
     }
     Floats sums[pixels * vectors];
     FERRULE_UNROLLED
     for (Floats& sum : sums) sum = splat(0);
-    if constexpr (depthwise) {
-        add_depthwise<pixels, vectors>(sums, product, first);
-    } else {
-        add_dense<pixels, vectors>(sums, product, first, ahead);
-    }
+    add_terms<pixels, vectors>(sums, product, first, ahead);
     if (product.carried != nullptr) {
         FERRULE_UNROLLED
         for (int i = 0; i < pixels * vectors; ++i) {
@@ -101,7 +77,7 @@ HWY_INLINE void multiply_block(const Product& product, std::int64_t first, std::
     finish<pixels, vectors>(sums, *product.destination, product.output_offsets + first, product.channel);
 }
 
-template <int vectors, bool depthwise>
+template <int vectors>
 void multiply(const Product& product) {
     constexpr int most = max_pixels(vectors);
     const auto blocks = static_cast<unsigned>((product.pixels + most - 1) / most);
@@ -111,18 +87,17 @@ void multiply(const Product& product) {
         // The last two blocks share what is left, since one with few sums would wait on its own additions.
         const std::int64_t left = product.pixels - first;
         const std::int64_t count = left > most && left < 2 * most ? left / 2 : std::min<std::int64_t>(left, most);
-        multiply_block<most, vectors, depthwise>(product, first, count, ahead);
+        multiply_block<most, vectors>(product, first, count, ahead);
         first += count;
     }
 }
 
-ProductLoop find_product(int vectors, bool depthwise) {
-    if (depthwise) return vectors == 1 ? multiply<1, true> : multiply<2, true>;
+ProductLoop find_product(int vectors) {
     switch (vectors) {
-    case 1: return multiply<1, false>;
-    case 2: return multiply<2, false>;
-    case 3: return multiply<3, false>;
-    default: return multiply<max_vectors, false>;
+    case 1: return multiply<1>;
+    case 2: return multiply<2>;
+    case 3: return multiply<3>;
+    default: return multiply<max_vectors>;
     }
 }
 
@@ -153,8 +128,8 @@ int pixels_at_once(int vectors) {
     return HWY_DYNAMIC_DISPATCH(find_pixels)(vectors);
 }
 
-ProductLoop product_loop(int vectors, bool depthwise) {
-    return HWY_DYNAMIC_DISPATCH(find_product)(vectors, depthwise);
+ProductLoop product_loop(int vectors) {
+    return HWY_DYNAMIC_DISPATCH(find_product)(vectors);
 }
 
 }  // namespace ferrule::cpu

@@ -1,11 +1,30 @@
 #include "backends/cpu/contraction/provider.hpp"
 
+#include <algorithm>
+
 #include "backends/cpu/contraction/algorithms.hpp"
+#include "backends/cpu/contraction/output.hpp"
 #include "backends/cpu/contraction/planar.hpp"
 #include "backends/cpu/strips/loops.hpp"
 
 namespace ferrule::cpu {
 namespace {
+
+/// A candidate that the cost model finds this much slower than another is not worth timing.
+constexpr double model_error = 1.35;
+
+/// The least that a candidate's estimate includes for running hooks through the strip engine.
+double hook_seconds(const kernel::Contraction& problem, int threads) {
+    double cycles = store_cycles(problem) * static_cast<double>(element_count(problem.output.extents));
+    const auto reads_all = [](const kernel::SpatialAxis& axis) {
+        return axis.output * axis.stride >= axis.input && axis.span() >= axis.stride;
+    };
+    for (const kernel::Kernel& hook : problem.inputs) {
+        if (match_pixels(hook) || !std::ranges::all_of(problem.spatial, reads_all)) continue;
+        cycles += cycles_per_element(hook) * static_cast<double>(element_count(hook.extents));
+    }
+    return cycles / cycles_per_second / threads;
+}
 
 class Provider final : public device::Provider {
 public:
@@ -18,10 +37,15 @@ public:
     std::vector<device::Candidate> propose(const kernel::Contraction& problem) override {
         if (problem.operand_type != f32) return {};
         const auto planar = std::make_shared<const kernel::Contraction>(as_planar(problem));
-        std::vector candidates{propose_direct(planar, threads_)};
+        std::vector candidates{(is_depthwise(*planar) ? propose_depthwise : propose_direct)(planar, threads_)};
         if (suits_winograd(*planar)) {
             for (const int side : {2, 4}) candidates.push_back(propose_winograd(planar, side, threads_));
         }
+        const double best = std::ranges::min(candidates, {}, &device::Candidate::estimated_seconds).estimated_seconds;
+        std::erase_if(candidates,
+                      [&](const auto& candidate) { return candidate.estimated_seconds > model_error * best; });
+        // Any route runs each hook once, and the compiler charges a hook that it moves out for its memory alone.
+        for (device::Candidate& candidate : candidates) candidate.estimated_seconds -= hook_seconds(*planar, threads_);
         return candidates;
     }
 

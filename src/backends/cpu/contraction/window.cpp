@@ -59,4 +59,35 @@ void Window::pad(float* copy, const Tile& tile, const Tile& inside) const {
     }
 }
 
+Source::Source(const kernel::Kernel& hook, const Tile& largest, ScratchPlan& plan)
+    : extents_(hook.extents), view_(match_pixels(hook)) {
+    if (!view_) window_.emplace(std::span(&hook, 1), largest, plan);
+}
+
+void Source::start(const Thread& thread) const {
+    if (window_) window_->start(thread);
+}
+
+Image Source::open(const Thread& thread, const Tile& tile) const {
+    if (window_) {
+        return {.values = window_->fill(thread, tile),
+                .row_stride = window_->row_stride(),
+                .pixel_stride = window_->pixel_stride(),
+                .end_row = tile.rows,
+                .end_column = tile.columns};
+    }
+    return {.values = thread.floats(view_->slot),
+            .offset = tile.offset_in(*view_),
+            .row_stride = view_->strides[1],
+            .pixel_stride = view_->strides[2],
+            .first_row = -tile.row,
+            .end_row = extents_[1] - tile.row,
+            .first_column = -tile.column,
+            .end_column = extents_[2] - tile.column};
+}
+
+void Source::foresee(const Thread& thread, const Tile& tile, Prefetcher& prefetcher) const {
+    if (view_) prefetcher.add(thread, *view_, tile.clipped(extents_));
+}
+
 }  // namespace ferrule::cpu

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
+#include "backends/cpu/contraction/kernels.hpp"
+#include "backends/cpu/contraction/prefetcher.hpp"
 #include "backends/cpu/contraction/tile.hpp"
 #include "kernel/contraction.hpp"
 
@@ -29,6 +32,25 @@ private:
     Local<float> copy_;
     std::vector<TileHook> hooks_;
     std::vector<Shape> extents_;
+};
+
+/// One load hook, read in place if it is a view and through a window otherwise.
+class Source {
+public:
+    Source(const kernel::Kernel& hook, const Tile& largest, ScratchPlan& plan);
+
+    std::int64_t channels() const { return extents_.back(); }
+
+    void start(const Thread& thread) const;
+    /// The tile's corner is at (0, 0) of the image.
+    Image open(const Thread& thread, const Tile& tile) const;
+    /// Adds what `open` and a reader of the image will touch, if that is known.
+    void foresee(const Thread& thread, const Tile& tile, Prefetcher& prefetcher) const;
+
+private:
+    Shape extents_;
+    std::optional<kernel::View> view_;
+    std::optional<Window> window_;
 };
 
 }  // namespace ferrule::cpu

@@ -65,45 +65,6 @@ kernel::Kernel packing_kernel(const Contraction& problem, const Blocking& blocki
     return std::move(builder).finish();
 }
 
-/// One load hook, read in place if it is a view and through a copy otherwise.
-class Source {
-public:
-    Source(const kernel::Kernel& hook, Tile largest, ScratchPlan& plan)
-        : extents_(hook.extents), view_(match_pixels(hook)) {
-        largest.channels = channels();
-        if (!view_) window_.emplace(std::span(&hook, 1), largest, plan);
-    }
-
-    std::int64_t channels() const { return extents_.back(); }
-
-    void start(const Thread& thread) const {
-        if (window_) window_->start(thread);
-    }
-
-    Image open(const Thread& thread, Tile tile) const {
-        tile.channel = 0;
-        tile.channels = channels();
-        if (window_) {
-            return {window_->fill(thread, tile),
-                    0,
-                    window_->row_stride(),
-                    window_->pixel_stride(),
-                    0,
-                    tile.rows,
-                    0,
-                    tile.columns};
-        }
-        return {
-            thread.floats(view_->slot), tile.offset_in(*view_), view_->strides[1],        view_->strides[2], -tile.row,
-            extents_[1] - tile.row,     -tile.column,           extents_[2] - tile.column};
-    }
-
-private:
-    Shape extents_;
-    std::optional<kernel::View> view_;
-    std::optional<Window> window_;
-};
-
 /// A thread's room for the spectrum of one tile.
 class LocalSpectrum {
 public:
@@ -151,10 +112,10 @@ public:
           inputs_(points(), patches(blocking.largest), input_room(problem), plan_),
           sums_(points(), patches(blocking.largest), round_up(blocking.largest.channels, vector_lanes()), plan_),
           output_(problem, blocking.largest, plan_) {
-        for (const kernel::Kernel& hook : problem.inputs)
-            sources_.emplace_back(hook, reach_of(blocking.largest, down_, across_), plan_);
-        for (int vectors = 1; vectors <= blocking.panel_vectors; ++vectors)
-            loops_.push_back(product_loop(vectors, false));
+        for (const kernel::Kernel& hook : problem.inputs) {
+            sources_.emplace_back(hook, input_of(blocking.largest, hook.extents.back()), plan_);
+        }
+        for (int vectors = 1; vectors <= blocking.panel_vectors; ++vectors) loops_.push_back(product_loop(vectors));
     }
 
     std::size_t scratch_bytes() const override { return plan_.bytes(); }
@@ -169,7 +130,7 @@ public:
                 const Tile tile = blocking_.tile(*task);
                 const Tile pixels{tile.image, tile.row, tile.column, 0, tile.rows, tile.columns, 0};
                 if (std::exchange(loaded, pixels) != pixels) transform_input(thread, pixels);
-                multiply(thread, tile);
+                multiply(thread, tile, foresee(thread, tile, *task));
                 transforms_.backward(sums_.of(thread, tile), output_.open(thread, tile));
                 output_.close(thread, tile);
             }
@@ -180,16 +141,34 @@ private:
     std::int64_t points() const { return (side_ + 2) * (side_ + 2); }
     std::int64_t patches(const Tile& tile) const { return ceil_div(tile.rows, side_) * ceil_div(tile.columns, side_); }
 
+    Tile input_of(Tile tile, std::int64_t channels) const {
+        tile.channel = 0;
+        tile.channels = channels;
+        return reach_of(tile, down_, across_);
+    }
+
+    /// The transforms would wait for memory, and the products leave it idle. So they fetch this task's output and the
+    /// next one's input.
+    Prefetcher foresee(const Thread& thread, const Tile& tile, std::int64_t task) const {
+        Prefetcher prefetcher;
+        output_.foresee(thread, tile, prefetcher);
+        if (task + 1 == blocking_.tasks()) return prefetcher;
+        const Tile next = blocking_.tile(task + 1);
+        if (next.channel != 0) return prefetcher;
+        for (const Source& source : sources_) source.foresee(thread, input_of(next, source.channels()), prefetcher);
+        return prefetcher;
+    }
+
     void transform_input(const Thread& thread, const Tile& tile) const {
         Spectrum spectrum = inputs_.of(thread, tile);
         for (const Source& source : sources_) {
             spectrum.channels = source.channels();
-            transforms_.forward(source.open(thread, reach_of(tile, down_, across_)), spectrum);
+            transforms_.forward(source.open(thread, input_of(tile, source.channels())), spectrum);
             spectrum.values += source.channels();
         }
     }
 
-    void multiply(const Thread& thread, const Tile& tile) const {
+    void multiply(const Thread& thread, const Tile& tile, Prefetcher prefetcher) const {
         const Spectrum inputs = inputs_.of(thread, tile);
         const Spectrum sums = sums_.of(thread, tile);
         const std::int64_t width = blocking_.panel_width;
@@ -204,10 +183,12 @@ private:
                         .destination = &destination,
                         .output_offsets = sums_.patch_offsets(),
                         .upcoming = weights};
+        const std::int64_t lines = ceil_div(prefetcher.lines(), points() * ceil_div(tile.channels, width));
         for (std::int64_t point = 0; point < points(); ++point) {
             weights += point_floats;
             for (product.channel = 0; product.channel < tile.channels; product.channel += width) {
                 const std::int64_t left = tile.channels - product.channel;
+                prefetcher.fetch(lines);
                 product.weights = product.upcoming;
                 product.upcoming = left > width ? product.weights + (width * terms_.length) : weights;
                 loops_[left >= width ? loops_.size() - 1 : (left - 1) * loops_.size() / width](product);
