@@ -125,6 +125,24 @@ void import_resize(Call& c) {
     c.give(ops::resample(x, all, read_resize_options(c)));
 }
 
+void import_grid_sample(Call& c) {
+    using enum Interpolation;
+    const GridOptions options{
+        .align_corners = c.flag("align_corners"),
+        .interpolation = c.choice<Interpolation>(
+            "mode",
+            {{"linear", linear}, {"bilinear", linear}, {"nearest", nearest}, {"cubic", cubic}, {"bicubic", cubic}}),
+        .border = c.choice<Border>(
+            "padding_mode", {{"zeros", Border::zeros}, {"border", Border::edge}, {"reflection", Border::reflect}})};
+    c.give(cast(grid_sample(is_float(c[0].dtype()) ? c[0] : cast(c[0], f64), c[1], options), c[0].dtype()));
+}
+
+void import_affine_grid(Call& c) {
+    const Extents shape = c.extents(1);
+    require(shape.size() > 2, "its size has no spatial extents");
+    c.give(affine_grid(c[0], ops::part(shape, 2, shape.size()), {.align_corners = c.flag("align_corners")}));
+}
+
 void import_image_scaler(Call& c) {
     const Value scaled = c[0] * c.real("scale", 1);
     const std::vector<float> bias = c.reals("bias");
@@ -148,10 +166,8 @@ void import_crop(Call& c) {
 
 Rows image_rows() {
     return {
-        {"Crop", import_crop},
-        {"ImageScaler", import_image_scaler},
-        {"Resize", import_resize},
-        {"Upsample", import_upsample, 7},
+        {"AffineGrid", import_affine_grid},   {"Crop", import_crop},     {"GridSample", import_grid_sample},
+        {"ImageScaler", import_image_scaler}, {"Resize", import_resize}, {"Upsample", import_upsample, 7},
     };
 }
 

@@ -182,6 +182,7 @@ Rows layer_rows() {
         {"BatchNormalization", import_batch_norm, 7},
         {"Conv", import_conv},
         {"ConvTranspose", import_conv_transpose},
+        {"Einsum", [](Call& c) { c.give(einsum(c.text("equation"), c.inputs())); }},
         {"Gemm", import_gemm, 7},
         {"GlobalAveragePool", [](Call& c) { c.give(mean(c[0], spatial_axes(c), keep)); }},
         {"GlobalLpPool", import_global_lp_pool, 2},

@@ -87,6 +87,19 @@ void import_mean_variance_normalization(Call& c) {
     c.give(cast((x - mean(x, axes, keep)) / (sqrt(variance(x, axes, keep)) + 1e-9), c[0].dtype()));
 }
 
+LossOptions read_loss_options(Call& c) {
+    return {
+        .weights = c.optional(2),
+        .ignored_target = c.has("ignore_index") ? std::optional(c.integer("ignore_index")) : std::nullopt,
+        .reduction = c.choice<LossReduction>(
+            "reduction", {{"mean", LossReduction::mean}, {"sum", LossReduction::sum}, {"none", LossReduction::none}})};
+}
+
+void import_cross_entropy(Call& c) {
+    c.give(cross_entropy(c[0], c[1], read_loss_options(c)));
+    c.give(log_softmax(c[0], 1));
+}
+
 }  // namespace
 
 Rows reduction_rows() {
@@ -99,6 +112,7 @@ Rows reduction_rows() {
         {"LogSoftmax", along_rows<log_softmax>},
         {"LpNormalization", import_lp_normalization},
         {"MeanVarianceNormalization", import_mean_variance_normalization, 9},
+        {"NegativeLogLikelihoodLoss", [](Call& c) { c.give(nll_loss(c[0], c[1], read_loss_options(c))); }},
         {"ReduceL1", reduction<sum_of_magnitudes>},
         {"ReduceL2", reduction<on_reals<norm>>},
         {"ReduceLogSum", reduction<log_of_sum>},
@@ -110,6 +124,7 @@ Rows reduction_rows() {
         {"ReduceSum", reduction<sum, 13>},
         {"ReduceSumSquare", reduction<sum_of_squares>},
         {"Softmax", along_rows<softmax>},
+        {"SoftmaxCrossEntropyLoss", import_cross_entropy},
     };
 }
 

@@ -26,6 +26,10 @@ Rows movement_rows();
 Rows reduction_rows();
 Rows layer_rows();
 Rows image_rows();
+Rows attention_rows();
+Rows recurrent_rows();
+Rows quantization_rows();
+Rows control_rows();
 
 /// Null if the operator is not supported.
 const Row* find_row(const NodeProto& node);

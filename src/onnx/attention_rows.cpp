@@ -1,0 +1,76 @@
+#include <limits>
+
+#include "ferrule/ops.hpp"
+#include "onnx/table.hpp"
+#include "ops/attention_stages.hpp"
+#include "ops/lowering.hpp"
+
+namespace ferrule::onnx {
+namespace {
+
+/// [batch, length, heads * depth] as [batch, heads, length, depth]. A tensor of rank 4 has that form already.
+Value split_heads(Call& c, const Value& x, std::string_view attribute) {
+    c.ignore(attribute);
+    if (x.rank() == 4) return x;
+    const std::int64_t heads = c.integer(attribute);
+    require(x.rank() == 3, "its inputs need 3 or 4 axes");
+    return transpose(reshape(x, {x.extent(0), x.extent(1), heads, x.extent(2) / heads}), 1, 2);
+}
+
+Value join_heads(const Value& x, const Value& like) {
+    return like.rank() == 4 ? x : flatten(transpose(x, 1, 2), 2);
+}
+
+std::optional<Value> read_attention_mask(Call& c, const Extent& keys) {
+    std::optional<Value> mask = c.optional(3);
+    const bool adds = mask && mask->dtype() != boolean;
+    const Number hidden = adds ? Number(-std::numeric_limits<double>::infinity()) : Number(false);
+    if (adds) mask = cast(*mask, c[0].dtype());
+    // In opset 23 a mask only broadcasts. Later, one that is too short hides the remaining keys.
+    if (mask && c.opset() >= 24) mask = pad(*mask, {0}, {keys - mask->extent(-1)}, {.fill = hidden});
+    if (!c.has(6)) return mask;
+    const Value present = arange(c.graph(), keys) < ops::along(c[6], 0, 4);
+    return mask ? where(present, *mask, hidden) : present;
+}
+
+void import_attention(Call& c) {
+    c.ignore("softmax_precision");
+    const Value queries = split_heads(c, c[0], "q_num_heads");
+    Value keys = split_heads(c, c[1], "kv_num_heads");
+    Value values = split_heads(c, c[2], "kv_num_heads");
+    if (c.has(4)) keys = concat({c[4], keys}, 2);
+    if (c.has(5)) values = concat({c[5], values}, 2);
+    const AttentionOptions options{.mask = read_attention_mask(c, keys.extent(2)),
+                                   .scale = c.has("scale") ? std::optional(c.real("scale")) : std::nullopt,
+                                   .causal = c.flag("is_causal"),
+                                   .past = c.has(4) ? c[4].extent(2) : 0,
+                                   .softcap = c.real("softcap", 0)};
+    const std::int64_t stage = c.integer("qk_matmul_output_mode", 0);
+    require(stage >= 0 && stage < 4, "qk_matmul_output_mode is {}, not 0 to 3", stage);
+    c.give(cast(join_heads(attention(queries, keys, values, options), c[0]), queries.dtype()));
+    c.give(keys);
+    c.give(values);
+    if (c.output_count() > 3) c.give(cast(ops::attention_stages(queries, keys, options).at(stage), queries.dtype()));
+}
+
+void import_rotary_embedding(Call& c) {
+    const Value x = split_heads(c, c[0], "num_heads");
+    const std::int64_t given = c.integer("rotary_embedding_dim", 0);
+    const Extent pairs = (given != 0 ? Extent(given) : x.extent(3)) / 2;
+    const auto table = [&](const Value& all) {
+        const Value rows = expand_dims(c.has(3) ? take(all, c[3]) : all, {1});
+        return ops::narrow(rows, rows.rank() - 1, 0, pairs);
+    };
+    c.give(join_heads(rotary_embedding(x, table(c[1]), table(c[2]), {.interleaved = c.flag("interleaved")}), c[0]));
+}
+
+}  // namespace
+
+Rows attention_rows() {
+    return {
+        {"Attention", import_attention},
+        {"RotaryEmbedding", import_rotary_embedding},
+    };
+}
+
+}  // namespace ferrule::onnx
