@@ -29,3 +29,4 @@ add_dependencies(ferrule ferrule_modules)
 
 add_subdirectory(backends/cpu)
 add_subdirectory(backends/gpu)
+add_subdirectory(backends/cuda)

@@ -10,6 +10,10 @@ target_link_libraries(ferrule_tests PRIVATE ferrule_core GTest::gmock GTest::gte
 target_compile_options(ferrule_tests PRIVATE -O0)
 target_precompile_headers(ferrule_tests PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
 add_dependencies(ferrule_tests ferrule_modules)
+if(TARGET ferrule_cuda_codegen)
+    target_link_libraries(ferrule_tests PRIVATE ferrule_cuda_codegen)
+    set_source_files_properties(cuda/compile_test.cpp PROPERTIES COMPILE_DEFINITIONS FERRULE_HAS_CUDA=1)
+endif()
 
 add_test(NAME library COMMAND ferrule_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 

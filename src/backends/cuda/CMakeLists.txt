@@ -1,0 +1,42 @@
+option(FERRULE_CUDA "Build the CUDA back end if the toolkit is found" ON)
+if(FERRULE_CUDA)
+    find_package(CUDAToolkit 12.3 QUIET)
+endif()
+if(NOT CUDAToolkit_FOUND)
+    message(STATUS "Ferrule: no CUDA back end; it needs the CUDA toolkit 12.3 or later")
+    return()
+endif()
+
+ferrule_sources(sources codegen)
+file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cuh)
+add_library(ferrule_cuda_codegen STATIC ${sources})
+ferrule_configure(ferrule_cuda_codegen)
+ferrule_embed(ferrule_cuda_codegen ${kernels})
+target_link_libraries(ferrule_cuda_codegen PUBLIC ferrule_gpu PRIVATE CUDA::nvrtc)
+
+# CUDA::cuda_driver would put the folder of the driver's stub on the search path, where it hides the real driver.
+add_library(ferrule_cuda_driver INTERFACE)
+cmake_path(GET CUDA_cuda_driver_LIBRARY PARENT_PATH driver_folder)
+target_include_directories(ferrule_cuda_driver SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
+target_link_libraries(ferrule_cuda_driver INTERFACE -L${driver_folder} -lcuda)
+
+ferrule_sources(sources .)
+ferrule_add_module(cuda ${sources})
+target_link_libraries(ferrule-cuda PRIVATE ferrule_cuda_codegen ferrule_cuda_driver)
+
+add_library(ferrule_cuda_vendor STATIC vendor/dense_problem.cpp)
+ferrule_configure(ferrule_cuda_vendor)
+target_link_libraries(ferrule_cuda_vendor PUBLIC ferrule_gpu ferrule_cuda_driver)
+
+if(TARGET CUDA::cublasLt)
+    ferrule_add_module(cublaslt vendor/cublaslt.cpp)
+    target_link_libraries(ferrule-cublaslt PRIVATE ferrule_cuda_vendor CUDA::cublasLt)
+endif()
+
+find_path(CUDNN_INCLUDE_DIR cudnn_graph.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+find_library(CUDNN_LIBRARY cudnn HINTS ${CUDAToolkit_LIBRARY_DIR})
+if(CUDNN_INCLUDE_DIR AND CUDNN_LIBRARY)
+    ferrule_add_module(cudnn vendor/cudnn.cpp vendor/cudnn_graph.cpp)
+    target_include_directories(ferrule-cudnn SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
+    target_link_libraries(ferrule-cudnn PRIVATE ferrule_cuda_vendor ${CUDNN_LIBRARY})
+endif()

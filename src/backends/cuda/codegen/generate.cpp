@@ -1,0 +1,36 @@
+#include <fmt/core.h>
+
+#include "backends/cuda/codegen/dialect.hpp"
+#include "backends/cuda/codegen/source.hpp"
+#include "backends/gpu/schedule.hpp"
+
+namespace ferrule::cuda {
+namespace {
+
+KernelSource wrap(const gpu::Shader& shader) {
+    std::string text = print_preamble(shader.slots);
+    text += fmt::format(
+        "extern \"C\" __global__ void __launch_bounds__({}) ferrule_kernel(const __grid_constant__ Buffers b) {{\n",
+        shader.threads);
+    for (const gpu::SharedArray& array : shader.shared) {
+        text += fmt::format("__shared__ {} {}[{}];\n", gpu::type_name(array.type), array.name, array.count);
+    }
+    text += fmt::format(
+        "const int thread_index = threadIdx.x;\nconst {} group_index = blockIdx.x;\n"
+        "let_next_kernel_start();\nwait_for_earlier_kernels();\n{}}}\n",
+        gpu::type_name(shader.index_type), shader.body);
+    return {std::move(text), slot_numbers(shader.slots), shader.groups, shader.threads};
+}
+
+}  // namespace
+
+Sources generate(const kernel::Kernel& kernel, const Chip& chip) {
+    const gpu::Limits limits{
+        .threads = 256, .shared_bytes = 32768, .busy_threads = chip.multiprocessors * std::int64_t{1024}};
+    const gpu::Schedule schedule = gpu::schedule(kernel, dialect(), limits);
+    Sources sources{{}, schedule.first_scratch_slot, schedule.scratch_offsets, schedule.workspace_bytes};
+    for (const gpu::Shader& shader : schedule.shaders) sources.kernels.push_back(wrap(shader));
+    return sources;
+}
+
+}  // namespace ferrule::cuda

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+
+#include "backends/cuda/codegen/source.hpp"
+
+namespace ferrule::cuda {
+
+/// One arm of a load hook that only chooses where to copy a run from.
+struct CopySource {
+    /// When this arm is taken, if no earlier one was.
+    kernel::Guard taken;
+    /// The run's first load.
+    kernel::Instruction load;
+};
+
+/// The hook's arms, if its results are a whole run of `type` as it lies in memory, or zeros.
+std::optional<std::vector<CopySource>> match_copy(const kernel::Kernel& hook, DType type);
+
+/// Writes the part of a template's program that depends on the problem. Hooks run over (group, point..., run).
+class TemplateText {
+public:
+    /// `hooks` are all that will be added.
+    TemplateText(const kernel::Contraction& problem, std::initializer_list<const kernel::Kernel*> hooks);
+
+    void add_constants(std::initializer_list<std::pair<std::string_view, std::int64_t>> constants);
+    /// `struct NAME` with `fetch`, which starts the hook's loads, and `finish`, which does the rest. The latter takes
+    /// an array that holds the arguments and gets the results.
+    void add_hook(std::string_view name, const kernel::Kernel& hook);
+    /// `locate_input`, which gives a run's address and whether it exists.
+    void add_locator(const std::vector<CopySource>& arms);
+    void add(std::string_view text) { text_.append(text).append("\n"); }
+
+    KernelSource finish(std::int64_t blocks, int threads) && {
+        return {std::move(text_), std::move(slots_), blocks, threads};
+    }
+
+private:
+    std::string text_;
+    std::vector<int> slots_;
+    DType index_type_ = i32;
+    /// Statements that name a hook's axes.
+    std::string axes_;
+};
+
+}  // namespace ferrule::cuda

@@ -1,0 +1,227 @@
+#include <algorithm>
+#include <numeric>
+
+#include <fmt/core.h>
+
+#include "backends/cuda/codegen/template_text.hpp"
+#include "backends/cuda/codegen/templates.hpp"
+#include "backends/cuda/codegen/tiling_search.hpp"
+#include "backends/gpu/hooks.hpp"
+#include "backends/gpu/runs.hpp"
+#include "base/math.hpp"
+#include "base/text.hpp"
+#include "embedded/async.cuh.hpp"
+#include "embedded/epilogue.cuh.hpp"
+#include "embedded/halo_tile.cuh.hpp"
+#include "embedded/loader.cuh.hpp"
+#include "embedded/mma_sync.cuh.hpp"
+#include "embedded/ring.cuh.hpp"
+#include "embedded/row_tile.cuh.hpp"
+#include "embedded/tensor_core.cuh.hpp"
+#include "embedded/wgmma.cuh.hpp"
+
+namespace ferrule::cuda {
+namespace {
+
+using kernel::Contraction;
+using kernel::Index;
+using kernel::Kernel;
+
+/// Load hooks [first, last).
+struct HookRange {
+    std::size_t first = 0;
+    std::size_t last = 0;
+};
+
+/// Which load hooks are copied and which computed. Each kind is one range, so one of them starts at the first hook.
+struct InputSplit {
+    HookRange copied;
+    HookRange computed;
+};
+
+InputSplit split_inputs(const Contraction& problem) {
+    const Shape extents = problem.input_extents();
+    const Shape positions(extents.begin() + 1, extents.end() - 1);
+    const auto is_copy = [&](std::size_t i) {
+        const Kernel hook =
+            gpu::image_input(problem, run_lanes, positions, gpu::count_runs(problem, run_lanes), i, i + 1);
+        return match_copy(hook, problem.operand_type).has_value();
+    };
+    const std::size_t count = problem.inputs.size();
+    std::size_t prefix = 0;
+    while (prefix < count && is_copy(prefix)) ++prefix;
+    if (prefix > 0) return {{0, prefix}, {prefix, count}};
+    std::size_t suffix = count;
+    while (suffix > 1 && is_copy(suffix - 1)) --suffix;
+    return {{suffix, count}, {0, suffix}};
+}
+
+/// The input's two hooks, and the runs that each serves.
+struct InputHooks {
+    Kernel copied;
+    Kernel computed;
+    std::pair<std::int64_t, std::int64_t> copied_runs{};
+    std::pair<std::int64_t, std::int64_t> computed_runs{};
+};
+
+InputHooks halo_hooks(const Contraction& problem, const Geometry& g, const InputSplit& split) {
+    const Halo& halo = g.halo;
+    const std::int64_t slabs_down = g.tiling.slabs() / halo.slabs_across;
+    const Shape positions{((halo.tiles_down - 1) * slabs_down * 8 * problem.spatial[0].stride) + halo.height,
+                          ((halo.tiles_across - 1) * halo.slabs_across * 8 * problem.spatial[1].stride) + halo.width};
+    Shape boundaries = gpu::run_boundaries(problem, run_lanes);
+    boundaries.back() = g.all_runs();
+    const auto hook = [&](HookRange range) {
+        return gpu::image_input(problem, run_lanes, positions, g.all_runs(), range.first, range.last);
+    };
+    const auto runs = [&](HookRange range) { return std::pair(boundaries[range.first], boundaries[range.last]); };
+    return {hook(split.copied), hook(split.computed), runs(split.copied), runs(split.computed)};
+}
+
+/// Gathered rows mix all hooks in every chunk, so they are either all copied or all computed.
+InputHooks row_hooks(const Contraction& problem, const Geometry& g) {
+    const Kernel hook = gpu::row_input(problem, run_lanes, g.tiles * g.points, g.all_runs());
+    InputHooks hooks{hook, hook};
+    (match_copy(hook, problem.operand_type) ? hooks.copied_runs : hooks.computed_runs).second = g.all_runs();
+    return hooks;
+}
+
+/// How many calls of a hook can have their loads in flight within a budget of registers.
+std::int64_t batch_size(const Kernel& hook, std::int64_t registers) {
+    std::int64_t for_each_call = 0;
+    const kernel::AxisSet point_axes = (kernel::AxisSet{1} << (hook.rank() - 1)) - 2;
+    for (const gpu::Run& run : gpu::find_load_runs(hook)) {
+        const kernel::Instruction& load = hook.code[run[0]];
+        // What does not depend on the point, such as a bias, is loaded once for at least two calls.
+        for_each_call += ceil_div(std::ssize(run) * static_cast<std::int64_t>(size_of(load.type)),
+                                  (load.axes & point_axes) != 0 ? 4 : 8);
+    }
+    return std::clamp<std::int64_t>(registers / std::max<std::int64_t>(for_each_call, 1) / 2 * 2, 2, 16);
+}
+
+std::string print_wgmma(int columns) {
+    std::vector<int> sums(columns / 2);
+    std::iota(sums.begin(), sums.end(), 0);
+    return fmt::format(
+        "inline void wgmma(float (&sums)[{0}], uint64_t left, uint64_t right) {{\n"
+        "asm volatile(\"wgmma.mma_async.sync.aligned.m64n{1}k16.f32.\" ELEMENT \".\" ELEMENT \" {{{2}}}, %{0}, %{3}, "
+        "1, 1, 1, 0, 0;\"\n"
+        ": {4} : \"l\"(left), \"l\"(right));\n}}",
+        sums.size(), columns, join(sums, ", ", [](int i) { return fmt::format("%{}", i); }), sums.size() + 1,
+        join(sums, ", ", [](int i) { return fmt::format("\"+f\"(sums[{}])", i); }));
+}
+
+void add_tile(TemplateText& text, const Contraction& problem, const Geometry& g) {
+    if (!g.tiling.halo) {
+        text.add_constants({{"kRows", problem.rows()}});
+        text.add(embedded::row_tile_cuh);
+        return;
+    }
+    const kernel::SpatialAxis& y = problem.spatial[0];
+    const kernel::SpatialAxis& x = problem.spatial[1];
+    text.add_constants(
+        {{"kOutputHeight", y.output}, {"kWindowHeight", y.window}, {"kStrideY", y.stride}, {"kDilationY", y.dilation}});
+    text.add_constants(
+        {{"kOutputWidth", x.output}, {"kWindowWidth", x.window}, {"kStrideX", x.stride}, {"kDilationX", x.dilation}});
+    text.add_constants({{"kSlabsAcross", g.halo.slabs_across},
+                        {"kTilesDown", g.halo.tiles_down},
+                        {"kTilesAcross", g.halo.tiles_across}});
+    text.add_constants({{"kHaloHeight", g.halo.height}, {"kHaloWidth", g.halo.width}});
+    text.add_constants({{"kLinePitch", g.halo.line_pitch}, {"kPlanePitch", g.halo.plane_pitch}});
+    text.add(embedded::halo_tile_cuh);
+}
+
+void add_geometry(TemplateText& text, const Contraction& problem, const Geometry& g) {
+    const Tiling& t = g.tiling;
+    text.add_constants(
+        {{"kColumns", t.columns}, {"kSlabs", t.slabs()}, {"kTeams", t.teams}, {"kTeamGroups", t.team_groups}});
+    text.add_constants({{"kLoaders", t.loaders}, {"kBlocksAtOnce", t.blocks_at_once}, {"kLanesOut", t.lanes_out()}});
+    text.add_constants(
+        {{"kGroups", problem.groups}, {"kColumnSets", g.column_sets}, {"kTiles", g.tiles}, {"kLanes", g.lanes}});
+    text.add_constants({{"kParts", t.parts}, {"kChunks", g.chunks}, {"kChunkRuns", t.chunk_runs}, {"kSteps", g.steps}});
+    text.add_constants({{"kStages", g.stages}, {"kInputBytes", g.input_bytes}, {"kPartialBytes", g.partial_bytes}});
+    text.add_constants(
+        {{"kAllRuns", g.all_runs()}, {"kResident", g.resident}, {"kConstantWeights", problem.constant_weights}});
+}
+
+KernelSource write(const Contraction& problem, const Geometry& g, const InputSplit& split, const Chip& chip) {
+    const Tiling& t = g.tiling;
+    const InputHooks input = t.halo ? halo_hooks(problem, g, split) : row_hooks(problem, g);
+    const Kernel output = t.halo ? gpu::image_output(problem, t.lanes_out()) : gpu::row_output(problem, t.lanes_out());
+    TemplateText text(problem, {&input.copied, &input.computed, &output});
+    add_geometry(text, problem, g);
+    text.add_constants({{"kCopiedBegin", input.copied_runs.first}, {"kCopiedEnd", input.copied_runs.second}});
+    text.add_constants({{"kComputedBegin", input.computed_runs.first}, {"kComputedEnd", input.computed_runs.second}});
+    text.add_constants(
+        {{"kInputBatch", batch_size(input.computed, t.registers() / 2)}, {"kOutputRuns", output.extents.back()}});
+    text.add_constants({{"kOutputBatch", batch_size(output, t.registers() - t.sums() - 32)}});
+    text.add_locator(match_copy(input.copied, problem.operand_type).value_or(std::vector<CopySource>{}));
+    text.add_hook("InputHook", input.computed);
+    text.add_hook("OutputHook", output);
+
+    text.add(fmt::format("#define ELEMENT \"{}\"", to_string(problem.operand_type)));
+    text.add(embedded::async_cuh);
+    text.add(embedded::ring_cuh);
+    add_tile(text, problem, g);
+    if (chip.has_wgmma()) text.add(print_wgmma(t.columns));
+    text.add(chip.has_wgmma() ? embedded::wgmma_cuh : embedded::mma_sync_cuh);
+    for (const auto part : {embedded::loader_cuh, embedded::epilogue_cuh, embedded::tensor_core_cuh}) text.add(part);
+
+    KernelSource source = std::move(text).finish(g.blocks, t.threads());
+    source.shared_bytes = g.shared_bytes;
+    source.cluster_blocks = t.parts;
+    return source;
+}
+
+/// Lays the weights out as shared memory holds them: [group][column set][chunk][run][column][lane]. The columns are in
+/// the order that gives each thread's sums neighbouring channels.
+Kernel pack(const Contraction& problem, const Geometry& g) {
+    const Tiling& t = g.tiling;
+    const int lanes_out = t.lanes_out();
+    const Shape extents{problem.groups,
+                        g.column_sets,
+                        t.parts * g.chunks,
+                        2 * g.steps,
+                        t.columns / (4 * lanes_out),
+                        lanes_out / 2,
+                        4,
+                        2,
+                        run_lanes};
+    kernel::Builder builder(extents);
+    const kernel::Coordinates at = builder.axes();
+    const Index& run = at[3];
+    const Index channel = kernel::offset_of(at, {0, t.columns, 0, 0, 4 * std::int64_t{lanes_out}, 2, lanes_out, 1, 0});
+    kernel::Id weight = 0;
+    if (t.halo) {
+        const Shape window = problem.window_extents();
+        const std::int64_t phase_taps = ceil_div(window[1], problem.spatial[1].stride);
+        const Index place = run % window[1];
+        const kernel::Coordinates taps{run / window[1] % window[0],
+                                       (place % phase_taps * problem.spatial[1].stride) + (place / phase_taps)};
+        const Index plane = run / element_count(window);
+        weight = gpu::load_lane_weight(builder, problem, at[0], channel, taps, (at[2] * t.chunk_runs) + plane,
+                                       run_lanes, at[8], kernel::Guard::less(plane, t.chunk_runs));
+    } else {
+        weight = gpu::load_row_weight(builder, problem, at[0], channel, (at[2] * t.chunk_runs) + run, run_lanes, at[8]);
+    }
+    builder.store(problem.packed_slot, problem.operand_type, flatten(at, extents), weight);
+    return std::move(builder).finish();
+}
+
+}  // namespace
+
+std::vector<Draft> draft_tensor_core(const SharedProblem& problem, const Chip& chip) {
+    const InputSplit split = split_inputs(*problem);
+    const Shape boundaries = gpu::run_boundaries(*problem, run_lanes);
+    const auto computed_runs = static_cast<double>(boundaries[split.computed.last] - boundaries[split.computed.first]);
+    std::vector<Draft> drafts;
+    for (const RatedGeometry& rated :
+         search_tilings(*problem, chip, computed_runs / static_cast<double>(boundaries.back()))) {
+        const Geometry& geometry = rated.geometry;
+        drafts.push_back({to_string(geometry.tiling), rated.seconds, pack(*problem, geometry),
+                          [=] { return write(*problem, geometry, split, chip); }});
+    }
+    return drafts;
+}
+
+}  // namespace ferrule::cuda

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <span>
+
+#include "backends/cuda/codegen/source.hpp"
+#include "backends/cuda/driver.hpp"
+#include "device/backend.hpp"
+
+// What vendor providers, which are modules of their own, know of the CUDA back end.
+
+namespace ferrule::cuda {
+
+struct Launch {
+    CUstream stream = nullptr;
+    /// By slot.
+    std::span<const CUdeviceptr> arguments;
+    CUdeviceptr workspace = 0;
+    /// True if the stream's last work is a kernel that this one may start beside, if it then waits by itself.
+    bool may_overlap = false;
+};
+
+class Executable : public device::Executable {
+public:
+    /// Puts the work into a stream that is being captured, so it must not allocate or wait. The context is current.
+    virtual void enqueue(const Launch& launch) const = 0;
+    /// True if the next step may be launched with `may_overlap`.
+    virtual bool allows_overlap() const { return false; }
+};
+
+class Backend : public device::Backend {
+public:
+    /// The device's primary context, which the runtime API of vendor libraries uses too. It is retained by the pointer.
+    virtual std::shared_ptr<CUctx_st> context() const = 0;
+    virtual const Chip& chip() const = 0;
+};
+
+}  // namespace ferrule::cuda

@@ -1,0 +1,43 @@
+// Multiplies one chunk with the warp-level instructions of Ampere and later. Each warp takes 16 rows of a slab, so the
+// sums end up in the same threads as with Hopper's warpgroup instructions.
+
+struct Multiplier {
+    static constexpr bool kIsAsynchronous = false;
+
+    static void multiply(Sums& sums, uint input, uint weights, uint first_slab) {
+        const uint lane = threadIdx.x % 32;
+        const uint row = threadIdx.x / 32 % 4 * 16 + lane % 16;
+#pragma unroll(kSteps <= 18 ? kSteps : 2)
+        for (uint step = 0; step < kSteps; ++step) {
+            uint left[kOwnSlabs][4];
+#pragma unroll
+            for (uint slab = 0; slab < kOwnSlabs; ++slab) {
+                const uint low = Tile::operand_offset(first_slab + slab, row, 2 * step);
+                const uint high = Tile::operand_offset(first_slab + slab, row, 2 * step + 1);
+                asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                             : "=r"(left[slab][0]), "=r"(left[slab][1]), "=r"(left[slab][2]), "=r"(left[slab][3])
+                             : "r"(input + (lane < 16 ? low : high)));
+            }
+#pragma unroll
+            for (uint column = 0; column < kColumns; column += 8) {
+                uint right[2];
+                asm volatile("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0, %1}, [%2];"
+                             : "=r"(right[0]), "=r"(right[1])
+                             : "r"(weights + ((2 * step + lane / 8 % 2) * kColumns + column + lane % 8) * 16));
+#pragma unroll
+                for (uint slab = 0; slab < kOwnSlabs; ++slab) mma(&sums[slab][column / 2], left[slab], right);
+            }
+        }
+    }
+
+    static void wait_for_previous_chunk() {}
+    static void wait_for_all(Sums& /*sums*/) {}
+    static void pin(Sums& /*sums*/) {}
+
+private:
+    static void mma(float* sums, const uint (&left)[4], const uint (&right)[2]) {
+        asm("mma.sync.aligned.m16n8k16.row.col.f32." ELEMENT "." ELEMENT ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+            : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+            : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "r"(right[0]), "r"(right[1]));
+    }
+};

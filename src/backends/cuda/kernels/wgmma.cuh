@@ -1,0 +1,46 @@
+// Multiplies one chunk with Hopper's warpgroup instructions, which read both operands straight from shared memory.
+// `wgmma` itself is generated, because its operand list depends on the tile's width.
+
+struct Multiplier {
+    // The multiplications of a chunk may still run when `multiply` returns.
+    static constexpr bool kIsAsynchronous = true;
+
+    static void multiply(Sums& sums, uint input, uint weights, uint first_slab) {
+        constexpr uint64_t weights_descriptor = 8ULL << 32 | kColumns << 16;
+        const uint left = field(input + Tile::operand_offset(first_slab, 0, 0));
+        fence_async();
+        asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+#pragma unroll
+        for (uint step = 0; step < kSteps; ++step) {
+#pragma unroll
+            for (uint slab = 0; slab < kOwnSlabs; ++slab) {
+                wgmma(sums[slab], at(Tile::descriptor(step), left + Tile::operand_offset(slab, 0, 2 * step) / 16),
+                      at(weights_descriptor, field(weights) + 2 * step * kColumns));
+            }
+        }
+        asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+    }
+
+    static void wait_for_previous_chunk() { asm volatile("wgmma.wait_group.sync.aligned 1;" ::: "memory"); }
+
+    static void wait_for_all(Sums& sums) {
+        asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
+        pin(sums);
+    }
+
+    // Keeps the compiler from moving a use of the sums across an instruction that it does not know to touch them.
+    static void pin(Sums& sums) {
+#pragma unroll
+        for (auto& slab : sums) {
+#pragma unroll
+            for (float& sum : slab) asm volatile("" : "+f"(sum)::"memory");
+        }
+    }
+
+private:
+    // In a cluster the upper bits of an address name the block, and a descriptor has no room for them.
+    static uint field(uint address) { return address / 16 % (1 << 14); }
+
+    // The address never carries, so the upper half stays a constant.
+    static uint64_t at(uint64_t descriptor, uint address) { return descriptor >> 32 << 32 | (uint(descriptor) + address); }
+};

@@ -1,0 +1,79 @@
+#include "backends/cuda/queue.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace ferrule::cuda {
+namespace {
+
+class Buffer final : public device::Buffer {
+public:
+    Buffer(std::shared_ptr<Queue> queue, CUmemoryPool pool, std::size_t bytes) : queue_(std::move(queue)) {
+        const Current current = queue_->enter();
+        const CUresult result =
+            cuMemAllocFromPoolAsync(&address_, std::max<std::size_t>(bytes, 1), pool, queue_->stream());
+        if (result != CUDA_SUCCESS) check(result, fmt::format("allocate {} bytes", bytes));
+    }
+    Buffer(const Buffer&) = delete;
+    Buffer& operator=(const Buffer&) = delete;
+    ~Buffer() override {
+        const Current current = queue_->enter();
+        cuMemFreeAsync(address_, queue_->stream());
+    }
+
+    CUdeviceptr address() const { return address_; }
+
+private:
+    std::shared_ptr<Queue> queue_;
+    CUdeviceptr address_ = 0;
+};
+
+std::shared_ptr<CUctx_st> retain_context(CUdevice device) {
+    CUcontext context = nullptr;
+    check(cuDevicePrimaryCtxRetain(&context, device), "open the device");
+    return {context, [device](CUcontext /*context*/) { cuDevicePrimaryCtxRelease(device); }};
+}
+
+}  // namespace
+
+Owned<CUstream, cuStreamDestroy> make_stream() {
+    CUstream stream = nullptr;
+    check(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), "create a stream");
+    return Owned<CUstream, cuStreamDestroy>(stream);
+}
+
+Queue::Queue(CUdevice device) : context_(retain_context(device)) {
+    const Current current = enter();
+    stream_ = make_stream();
+    // A pool of our own, because the default pool's settings are the application's.
+    CUmemPoolProps properties{};
+    properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
+    properties.location = {CU_MEM_LOCATION_TYPE_DEVICE, device};
+    CUmemoryPool pool = nullptr;
+    check(cuMemPoolCreate(&pool, &properties), "create a memory pool");
+    pool_.reset(pool);
+    cuuint64_t keep_all = std::numeric_limits<cuuint64_t>::max();
+    check(cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep_all), "set up a memory pool");
+}
+
+Queue::~Queue() {
+    const Current current = enter();
+    cuStreamSynchronize(stream());
+    pool_.reset();
+    stream_.reset();
+}
+
+std::shared_ptr<device::Buffer> Queue::allocate(std::size_t bytes) {
+    return std::make_shared<Buffer>(shared_from_this(), pool_.get(), bytes);
+}
+
+void Queue::synchronize() const {
+    const Current current = enter();
+    check(cuStreamSynchronize(stream()), "finish its work");
+}
+
+CUdeviceptr address_of(const device::Binding& binding) {
+    return binding.buffer ? static_cast<const Buffer&>(*binding.buffer).address() + binding.offset : 0;
+}
+
+}  // namespace ferrule::cuda

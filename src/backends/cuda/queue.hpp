@@ -1,0 +1,36 @@
+#pragma once
+
+#include "backends/cuda/driver.hpp"
+#include "device/backend.hpp"
+
+namespace ferrule::cuda {
+
+/// A device's one stream, and memory that is allocated and freed in the stream's order, so that freeing never waits.
+/// Whatever belongs to the device keeps this alive.
+class Queue : public std::enable_shared_from_this<Queue> {
+public:
+    explicit Queue(CUdevice device);
+    Queue(const Queue&) = delete;
+    Queue& operator=(const Queue&) = delete;
+    ~Queue();
+
+    const std::shared_ptr<CUctx_st>& context() const { return context_; }
+    CUstream stream() const { return stream_.get(); }
+    [[nodiscard]] Current enter() const { return Current(context_.get()); }
+
+    std::shared_ptr<device::Buffer> allocate(std::size_t bytes);
+    void synchronize() const;
+
+private:
+    std::shared_ptr<CUctx_st> context_;
+    Owned<CUstream, cuStreamDestroy> stream_;
+    Owned<CUmemoryPool, cuMemPoolDestroy> pool_;
+};
+
+/// The binding's buffer came from a `Queue`.
+CUdeviceptr address_of(const device::Binding& binding);
+
+/// A stream that never waits for the application's default stream. The context is current.
+Owned<CUstream, cuStreamDestroy> make_stream();
+
+}  // namespace ferrule::cuda

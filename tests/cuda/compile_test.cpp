@@ -1,0 +1,91 @@
+#include <gtest/gtest.h>
+
+#if FERRULE_HAS_CUDA
+
+#include <set>
+
+#include "backends/cuda/codegen/nvrtc.hpp"
+#include "backends/cuda/codegen/source.hpp"
+#include "base/parallel.hpp"
+#include "base/shape.hpp"
+#include "base/system.hpp"
+#include "operators/cases.hpp"
+#include "runtime/program_state.hpp"
+
+namespace ferrule::cuda {
+namespace {
+
+/// A back end that runs nothing, and only gathers the programs that a chip would be given.
+class SourceCollector final : public device::Backend {
+public:
+    explicit SourceCollector(const Chip& chip) : chip_(chip) {}
+
+    std::vector<std::string> programs() const { return {programs_.begin(), programs_.end()}; }
+
+    const device::Traits& traits() const override { return traits_; }
+    std::shared_ptr<device::Buffer> allocate(std::size_t /*bytes*/) override {
+        return std::make_shared<device::Buffer>();
+    }
+    void upload(std::span<const std::byte> /*source*/, const device::Binding& /*target*/) override {}
+    void download(const device::Binding& /*source*/, std::span<std::byte> /*target*/) override {}
+    void synchronize() override {}
+    std::shared_ptr<device::Executable> compile(const kernel::Kernel& kernel) override {
+        return collect(generate(kernel, chip_));
+    }
+    std::unique_ptr<device::Provider> make_provider() override {
+        return make_template_provider(chip_, [this](const Sources& sources) { return collect(sources); });
+    }
+    std::unique_ptr<device::Replay> record(std::vector<device::Step> /*steps*/) override {
+        return std::make_unique<Idle>();
+    }
+
+private:
+    struct Idle final : device::Replay {
+        void launch(std::span<const device::Binding> /*bindings*/) override {}
+        std::vector<double> time(std::span<const device::Binding> /*bindings*/, int /*runs*/) override { return {}; }
+    };
+
+    std::shared_ptr<device::Executable> collect(const Sources& sources) {
+        for (const KernelSource& kernel : sources.kernels) programs_.insert(kernel.text);
+        return std::make_shared<device::Executable>();
+    }
+
+    Chip chip_;
+    device::Traits traits_{"", "", {f16, bf16}, 3e12, 2e-6};
+    std::set<std::string> programs_;
+};
+
+class CudaSources : public testing::TestWithParam<Chip> {};
+
+TEST_P(CudaSources, CompileForTheWholeOperatorTable) {
+    const auto collector = std::make_shared<SourceCollector>(GetParam());
+    const auto device =
+        std::make_shared<runtime::DeviceState>("cuda", collector, device::BackendOptions{}, std::vector<std::string>{});
+    for (const test::Case& entry : test::all_cases()) {
+        const test::Sample sample = entry.sample();
+        std::vector<compiler::InputLayout> layouts;
+        for (const HostArray& input : sample.inputs()) layouts.push_back({input.shape(), dense_strides(input.shape())});
+        runtime::ProgramState(sample.graph(), device, {.reproducible = true, .preferred_providers = {"ferrule"}})
+            .plan_for(layouts);
+    }
+    const std::vector<std::string> programs = collector->programs();
+    ASSERT_GT(programs.size(), test::all_cases().size() / 2);
+    const DiskCache cache(default_cache_folder());
+    run_in_parallel(programs.size(), usable_cores(), [&](std::size_t i) {
+        EXPECT_TRUE(compile_source(programs[i], GetParam().architecture, false, cache).starts_with("\177ELF"));
+    });
+}
+
+INSTANTIATE_TEST_SUITE_P(Chips, CudaSources, testing::Values(Chip{80, 108, 167936}, Chip{90, 132, 233472}),
+                         [](const auto& chip) { return "sm_" + std::to_string(chip.param.architecture); });
+
+}  // namespace
+}  // namespace ferrule::cuda
+
+#else
+
+TEST(CudaSources, CompileForTheWholeOperatorTable) {
+    GTEST_SKIP() << "this build has no CUDA toolkit";
+}
+
+#endif
