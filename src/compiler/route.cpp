@@ -152,9 +152,8 @@ Route generated_route(Contraction problem, const device::Traits& traits) {
         problem.weights = std::move(hook).finish();
     }
     route.stages.push_back(kernel_stage(as_kernel(problem)));
-    // Without tiles, every term costs a load from cache, which is a few times as fast as one from memory.
-    route.estimated_seconds =
-        pass_seconds(bytes_written(problem.output), traits) + (problem.operations() / (2 * traits.bytes_per_second));
+    route.estimated_seconds = pass_seconds(bytes_written(problem.output), traits) +
+                              (problem.operations() / (traits.plain_operations_per_byte * traits.bytes_per_second));
     return route;
 }
 

@@ -49,6 +49,8 @@ struct Traits {
     /// Rough rates, for comparing the cost of an extra pass over memory with providers' estimates.
     double bytes_per_second = 1e10;
     double launch_seconds = 1e-6;
+    /// A contraction that runs as an ordinary kernel does about this many operations while memory delivers one byte.
+    double plain_operations_per_byte = 2;
 };
 
 /// One open device, with one queue: uploads, launches and downloads take effect in the order of their calls.
