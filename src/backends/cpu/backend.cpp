@@ -77,7 +77,8 @@ device::Traits traits_for(int threads) {
             .fast_halves = {},
             // A few cores are enough to fill the way to memory.
             .bytes_per_second = 1.5e10 * std::min(threads, 6),
-            .launch_seconds = 2e-6};
+            .launch_seconds = 2e-6,
+            .plain_operations_per_byte = 0.1};
 }
 
 class HostBackend final : public Backend {

@@ -33,7 +33,7 @@ double panel_cycles(std::int64_t pixels, int vectors, std::int64_t terms) {
 
 Blocking::Blocking(const kernel::Contraction& problem, int vectors)
     : images(problem.batch),
-      groups(is_depthwise(problem) ? 1 : problem.groups),
+      groups(separate_groups(problem)),
       whole{.rows = problem.spatial[0].output,
             .columns = problem.spatial[1].output,
             .channels = problem.output.extents.back() / groups},

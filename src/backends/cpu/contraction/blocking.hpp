@@ -16,7 +16,6 @@ inline constexpr double far_floats_per_cycle = 4;
 /// are neighbours, so that a thread can use its input again.
 struct Blocking {
     Blocking() = default;
-    /// A depthwise problem counts as one group.
     Blocking(const kernel::Contraction& problem, int vectors);
 
     std::int64_t images = 1;

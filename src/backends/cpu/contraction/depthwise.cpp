@@ -73,7 +73,7 @@ private:
 };
 
 Blocking choose_blocking(const Contraction& problem, int threads) {
-    const double load = match_pixels(problem.inputs[0]) ? 0 : cycles_per_element(problem.inputs[0]);
+    const double load = match_pixels(problem.inputs[0]) ? 0 : cycles_per_element(problem.inputs[0], 1);
     const double store = store_cycles(problem);
     const double vector_cycles = 3 + (0.7 * static_cast<double>(problem.depth()));
     Blocking blocking(problem, 4);

@@ -5,6 +5,7 @@
 #include "backends/cpu/contraction/algorithms.hpp"
 #include "backends/cpu/contraction/blocking.hpp"
 #include "backends/cpu/contraction/output.hpp"
+#include "backends/cpu/contraction/planar.hpp"
 #include "backends/cpu/contraction/window.hpp"
 #include "backends/cpu/executable.hpp"
 #include "base/math.hpp"
@@ -57,9 +58,11 @@ kernel::Kernel packing_kernel(const Contraction& problem, const Blocking& blocki
     kernel::Builder builder(extents);
     const kernel::Coordinates at = builder.axes();
     const kernel::Index channel = (at[1] * blocking.panel_width) + at[5];
-    const kernel::Id weight =
-        kernel::load_weight(builder, problem, {(at[0] * blocking.whole.channels) + channel, at[2], at[3], at[4]},
-                            kernel::Guard::less(channel, blocking.whole.channels));
+    const kernel::Coordinates source{at[0], channel, at[2], at[3], at[4]};
+    const kernel::Guard inside = kernel::Guard::less(channel, problem.out_channels);
+    const kernel::Id loaded =
+        builder.splice(with_group_axis(problem.weights, 0, problem.groups), source, {}, inside)[0];
+    const kernel::Id weight = builder.choose(inside, loaded, builder.constant(Scalar::of(f32, 0)));
     builder.store(problem.packed_slot, f32, kernel::flatten(at, extents), weight);
     return std::move(builder).finish();
 }
@@ -75,7 +78,7 @@ public:
           packed_slot_(problem.packed_slot),
           view_(match_unpadded(problem)),
           output_(problem, blocking.largest, plan_) {
-        if (!view_) window_.emplace(problem.inputs, input_of(blocking.largest), plan_);
+        if (!view_) window_.emplace(problem.inputs, problem.groups, input_of(blocking.largest), plan_);
         row_stride_ = view_ ? view_->strides[1] : window_->row_stride();
         pixel_stride_ = view_ ? view_->strides[2] : window_->pixel_stride();
         chunks_ = list_terms(problem, row_stride_, pixel_stride_);
@@ -187,7 +190,7 @@ Blocking choose_blocking(const Contraction& problem, int vectors, int threads) {
     const std::int64_t depth = problem.depth();
     const double store = store_cycles(problem);
     double load = 0;
-    for (const kernel::Kernel& hook : problem.inputs) load = std::max(load, cycles_per_element(hook));
+    for (const kernel::Kernel& hook : problem.inputs) load = std::max(load, cycles_per_element(hook, problem.groups));
     if (match_unpadded(problem)) load = 0;
 
     Blocking blocking(problem, vectors);

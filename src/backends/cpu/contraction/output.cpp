@@ -41,7 +41,7 @@ bool match_slope(kernel::Kernel hook, kernel::Id slope, FusedStore& fused) {
 }  // namespace
 
 std::optional<FusedStore> match_fused_store(const kernel::Contraction& problem) {
-    const std::int64_t side_by_side = is_depthwise(problem) ? problem.groups : problem.out_channels;
+    const std::int64_t side_by_side = problem.output.extents.back() / separate_groups(problem);
     if (side_by_side % vector_lanes() != 0 || problem.output.stores.size() != 1) return std::nullopt;
     kernel::Kernel hook = problem.output;
     FusedStore fused;
@@ -56,7 +56,8 @@ std::optional<FusedStore> match_fused_store(const kernel::Contraction& problem) 
 }
 
 double store_cycles(const kernel::Contraction& problem) {
-    return match_fused_store(problem) ? 1.0 / vector_lanes() : cycles_per_element(problem.output);
+    return match_fused_store(problem) ? 1.0 / vector_lanes()
+                                      : cycles_per_element(problem.output, separate_groups(problem));
 }
 
 Output::Output(const kernel::Contraction& problem, const Tile& largest, ScratchPlan& plan)
@@ -65,7 +66,7 @@ Output::Output(const kernel::Contraction& problem, const Tile& largest, ScratchP
       row_stride_(largest.columns * pixel_stride_) {
     if (fused_) return;
     sums_ = {plan, static_cast<std::size_t>(largest.rows * row_stride_)};
-    hook_.emplace(problem.output, largest, row_stride_, pixel_stride_, plan);
+    hook_.emplace(problem.output, separate_groups(problem), TileLayout{largest, row_stride_, pixel_stride_}, plan);
 }
 
 void Output::start(const Thread& thread) const {

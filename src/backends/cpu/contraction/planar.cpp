@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/math.hpp"
 #include "kernel/builder.hpp"
 #include "kernel/transform.hpp"
 
@@ -79,6 +80,40 @@ void split_groups(Contraction& problem) {
 }
 
 }  // namespace
+
+Kernel with_group_axis(const Kernel& hook, int axis, std::int64_t groups) {
+    Shape extents = hook.extents;
+    const std::int64_t size = extents[axis] /= groups;
+    extents.insert(extents.begin(), groups);
+    Coordinates at = Builder(extents).axes();
+    at[axis + 1] = at[axis + 1] + (at[0] * size);
+    return kernel::reindex(hook, extents, 0, std::span(at).subspan(1));
+}
+
+Contraction with_joined_pixels(const Contraction& problem, std::int64_t count) {
+    const kernel::SpatialAxis& across = problem.spatial[1];
+    const std::int64_t channels = problem.out_channels;
+    Contraction joined = problem;
+    joined.out_channels *= count;
+    joined.spatial[1].output = ceil_div(across.output, count);
+    joined.spatial[1].window += (count - 1) * across.stride;
+    joined.spatial[1].stride *= count;
+
+    Builder weights({joined.out_channels, problem.spatial[0].window, joined.spatial[1].window, problem.in_channels});
+    Coordinates at = weights.axes();
+    at[2] = at[2] - (at[0] / channels * across.stride);
+    at[0] = at[0] % channels;
+    weights.result(kernel::load_weight(weights, problem, at, kernel::Guard::within(at[2], across.window)));
+    joined.weights = std::move(weights).finish();
+
+    Builder output({problem.batch, problem.spatial[0].output, joined.spatial[1].output, joined.out_channels});
+    at = output.axes();
+    at[2] = (at[2] * count) + (at[3] / channels);
+    at[3] = at[3] % channels;
+    output.splice(problem.output, at, {}, kernel::Guard::less(at[2], across.output));
+    joined.output = std::move(output).finish();
+    return joined;
+}
 
 Contraction as_planar(Contraction problem) {
     while (problem.spatial.size() < 2) add_axis(problem);

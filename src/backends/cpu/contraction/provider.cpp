@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
 #include "backends/cpu/contraction/algorithms.hpp"
 #include "backends/cpu/contraction/output.hpp"
 #include "backends/cpu/contraction/planar.hpp"
 #include "backends/cpu/strips/loops.hpp"
+#include "base/math.hpp"
 
 namespace ferrule::cpu {
 namespace {
@@ -21,9 +24,24 @@ double hook_seconds(const kernel::Contraction& problem, int threads) {
     };
     for (const kernel::Kernel& hook : problem.inputs) {
         if (match_pixels(hook) || !std::ranges::all_of(problem.spatial, reads_all)) continue;
-        cycles += cycles_per_element(hook) * static_cast<double>(element_count(hook.extents));
+        cycles += cycles_per_element(hook, separate_groups(problem)) * static_cast<double>(element_count(hook.extents));
     }
     return cycles / cycles_per_second / threads;
+}
+
+/// The count for `with_joined_pixels` that takes the fewest vector operations for each output.
+std::int64_t pixels_to_join(const kernel::Contraction& problem) {
+    const kernel::SpatialAxis& across = problem.spatial[1];
+    if (problem.groups > 1 || across.dilation > 1) return 1;
+    const auto work = [&](std::int64_t count) {
+        const std::int64_t vectors = ceil_div(count * problem.out_channels, vector_lanes());
+        return vectors * (across.window + ((count - 1) * across.stride)) * ceil_div(across.output, count);
+    };
+    std::int64_t best = 1;
+    for (std::int64_t count = 2; count * problem.out_channels <= 2 * vector_lanes(); ++count) {
+        if (work(count) < work(best)) best = count;
+    }
+    return best;
 }
 
 class Provider final : public device::Provider {
@@ -40,6 +58,11 @@ public:
         std::vector candidates{(is_depthwise(*planar) ? propose_depthwise : propose_direct)(planar, threads_)};
         if (suits_winograd(*planar)) {
             for (const int side : {2, 4}) candidates.push_back(propose_winograd(planar, side, threads_));
+        }
+        if (const std::int64_t count = pixels_to_join(*planar); count > 1) {
+            candidates.push_back(propose_direct(
+                std::make_shared<const kernel::Contraction>(with_joined_pixels(*planar, count)), threads_));
+            candidates.back().variant += fmt::format(" joining {}", count);
         }
         const double best = std::ranges::min(candidates, {}, &device::Candidate::estimated_seconds).estimated_seconds;
         std::erase_if(candidates,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "backends/cpu/contraction/planar.hpp"
 #include "backends/cpu/strips/frame.hpp"
 #include "base/math.hpp"
 #include "kernel/builder.hpp"
@@ -10,11 +11,11 @@
 namespace ferrule::cpu {
 namespace {
 
-Routine tile_routine(const kernel::Kernel& hook, const Tile& largest, std::int64_t row_stride,
-                     std::int64_t pixel_stride) {
+/// `hook` is over (group, image, row, column, channel).
+Routine tile_routine(const kernel::Kernel& hook, const TileLayout& layout) {
     kernel::Builder builder(hook.extents);
     const kernel::Coordinates at = builder.axes();
-    const kernel::Index place = kernel::offset_of(at, {0, row_stride, pixel_stride, 1});
+    const kernel::Index place = kernel::offset_of(at, {0, 0, layout.row_stride, layout.pixel_stride, 1});
     if (hook.results.empty()) {
         const kernel::Id sum = builder.load(tile_slot, f32, place);
         builder.splice(hook, at, std::span(&sum, 1));
@@ -22,8 +23,9 @@ Routine tile_routine(const kernel::Kernel& hook, const Tile& largest, std::int64
         builder.store(tile_slot, f32, place, builder.splice(hook, at)[0]);
     }
     const kernel::Kernel whole = std::move(builder).finish();
-    const Tile limit = largest.clipped(hook.extents);
-    return {whole, choose_strip(whole, {1, limit.rows, limit.columns, limit.channels})};
+    Shape limits{1, 1, layout.largest.rows, layout.largest.columns, layout.largest.channels};
+    std::ranges::transform(limits, hook.extents, limits.begin(), std::ranges::min);
+    return {whole, choose_strip(whole, limits)};
 }
 
 }  // namespace
@@ -51,9 +53,9 @@ std::size_t ScratchPlan::reserve(std::size_t bytes) {
     return std::exchange(bytes_, bytes_ + round_up(bytes, 64) + 64);
 }
 
-TileHook::TileHook(const kernel::Kernel& hook, const Tile& largest, std::int64_t row_stride, std::int64_t pixel_stride,
-                   ScratchPlan& plan)
-    : routine_(tile_routine(hook, largest, row_stride, pixel_stride)),
+TileHook::TileHook(const kernel::Kernel& hook, std::int64_t groups, const TileLayout& layout, ScratchPlan& plan)
+    : group_channels_(hook.extents.back() / groups),
+      routine_(tile_routine(with_group_axis(hook, 3, groups), layout)),
       memory_(plan, routine_.frame_bytes),
       frame_(plan, 1) {}
 
@@ -62,7 +64,8 @@ void TileHook::start(const Thread& thread) const {
 }
 
 void TileHook::run(const Thread& thread, const Tile& tile, float* copy) const {
-    const Box box{{tile.image, tile.row, tile.column, tile.channel}, {1, tile.rows, tile.columns, tile.channels}};
+    const Box box{{tile.channel / group_channels_, tile.image, tile.row, tile.column, tile.channel % group_channels_},
+                  {1, 1, tile.rows, tile.columns, tile.channels}};
     frame_.in(thread.scratch)->cover(box, reinterpret_cast<std::byte*>(copy));
 }
 
@@ -71,18 +74,19 @@ std::optional<kernel::View> match_pixels(const kernel::Kernel& hook) {
     return view && view->type == f32 && (view->strides.back() == 1 || hook.extents.back() == 1) ? view : std::nullopt;
 }
 
-double cycles_per_element(const kernel::Kernel& hook) {
+double cycles_per_element(const kernel::Kernel& hook, std::int64_t groups) {
+    const kernel::Kernel grouped = with_group_axis(hook, 3, groups);
     using Kind = kernel::Instruction::Kind;
-    const int channels = hook.rank() - 1;
+    const int channels = grouped.rank() - 1;
     const double pass = 2.0 / vector_lanes();
     const auto access = [&](const kernel::Index& index) { return index.stride(channels) == 1 ? pass : 1.5; };
     double cycles = pass;
-    for (const kernel::Instruction& instruction : hook.code) {
+    for (const kernel::Instruction& instruction : grouped.code) {
         if ((instruction.axes & ~(kernel::AxisSet{1} << channels)) == 0) continue;
         if (instruction.kind == Kind::load) cycles += access(instruction.index);
         if (instruction.kind == Kind::map) cycles += is_costly(instruction.op) ? 8 * pass : pass;
     }
-    for (const kernel::Store& store : hook.stores) cycles += access(store.index);
+    for (const kernel::Store& store : grouped.stores) cycles += access(store.index);
     return cycles;
 }
 

@@ -57,20 +57,27 @@ struct Thread {
     float* floats(int slot) const { return reinterpret_cast<float*>(buffers[slot]); }
 };
 
+/// How a thread's copy of a tile lies in memory. Its channels are side by side.
+struct TileLayout {
+    Tile largest;
+    std::int64_t row_stride;
+    std::int64_t pixel_stride;
+};
+
 class Frame;
 
 /// Runs a hook over one tile at a time: a load hook fills a thread's copy of the tile, and a store hook empties it.
 class TileHook {
 public:
-    /// The copy has its channels side by side. No tile is larger than `largest`.
-    TileHook(const kernel::Kernel& hook, const Tile& largest, std::int64_t row_stride, std::int64_t pixel_stride,
-             ScratchPlan& plan);
+    /// No tile crosses from one of `groups` groups of channels into the next.
+    TileHook(const kernel::Kernel& hook, std::int64_t groups, const TileLayout& layout, ScratchPlan& plan);
 
     /// Each thread calls this once in a run, before any tile.
     void start(const Thread& thread) const;
     void run(const Thread& thread, const Tile& tile, float* copy) const;
 
 private:
+    std::int64_t group_channels_;
     Routine routine_;
     Local<std::byte> memory_;
     Local<Frame> frame_;
@@ -80,6 +87,6 @@ private:
 std::optional<kernel::View> match_pixels(const kernel::Kernel& hook);
 
 /// A guess at the cycles that a `TileHook` spends on each element.
-double cycles_per_element(const kernel::Kernel& hook);
+double cycles_per_element(const kernel::Kernel& hook, std::int64_t groups);
 
 }  // namespace ferrule::cpu

@@ -13,13 +13,12 @@ Tile reach_of(const Tile& output, const kernel::SpatialAxis& down, const kernel:
     return input;
 }
 
-Window::Window(std::span<const kernel::Kernel> hooks, const Tile& largest, ScratchPlan& plan)
+Window::Window(std::span<const kernel::Kernel> hooks, std::int64_t groups, const Tile& largest, ScratchPlan& plan)
     : pixel_stride_(largest.channels),
       row_stride_(largest.columns * pixel_stride_),
       copy_(plan, largest.rows * row_stride_) {
-    const Tile size{.rows = largest.rows, .columns = largest.columns, .channels = largest.channels};
     for (const kernel::Kernel& hook : hooks) {
-        hooks_.emplace_back(hook, size, row_stride_, pixel_stride_, plan);
+        hooks_.emplace_back(hook, groups, TileLayout{largest, row_stride_, pixel_stride_}, plan);
         extents_.push_back(hook.extents);
     }
 }
@@ -61,7 +60,7 @@ void Window::pad(float* copy, const Tile& tile, const Tile& inside) const {
 
 Source::Source(const kernel::Kernel& hook, const Tile& largest, ScratchPlan& plan)
     : extents_(hook.extents), view_(match_pixels(hook)) {
-    if (!view_) window_.emplace(std::span(&hook, 1), largest, plan);
+    if (!view_) window_.emplace(std::span(&hook, 1), 1, largest, plan);
 }
 
 void Source::start(const Thread& thread) const {

@@ -16,7 +16,7 @@ Tile reach_of(const Tile& output, const kernel::SpatialAxis& down, const kernel:
 /// A thread's copy of a tile of the input: what some load hooks give, side by side, with zeros for padding.
 class Window {
 public:
-    Window(std::span<const kernel::Kernel> hooks, const Tile& largest, ScratchPlan& plan);
+    Window(std::span<const kernel::Kernel> hooks, std::int64_t groups, const Tile& largest, ScratchPlan& plan);
 
     std::int64_t row_stride() const { return row_stride_; }
     std::int64_t pixel_stride() const { return pixel_stride_; }

@@ -221,7 +221,7 @@ Blocking choose_blocking(const Contraction& problem, int side, int vectors, int 
     const double store = store_cycles(problem) + (0.5 / far_floats_per_cycle);
     double load = 0;
     for (const kernel::Kernel& hook : problem.inputs) {
-        const double copy = match_pixels(hook) ? 0 : cycles_per_element(hook);
+        const double copy = match_pixels(hook) ? 0 : cycles_per_element(hook, 1);
         load += static_cast<double>(hook.extents.back()) * (copy + (0.5 / far_floats_per_cycle));
     }
 
@@ -232,7 +232,8 @@ Blocking choose_blocking(const Contraction& problem, int side, int vectors, int 
         const double spectra = points * static_cast<double>(patches) * (in_channels + channels);
         const double weights = points * in_channels * static_cast<double>(problem.out_channels);
         // The spectra are written and read back, and the weights are read, from wherever they fit.
-        const double far_spectra = std::clamp((2 * spectra / cache_floats) - 0.5, 0.0, 1.0) * spectra;
+        const double fill = spectra / cache_floats;
+        const double far_spectra = (std::clamp((2 * fill) - 0.5, 0.0, 1.0) + (0.1 * fill)) * spectra;
         const double far_weights = spectra + weights < 0.75 * cache_floats ? 0 : points * in_channels * channels;
         return (points * blocking.product_cycles(patches, tile.channels, problem.in_channels)) + (spectra * transform) +
                (static_cast<double>((tile.rows + 2) * (tile.columns + 2)) * load) +

@@ -90,6 +90,7 @@ void Frame::execute(const Pass& pass, std::byte*& value, std::span<std::byte* co
     case Pass::Kind::spread: spread(pass, value); break;
     case Pass::Kind::load: value = load(pass, value); break;
     case Pass::Kind::store: store(pass); break;
+    case Pass::Kind::copy: copy(pass); break;
     }
 }
 
@@ -145,18 +146,25 @@ void Frame::store(const Pass& pass) const {
     pass.move(move);
 }
 
+void Frame::copy(const Pass& pass) const {
+    const auto [memory, offset] = locate(pass.target_slot, pass.target);
+    Move move = plan_move(pass, memory + (offset * pass.element_bytes), 0);
+    move.strip_strides = pass.target.steps;
+    simplify(move);
+    pass.move(move);
+}
+
+/// A buffer, and the element of it at the strip's origin.
+std::pair<std::byte*, std::int64_t> Frame::locate(int slot, const Linear& index) const {
+    if (slot != tile_slot) return {buffers_[slot], at_origin(index)};
+    std::int64_t offset = 0;
+    for (const auto& [axis, factor] : index.terms) offset += (origin_[axis] - tile_box_->origin[axis]) * factor;
+    return {tile_, offset};
+}
+
 Move Frame::plan_move(const Pass& pass, std::byte* strip, DimensionSet dimensions) const {
-    Move move{size_of(pass.dimensions),
-              strip,
-              strides_of(dimensions),
-              pass.slot == tile_slot ? tile_ : buffers_[pass.slot],
-              at_origin(pass.index),
-              pass.index.steps,
-              nullptr,
-              {}};
-    if (pass.slot == tile_slot) {
-        for (const auto& [axis, factor] : pass.index.terms) move.offset -= tile_box_->origin[axis] * factor;
-    }
+    const auto [memory, offset] = locate(pass.slot, pass.index);
+    Move move{size_of(pass.dimensions), strip, strides_of(dimensions), memory, offset, pass.index.steps, nullptr, {}};
     if (const int table = pass.operands[1]; table >= 0) {
         move.table = reinterpret_cast<const std::int64_t*>(values_[table]);
         move.table_strides = strides_of(routine_.passes[table].dimensions);

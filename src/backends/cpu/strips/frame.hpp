@@ -28,7 +28,9 @@ private:
     void spread(const Pass& pass, std::byte* out) const;
     std::byte* load(const Pass& pass, std::byte* out) const;
     void store(const Pass& pass) const;
+    void copy(const Pass& pass) const;
 
+    std::pair<std::byte*, std::int64_t> locate(int slot, const Linear& index) const;
     Move plan_move(const Pass& pass, std::byte* strip, DimensionSet dimensions) const;
     bool clip(const Pass& pass, Move& move) const;
     std::int64_t at_origin(const Linear& linear) const;

@@ -32,6 +32,11 @@ HWY_INLINE void copy_run(T* to, std::int64_t to_step, const T* from, std::int64_
     }
 }
 
+template <class T>
+HWY_INLINE void prefetch(const T* memory, std::int64_t offset, std::int64_t count) {
+    for (std::int64_t i = 0; i < count; i += 64 / sizeof(T)) __builtin_prefetch(memory + offset + i, 0, 2);
+}
+
 /// The innermost axis of a move.
 struct Run {
     std::int64_t count, strip_step, memory_step, table_step;
@@ -61,12 +66,17 @@ HWY_INLINE void move_run(const Run& run, T* strip, T* memory, std::int64_t offse
 template <class T, bool loads>
 void move_all(const Move& move) {
     static constexpr std::int64_t no_offset = 0;
-    // Starting a run costs as much as several elements, so a very short axis gives way to its neighbour.
-    const bool swap = move.size[3] < 8 && move.size[2] > move.size[3];
+    // Starting a run costs as much as several elements, so a very short axis gives way to its neighbour. So does one
+    // that needs the table for each element.
+    const bool looks_up = move.table_strides[3] != 0 && move.table_strides[2] == 0;
+    const bool swap = (move.size[3] < 8 && move.size[2] > move.size[3]) || (looks_up && move.size[2] >= 8);
     const int inner = swap ? 2 : 3;
     const int outer = swap ? 3 : 2;
     const Run run{move.size[inner], move.strip_strides[inner], move.memory_strides[inner], move.table_strides[inner]};
     const Run rows{move.size[outer], move.strip_strides[outer], move.memory_strides[outer], move.table_strides[outer]};
+    // Hardware does not foresee short runs with gaps between them, so fetch those of the strip that is likely next.
+    const bool looks_ahead =
+        loads && run.memory_step == 1 && run.table_step == 0 && rows.count > 1 && rows.memory_step > run.count;
     auto* const memory = reinterpret_cast<T*>(move.memory);
     for (std::int64_t i = 0; i < move.size[0]; ++i) {
         for (std::int64_t j = 0; j < move.size[1]; ++j) {
@@ -75,6 +85,8 @@ void move_all(const Move& move) {
             std::int64_t offset = move.offset + start(move.memory_strides);
             const std::int64_t* table = move.table == nullptr ? &no_offset : move.table + start(move.table_strides);
             for (std::int64_t row = 0; row < rows.count; ++row) {
+                if (looks_ahead && *table != no_element)
+                    prefetch(memory, offset + *table + (rows.count * rows.memory_step), run.count);
                 move_run<T, loads>(run, strip, memory, offset, table);
                 strip += rows.strip_step;
                 offset += rows.memory_step;

@@ -214,8 +214,21 @@ private:
     std::map<std::uint64_t, int> atoms_;
 };
 
+/// Joins the last two passes if they only move data, so that it does not stop in the strip on its way.
+void join_copy(std::vector<Pass>& passes) {
+    const Pass& store = passes.back();
+    Pass& load = passes[store.operands[0]];
+    const bool is_plain = store.operands[1] < 0 && store.bounds.empty() && load.bounds.empty();
+    if (load.kind != Pass::Kind::load || &load + 1 != &store || !is_plain) return;
+    load.kind = Pass::Kind::copy;
+    load.dimensions = store.dimensions;
+    load.target_slot = store.slot;
+    load.target = store.index;
+    passes.pop_back();
+}
+
 std::size_t result_bytes(const Routine& routine, const Pass& pass) {
-    if (pass.kind == Pass::Kind::store || pass.kind == Pass::Kind::argument) return 0;
+    if (pass.writes() || pass.kind == Pass::Kind::argument) return 0;
     std::size_t bytes = pass.element_bytes;
     for (unsigned dimension = 0; dimension < strip_rank; ++dimension) {
         if ((pass.dimensions & (1U << dimension)) != 0) bytes *= routine.strip[routine.axis_of[dimension]];
@@ -240,7 +253,7 @@ void assign_places(Routine& routine, AxisSet moving) {
     std::multimap<std::size_t, std::size_t> vacant;
     for (std::size_t i = 0; i < passes.size(); ++i) {
         Pass& pass = passes[i];
-        pass.kept = pass.kind != Pass::Kind::store && (pass.axes & moving) == 0;
+        pass.kept = !pass.writes() && (pass.axes & moving) == 0;
         const std::size_t bytes = result_bytes(routine, pass);
         if (!pass.kept && vacant.contains(bytes)) {
             pass.place = vacant.extract(bytes).mapped();
@@ -266,6 +279,7 @@ Routine::Routine(const kernel::Kernel& kernel, Shape size, AxisSet argument_axes
         if (fastest == 0 && strip[axis] < kernel.extents[axis]) fastest = AxisSet{1} << axis;
     }
     Lowering(*this, argument_axes).lower(kernel);
+    if (kernel.stores.size() == 1 && results.empty()) join_copy(passes);
     assign_places(*this, fastest == 0 ? ~AxisSet{0} : fastest);
 }
 

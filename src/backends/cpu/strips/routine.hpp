@@ -34,6 +34,7 @@ struct Pass {
         spread,    ///< operand 0, repeated along the dimensions that it lacks
         load,      ///< buffer `slot` at `index` plus operand 1, if there is one; 0 where one of `bounds` is negative
         store,     ///< writes operand 0 likewise
+        copy,      ///< a load without bounds, straight into buffer `target_slot` at `target`
     };
 
     Kind kind = Kind::constant;
@@ -49,12 +50,16 @@ struct Pass {
     Linear index{};
     /// Each varies along one dimension at most, so together they cut a box out of the strip.
     std::vector<Linear> bounds{};
+    int target_slot = 0;
+    Linear target{};
 
     /// True if the result is kept, and made again only when the strip moves along `axes` or changes its size.
     bool kept = false;
     /// Where the result lies in a frame's memory.
     std::size_t place = 0;
     std::size_t element_bytes = 0;
+
+    bool writes() const { return kind == Kind::store || kind == Kind::copy; }
 };
 
 /// A kernel or hook without a row, as passes over a strip.
