@@ -1,0 +1,237 @@
+#include "backends/vulkan/hardware.hpp"
+
+#include <algorithm>
+
+#include "backends/vulkan/switches.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace ferrule::vulkan {
+namespace {
+
+using device::DeviceKind;
+
+/// Asks a physical device for one structure at a time.
+class Inquiry {
+public:
+    explicit Inquiry(VkPhysicalDevice handle)
+        : handle_(handle), extensions_(list_of<VkExtensionProperties>([&](auto... list) {
+              check(vkEnumerateDeviceExtensionProperties(handle, nullptr, list...), "listing extensions");
+          })) {}
+
+    bool has(std::string_view extension) const {
+        return std::ranges::any_of(extensions_, [&](const auto& entry) { return entry.extensionName == extension; });
+    }
+
+    template <class Features>
+    Features features(VkStructureType type) const {
+        Features answer{type};
+        VkPhysicalDeviceFeatures2 head{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, &answer};
+        vkGetPhysicalDeviceFeatures2(handle_, &head);
+        return answer;
+    }
+
+    template <class Properties>
+    Properties properties(VkStructureType type) const {
+        Properties answer{type};
+        VkPhysicalDeviceProperties2 head{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &answer};
+        vkGetPhysicalDeviceProperties2(handle_, &head);
+        return answer;
+    }
+
+    auto features11() const {
+        return features<VkPhysicalDeviceVulkan11Features>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES);
+    }
+    auto features12() const {
+        return features<VkPhysicalDeviceVulkan12Features>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES);
+    }
+    auto properties11() const {
+        return properties<VkPhysicalDeviceVulkan11Properties>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES);
+    }
+    auto properties12() const {
+        return properties<VkPhysicalDeviceVulkan12Properties>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES);
+    }
+
+private:
+    VkPhysicalDevice handle_;
+    std::vector<VkExtensionProperties> extensions_;
+};
+
+DeviceKind kind_of(VkPhysicalDeviceType type) {
+    if (type == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU) return DeviceKind::discrete_gpu;
+    return type == VK_PHYSICAL_DEVICE_TYPE_CPU ? DeviceKind::software_gpu : DeviceKind::integrated_gpu;
+}
+
+void find_queue(Hardware& hardware) {
+    const auto families = list_of<VkQueueFamilyProperties>(
+        [&](auto... list) { vkGetPhysicalDeviceQueueFamilyProperties(hardware.handle, list...); });
+    const auto family = std::ranges::find_if(families, [](const VkQueueFamilyProperties& entry) {
+        return (entry.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0 && entry.timestampValidBits > 0;
+    });
+    if (family == families.end()) {
+        hardware.lacks = "a compute queue with timestamps";
+        return;
+    }
+    hardware.queue_family = family - families.begin();
+    hardware.timestamp_bits = family->timestampValidBits;
+}
+
+ShaderFeatures find_features(VkPhysicalDevice handle, const Inquiry& inquiry) {
+    VkPhysicalDeviceFeatures core{};
+    vkGetPhysicalDeviceFeatures(handle, &core);
+    const auto floats = inquiry.properties12();
+    // Where widths cannot be set apart, halves keep the device's defaults, and are rounded by integer arithmetic.
+    const auto is_apart = [](VkShaderFloatControlsIndependence independence) {
+        return independence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL;
+    };
+    return {.int64 = core.shaderInt64 && !is_on(Switch::no_int64),
+            .float16 = inquiry.features12().shaderFloat16 && !is_on(Switch::no_float16),
+            .float64 = core.shaderFloat64 && !is_on(Switch::no_float64),
+            .storage8 = inquiry.features12().storageBuffer8BitAccess && !is_on(Switch::no_narrow_storage),
+            .storage16 = inquiry.features11().storageBuffer16BitAccess && !is_on(Switch::no_narrow_storage),
+            .keeps_nan16 = floats.shaderSignedZeroInfNanPreserveFloat16 == VK_TRUE,
+            .keeps_nan32 = floats.shaderSignedZeroInfNanPreserveFloat32 == VK_TRUE,
+            .keeps_nan64 = floats.shaderSignedZeroInfNanPreserveFloat64 == VK_TRUE,
+            .keeps_subnormal16 = floats.shaderDenormPreserveFloat16 && is_apart(floats.denormBehaviorIndependence),
+            .rounds_to_even16 = floats.shaderRoundingModeRTEFloat16 && is_apart(floats.roundingModeIndependence)};
+}
+
+#ifdef VK_KHR_cooperative_matrix
+/// The device's subgroup size, if a pipeline can insist on full subgroups of that size.
+std::optional<int> fixed_subgroup_size(const Inquiry& inquiry) {
+    if (!inquiry.has(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) return std::nullopt;
+    const auto features = inquiry.features<VkPhysicalDeviceSubgroupSizeControlFeatures>(
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES);
+    const auto sizes = inquiry.properties<VkPhysicalDeviceSubgroupSizeControlProperties>(
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES);
+    const bool in_compute = (sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
+    if (!features.subgroupSizeControl || !features.computeFullSubgroups || !in_compute) return std::nullopt;
+    return static_cast<int>(inquiry.properties11().subgroupSize);
+}
+
+std::optional<MatrixShape> find_matrix_shape(VkPhysicalDevice handle, const Inquiry& inquiry) {
+    const std::optional<int> subgroup_size = fixed_subgroup_size(inquiry);
+    const auto features = inquiry.features<VkPhysicalDeviceCooperativeMatrixFeaturesKHR>(
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR);
+    if (!subgroup_size || !features.cooperativeMatrix || !inquiry.features12().vulkanMemoryModel) return std::nullopt;
+    // volk may be older than the extension.
+    const auto get_shapes = reinterpret_cast<PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR>(
+        vkGetInstanceProcAddr(instance(), "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR"));
+    std::optional<MatrixShape> best;
+    const auto volume = [](const MatrixShape& shape) { return shape.rows * shape.columns * shape.depth; };
+    for (const VkCooperativeMatrixPropertiesKHR& entry :
+         list_of([&](auto... list) { check(get_shapes(handle, list...), "listing matrix shapes"); },
+                 VkCooperativeMatrixPropertiesKHR{VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR})) {
+        const MatrixShape shape{static_cast<int>(entry.MSize), static_cast<int>(entry.NSize),
+                                static_cast<int>(entry.KSize), *subgroup_size};
+        const bool suits = entry.AType == VK_COMPONENT_TYPE_FLOAT16_KHR && entry.BType == entry.AType &&
+                           entry.CType == VK_COMPONENT_TYPE_FLOAT32_KHR && entry.ResultType == entry.CType &&
+                           entry.scope == VK_SCOPE_SUBGROUP_KHR && shape.columns % 8 == 0 && shape.depth % 8 == 0;
+        if (suits && (!best || volume(shape) > volume(*best))) best = shape;
+    }
+    return best;
+}
+constexpr bool headers_have_matrices = true;
+#else
+std::optional<MatrixShape> find_matrix_shape(VkPhysicalDevice /*handle*/, const Inquiry& /*inquiry*/) {
+    return std::nullopt;
+}
+constexpr bool headers_have_matrices = false;
+#endif
+
+void find_matrix(Hardware& hardware, const Inquiry& inquiry) {
+    if (!inquiry.has("VK_KHR_cooperative_matrix") || !hardware.features.float16 ||
+        is_on(Switch::no_cooperative_matrix)) {
+        hardware.why_no_matrix = "the driver offers no VK_KHR_cooperative_matrix on f16";
+    } else if (!headers_have_matrices || !compiles_cooperative_matrices()) {
+        hardware.why_no_matrix =
+            "this build's glslang or Vulkan headers predate them; to turn them on, run "
+            "`./dev --new-vulkan build`, or build with glslang 13 and headers 1.3.255 or later";
+    } else {
+        hardware.matrix = find_matrix_shape(hardware.handle, inquiry);
+        if (!hardware.matrix) hardware.why_no_matrix = "the driver's cooperative matrices do not sum f16 into f32";
+    }
+}
+
+int count_processors(DeviceKind kind, const Inquiry& inquiry) {
+    if (inquiry.has(VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME)) {
+        const auto nvidia = inquiry.properties<VkPhysicalDeviceShaderSMBuiltinsPropertiesNV>(
+            VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV);
+        return static_cast<int>(nvidia.shaderSMCount);
+    }
+    if (inquiry.has(VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME)) {
+        const auto amd = inquiry.properties<VkPhysicalDeviceShaderCoreProperties2AMD>(
+            VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_2_AMD);
+        return static_cast<int>(amd.activeComputeUnitCount);
+    }
+    return kind == DeviceKind::discrete_gpu ? 32 : 4;
+}
+
+void find_limits(Hardware& hardware, const VkPhysicalDeviceLimits& limits, const Inquiry& inquiry) {
+    hardware.max_threads =
+        static_cast<int>(std::min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]));
+    hardware.max_shared_bytes = limits.maxComputeSharedMemorySize;
+    hardware.max_groups = limits.maxComputeWorkGroupCount[0];
+    hardware.max_uniform_bytes = limits.maxUniformBufferRange;
+    hardware.max_allocation_bytes = inquiry.properties11().maxMemoryAllocationSize;
+    if (inquiry.has(VK_KHR_MAINTENANCE_4_EXTENSION_NAME)) {
+        const auto buffers = inquiry.properties<VkPhysicalDeviceMaintenance4Properties>(
+            VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES);
+        hardware.max_allocation_bytes = std::min<std::size_t>(hardware.max_allocation_bytes, buffers.maxBufferSize);
+    }
+    hardware.max_submitted_work = hardware.processors * (hardware.kind == DeviceKind::discrete_gpu ? 4e9 : 1e9);
+    if (!is_on(Switch::minimum_limits)) return;
+    hardware.max_threads = 128;
+    hardware.max_shared_bytes = 16384;
+    hardware.max_groups = 65535;
+    hardware.max_uniform_bytes = 16384;
+    hardware.max_allocation_bytes = std::size_t{1} << 30U;
+    hardware.max_submitted_work = 1e8;
+}
+
+Hardware examine(VkPhysicalDevice handle) {
+    VkPhysicalDeviceProperties properties{};
+    vkGetPhysicalDeviceProperties(handle, &properties);
+    Hardware hardware{.handle = handle, .kind = kind_of(properties.deviceType), .name = properties.deviceName};
+    if (properties.apiVersion < VK_API_VERSION_1_2) {
+        hardware.lacks = "Vulkan 1.2";
+        return hardware;
+    }
+    const Inquiry inquiry(handle);
+    if (!inquiry.features12().bufferDeviceAddress) hardware.lacks = "the feature bufferDeviceAddress";
+    const auto driver = inquiry.properties12();
+    hardware.driver = fmt::format("{} {}", driver.driverName, driver.driverInfo);
+    hardware.compiler_id = fmt::format("{} {} {} {}", properties.vendorID, properties.deviceID,
+                                       properties.driverVersion, join(properties.pipelineCacheUUID, "."));
+    hardware.timestamp_seconds = 1e-9 * properties.limits.timestampPeriod;
+    vkGetPhysicalDeviceMemoryProperties(handle, &hardware.memory);
+    hardware.features = find_features(handle, inquiry);
+    hardware.processors = count_processors(hardware.kind, inquiry);
+    hardware.clock = hardware.kind == DeviceKind::software_gpu ? 1e7 : 1.6e9;
+    find_queue(hardware);
+    find_matrix(hardware, inquiry);
+    find_limits(hardware, properties.limits, inquiry);
+    return hardware;
+}
+
+}  // namespace
+
+std::vector<Hardware> find_hardware() {
+    VkInstance const loaded = instance();
+    std::vector<Hardware> usable;
+    std::vector<std::string> reasons;
+    for (VkPhysicalDevice const handle : list_of<VkPhysicalDevice>(
+             [&](auto... list) { check(vkEnumeratePhysicalDevices(loaded, list...), "listing devices"); })) {
+        Hardware hardware = examine(handle);
+        if (hardware.lacks.empty()) {
+            usable.push_back(std::move(hardware));
+        } else {
+            reasons.push_back(fmt::format("{} lacks {}", hardware.name, hardware.lacks));
+        }
+    }
+    require<DeviceError>(!usable.empty(), "{}",
+                         reasons.empty() ? "no Vulkan driver has a device" : join(reasons, "; "));
+    return usable;
+}
+
+}  // namespace ferrule::vulkan

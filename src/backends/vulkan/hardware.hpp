@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "backends/vulkan/instance.hpp"
+#include "backends/vulkan/spirv.hpp"
+#include "device/module.hpp"
+
+namespace ferrule::vulkan {
+
+/// One multiplication of cooperative matrices: f16 operands of `rows x depth` and `depth x columns`, summed in f32.
+struct MatrixShape {
+    int rows = 0;
+    int columns = 0;
+    int depth = 0;
+    int subgroup_size = 0;
+};
+
+/// What a physical device can do, less whatever the test switches take away.
+struct Hardware {
+    VkPhysicalDevice handle{};
+    device::DeviceKind kind{};
+    std::string name;
+    std::string driver;
+    /// Changes whenever the driver may compile a shader differently.
+    std::string compiler_id;
+    /// A requirement of this back end that the device does not meet, or nothing.
+    std::string lacks;
+
+    std::uint32_t queue_family = 0;
+    unsigned timestamp_bits = 0;
+    double timestamp_seconds = 0;
+    VkPhysicalDeviceMemoryProperties memory{};
+
+    ShaderFeatures features;
+    std::optional<MatrixShape> matrix;
+    /// Why there is no `matrix`, and what to do about it.
+    std::string why_no_matrix;
+
+    int max_threads = 0;
+    std::size_t max_shared_bytes = 0;
+    std::int64_t max_groups = 0;
+    std::size_t max_uniform_bytes = 0;
+    std::size_t max_allocation_bytes = 0;
+    /// The scalar operations that a slow device of this kind does well before a watchdog would end them.
+    double max_submitted_work = 0;
+
+    /// Rough figures for cost models: multiprocessors, and the cycles that each does in a second.
+    int processors = 0;
+    double clock = 0;
+
+    double bytes_per_second() const { return 13 * processors * clock; }
+    double launch_seconds() const { return 6000 / clock; }
+};
+
+/// The devices that this back end can use. Throws DeviceError, with the reasons, rather than give none.
+std::vector<Hardware> find_hardware();
+
+}  // namespace ferrule::vulkan

@@ -1,0 +1,141 @@
+#include "backends/vulkan/memory.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/math.hpp"
+
+namespace ferrule::vulkan {
+namespace {
+
+/// At this size the 4,096 allocations that Vulkan guarantees hold 256 GiB.
+constexpr std::size_t least_block_bytes = std::size_t{64} << 20U;
+
+/// Drivers list the plainest memory first. Vulkan guarantees a type with the `needed` flags that are asked for here.
+std::uint32_t choose_memory_type(const Hardware& hardware, std::uint32_t allowed, Block::Use use) {
+    const VkMemoryPropertyFlags needed =
+        use == Block::Use::device ? VkMemoryPropertyFlags{VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT}
+                                  : VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+    const VkMemoryPropertyFlags liked = use == Block::Use::download ? VK_MEMORY_PROPERTY_HOST_CACHED_BIT : 0;
+    for (const VkMemoryPropertyFlags flags : {needed | liked, needed}) {
+        for (std::uint32_t type = 0; type < hardware.memory.memoryTypeCount; ++type) {
+            if ((allowed >> type & 1U) != 0 && (hardware.memory.memoryTypes[type].propertyFlags & flags) == flags) {
+                return type;
+            }
+        }
+    }
+    fail<DeviceError>("{} has no memory of a kind that Vulkan guarantees", hardware.name);
+}
+
+}  // namespace
+
+Block::Block(const Context& context, std::size_t size, Use use) : bytes(size) {
+    const VolkDeviceTable& vk = context.vk();
+    const std::string action = fmt::format("allocating {} bytes on {}", bytes, context.hardware().name);
+    VkBufferUsageFlags usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
+    if (use == Use::device) {
+        usage |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
+                 VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT;
+    }
+    buffer = context.create(vk.vkCreateBuffer, vk.vkDestroyBuffer,
+                            {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = bytes, .usage = usage}, action);
+    VkMemoryRequirements needs{};
+    vk.vkGetBufferMemoryRequirements(context.device(), buffer.get(), &needs);
+    const std::uint32_t type = choose_memory_type(context.hardware(), needs.memoryTypeBits, use);
+    const VkPhysicalDeviceMemoryProperties& kinds = context.hardware().memory;
+    require<OutOfMemory>(needs.size <= kinds.memoryHeaps[kinds.memoryTypes[type].heapIndex].size,
+                         "out of memory while {}", action);
+    const VkMemoryAllocateFlagsInfo addressed{.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+                                              .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
+    memory = context.create(
+        vk.vkAllocateMemory, vk.vkFreeMemory,
+        {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, use == Use::device ? &addressed : nullptr, needs.size, type}, action);
+    check(vk.vkBindBufferMemory(context.device(), buffer.get(), memory.get(), 0), action);
+    if (use == Use::device) {
+        const VkBufferDeviceAddressInfo info{VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, nullptr, buffer.get()};
+        address = vk.vkGetBufferDeviceAddress(context.device(), &info);
+    } else {
+        void* pointer = nullptr;
+        check(vk.vkMapMemory(context.device(), memory.get(), 0, VK_WHOLE_SIZE, 0, &pointer), action);
+        mapped = static_cast<std::byte*>(pointer);
+    }
+}
+
+class Allocator::Lease final : public device::Buffer {
+public:
+    Lease(std::shared_ptr<Allocator> owner, Heap& heap, std::size_t offset, std::size_t bytes)
+        : owner_(std::move(owner)), heap_(heap), offset_(offset), bytes_(bytes) {}
+    Lease(const Lease&) = delete;
+    Lease& operator=(const Lease&) = delete;
+    ~Lease() override { owner_->release(heap_, offset_, bytes_); }
+
+    Place at(std::size_t offset) const {
+        return {heap_.block->buffer.get(), offset_ + offset, heap_.block->address + offset_ + offset};
+    }
+
+private:
+    std::shared_ptr<Allocator> owner_;
+    Heap& heap_;
+    std::size_t offset_;
+    std::size_t bytes_;
+};
+
+Place place_of(const device::Binding& binding) {
+    return static_cast<const Allocator::Lease&>(*binding.buffer).at(binding.offset);
+}
+
+Allocator::~Allocator() {
+    for (Heap& heap : heaps_) queue_->retire(std::move(heap.block));
+}
+
+Allocator::Heap& Allocator::grow(std::size_t bytes) {
+    // Blocks that are empty now are too small for what the application has come to need.
+    const std::size_t dropped = heaps_.remove_if([&](const Heap& heap) {
+        const bool empty = !heap.gaps.empty() && heap.gaps.begin()->second == heap.block->bytes;
+        if (empty) queue_->retire(heap.block);
+        return empty;
+    });
+    if (dropped > 0) queue_->wait_for_all();
+    auto block = std::make_shared<Block>(queue_->context(), std::max(bytes, least_block_bytes), Block::Use::device);
+    return heaps_.emplace_back(Heap{block, {{0, block->bytes}}});
+}
+
+std::shared_ptr<device::Buffer> Allocator::allocate(std::size_t bytes) {
+    const Hardware& hardware = queue_->context().hardware();
+    require<OutOfMemory>(bytes <= hardware.max_allocation_bytes / device::alignment * device::alignment,
+                         "{} bytes are more than the {} that {} can allocate in one piece", bytes,
+                         hardware.max_allocation_bytes, hardware.name);
+    // Vulkan has no empty buffers.
+    bytes = round_up(std::max<std::size_t>(bytes, 1), device::alignment);
+
+    const std::scoped_lock lock(mutex_);
+    Heap* best = nullptr;
+    std::pair<std::size_t, std::size_t> gap{0, SIZE_MAX};
+    for (Heap& heap : heaps_) {
+        for (const auto& other : heap.gaps) {
+            if (other.second < bytes || other.second >= gap.second) continue;
+            best = &heap;
+            gap = other;
+        }
+    }
+    if (best == nullptr) {
+        best = &grow(bytes);
+        gap = *best->gaps.begin();
+    }
+    if (gap.second > bytes) best->gaps.emplace(gap.first + bytes, gap.second - bytes);
+    best->gaps.erase(gap.first);
+    return std::make_shared<Lease>(shared_from_this(), *best, gap.first, bytes);
+}
+
+void Allocator::release(Heap& heap, std::size_t offset, std::size_t bytes) {
+    const std::scoped_lock lock(mutex_);
+    if (const auto next = heap.gaps.extract(offset + bytes)) bytes += next.mapped();
+    const auto gap = heap.gaps.emplace(offset, bytes).first;
+    if (gap == heap.gaps.begin()) return;
+    if (auto& [start, length] = *std::prev(gap); start + length == offset) {
+        length += bytes;
+        heap.gaps.erase(gap);
+    }
+}
+
+}  // namespace ferrule::vulkan

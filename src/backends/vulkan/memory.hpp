@@ -1,0 +1,63 @@
+#pragma once
+
+#include <list>
+#include <map>
+
+#include "backends/vulkan/queue.hpp"
+
+namespace ferrule::vulkan {
+
+/// One allocation of the driver's, with a buffer over all of it.
+struct Block {
+    enum class Use : std::uint8_t { device, upload, download };
+
+    Block(const Context& context, std::size_t size, Use use);
+
+    std::size_t bytes;
+    Owned<VkDeviceMemory> memory;
+    Owned<VkBuffer> buffer;
+    /// For shaders, if the use is `device`.
+    VkDeviceAddress address = 0;
+    /// For the host, otherwise. It is coherent, so it needs no flush.
+    std::byte* mapped = nullptr;
+};
+
+/// Where a binding starts.
+struct Place {
+    VkBuffer buffer;
+    VkDeviceSize offset;
+    VkDeviceAddress address;
+};
+
+/// The binding's buffer came from an `Allocator`.
+Place place_of(const device::Binding& binding);
+
+/// Cuts buffers out of a few large blocks. Only the queue touches them, and it does so in order, so a freed range can
+/// be given out again at once, however much submitted work still uses it. Any thread may call it.
+class Allocator : public std::enable_shared_from_this<Allocator> {
+public:
+    explicit Allocator(std::shared_ptr<Queue> queue) : queue_(std::move(queue)) {}
+    Allocator(const Allocator&) = delete;
+    Allocator& operator=(const Allocator&) = delete;
+    ~Allocator();
+
+    std::shared_ptr<device::Buffer> allocate(std::size_t bytes);
+
+private:
+    struct Heap {
+        std::shared_ptr<const Block> block;
+        /// The length of each free range, by its offset. No two touch.
+        std::map<std::size_t, std::size_t> gaps;
+    };
+    class Lease;
+    friend Place place_of(const device::Binding& binding);
+
+    Heap& grow(std::size_t bytes);
+    void release(Heap& heap, std::size_t offset, std::size_t bytes);
+
+    std::shared_ptr<Queue> queue_;
+    std::mutex mutex_;
+    std::list<Heap> heaps_;
+};
+
+}  // namespace ferrule::vulkan

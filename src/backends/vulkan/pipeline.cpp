@@ -1,0 +1,110 @@
+#include "backends/vulkan/pipeline.hpp"
+
+#include <cstring>
+
+#include "backends/vulkan/glsl.hpp"
+#include "base/error.hpp"
+#include "base/hash.hpp"
+
+namespace ferrule::vulkan {
+namespace {
+
+std::string_view as_text(const Spirv& code) {
+    return {reinterpret_cast<const char*>(code.data()), code.size() * sizeof(code[0])};
+}
+
+std::string print_shader(const Source& source) {
+    std::string addresses;
+    for (const kernel::SlotUse& use : source.slots) addresses += fmt::format("Address b{}; ", use.slot);
+    return fmt::format(
+        "#line 1\nlayout(local_size_x = {}) in;\nlayout(binding = 0) uniform Slots {{ {}}};\n"
+        "layout(push_constant) uniform Slice {{ uint first_group; }};\n{}\n"
+        "void main() {{ run(int(gl_LocalInvocationID.x), {}(first_group + gl_WorkGroupID.x)); }}\n",
+        source.threads, addresses, source.text, gpu::type_name(source.index_type));
+}
+
+}  // namespace
+
+PipelineFactory::PipelineFactory(std::shared_ptr<const Context> context, DiskCache cache)
+    : context_(std::move(context)), cache_(std::move(cache)) {
+    const VolkDeviceTable& vk = context_->vk();
+    const VkDescriptorSetLayoutBinding addresses{0, VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC, 1,
+                                                 VK_SHADER_STAGE_COMPUTE_BIT};
+    set_layout_ = context_->create(
+        vk.vkCreateDescriptorSetLayout, vk.vkDestroyDescriptorSetLayout,
+        {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO, .bindingCount = 1, .pBindings = &addresses},
+        "making a layout");
+    VkDescriptorSetLayout const set = set_layout_.get();
+    const VkPushConstantRange first_group{VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof(std::uint32_t)};
+    layout_ = context_->create(vk.vkCreatePipelineLayout, vk.vkDestroyPipelineLayout,
+                               {VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO, nullptr, 0, 1, &set, 1, &first_group},
+                               "making a layout");
+}
+
+Spirv PipelineFactory::translate(const Source& source) const {
+    const std::string prelude = print_prelude(hardware().features, source.cooperative);
+    const std::string shader = print_shader(source);
+    const std::string key = fmt::format("SPIR-V {} {:x}\n{}", compiler_version(), hash_text(prelude), shader);
+    if (const std::optional<std::string> kept = cache_.find(key)) {
+        Spirv code(kept->size() / sizeof(std::uint32_t));
+        std::memcpy(code.data(), kept->data(), code.size() * sizeof(std::uint32_t));
+        return code;
+    }
+    Spirv code = compile_glsl(prelude + shader);
+    cache_.insert(key, as_text(code));
+    return code;
+}
+
+/// Each pipeline has a driver cache of its own, so that processes never contend for one file that only grows.
+Owned<VkPipeline> PipelineFactory::create_pipeline(const Spirv& code, bool cooperative) const {
+    const VolkDeviceTable& vk = context_->vk();
+    const std::string key = fmt::format("pipeline {}\n{}", hardware().compiler_id, as_text(code));
+    std::string kept = cache_.find(key).value_or("");
+    const Owned<VkPipelineCache> driver_cache = context_->create(
+        vk.vkCreatePipelineCache, vk.vkDestroyPipelineCache,
+        {VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO, nullptr, 0, kept.size(), kept.data()}, "loading a pipeline");
+    const Owned<VkShaderModule> shader =
+        context_->create(vk.vkCreateShaderModule, vk.vkDestroyShaderModule,
+                         {VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, nullptr, 0, as_text(code).size(), code.data()},
+                         "loading a shader");
+    VkComputePipelineCreateInfo info{.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+                                     .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                                               .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                                               .module = shader.get(),
+                                               .pName = "main"},
+                                     .layout = layout_.get()};
+    VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroups{
+        VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO};
+    if (cooperative) {
+        subgroups.requiredSubgroupSize = hardware().matrix.value().subgroup_size;
+        info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
+        chain(info.stage, subgroups);
+    }
+    VkPipeline handle{};
+    check(vk.vkCreateComputePipelines(context_->device(), driver_cache.get(), 1, &info, nullptr, &handle),
+          "compiling a shader");
+    Owned<VkPipeline> pipeline = context_->own(handle, vk.vkDestroyPipeline);
+
+    if (kept.empty()) {
+        std::size_t size = 0;
+        check(vk.vkGetPipelineCacheData(context_->device(), driver_cache.get(), &size, nullptr), "saving a pipeline");
+        kept.resize(size);
+        check(vk.vkGetPipelineCacheData(context_->device(), driver_cache.get(), &size, kept.data()),
+              "saving a pipeline");
+        cache_.insert(key, std::string_view(kept).substr(0, size));
+    }
+    return pipeline;
+}
+
+Dispatch PipelineFactory::build(const Source& source) const {
+    require<Unsupported>(source.slots.size() * sizeof(VkDeviceAddress) <= hardware().max_uniform_bytes,
+                         "a kernel on {} tensors is past this device's maxUniformBufferRange", source.slots.size());
+    require<Unsupported>(source.groups <= UINT32_MAX, "a kernel of {} thread groups is too large", source.groups);
+    Spirv code = translate(source);
+    fit_to_device(code, hardware().features);
+    Dispatch dispatch{create_pipeline(code, source.cooperative), {}, source.groups, source.work};
+    for (const kernel::SlotUse& use : source.slots) dispatch.slots.push_back(use.slot);
+    return dispatch;
+}
+
+}  // namespace ferrule::vulkan

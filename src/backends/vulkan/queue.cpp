@@ -1,0 +1,141 @@
+#include "backends/vulkan/queue.hpp"
+
+#include <array>
+#include <limits>
+
+namespace ferrule::vulkan {
+namespace {
+
+/// A host that runs further ahead of the device than this many one-off command buffers waits for it.
+constexpr std::size_t max_commands_in_flight = 256;
+
+}  // namespace
+
+Queue::Queue(std::shared_ptr<const Context> context)
+    : context_(std::move(context)),
+      pool_(create_command_pool(
+          *context_, VK_COMMAND_POOL_CREATE_TRANSIENT_BIT | VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT)) {
+    const VolkDeviceTable& vk = context_->vk();
+    vk.vkGetDeviceQueue(context_->device(), context_->hardware().queue_family, 0, &queue_);
+    const VkSemaphoreTypeCreateInfo type{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
+                                         .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
+    timeline_ = context_->create(vk.vkCreateSemaphore, vk.vkDestroySemaphore,
+                                 {VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type}, "making a semaphore");
+}
+
+Queue::~Queue() {
+    // It fails only on a lost device, which runs nothing.
+    context_->vk().vkQueueWaitIdle(queue_);
+}
+
+Ticket Queue::reached() const {
+    Ticket value = 0;
+    check(context_->vk().vkGetSemaphoreCounterValue(context_->device(), timeline_.get(), &value), "running work");
+    return value;
+}
+
+VkResult Queue::block_until(Ticket ticket) const {
+    VkSemaphore const semaphore = timeline_.get();
+    const VkSemaphoreWaitInfo info{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
+                                   .semaphoreCount = 1,
+                                   .pSemaphores = &semaphore,
+                                   .pValues = &ticket};
+    return context_->vk().vkWaitSemaphores(context_->device(), &info, std::numeric_limits<std::uint64_t>::max());
+}
+
+void Queue::collect() {
+    if (retired_.empty()) return;
+    const Ticket done = reached();
+    while (!retired_.empty() && retired_.front().first <= done) retired_.pop_front();
+}
+
+VkCommandBuffer Queue::record(const Commands& commands) {
+    VkCommandBuffer buffer{};
+    if (used_.size() >= max_commands_in_flight || (!used_.empty() && used_.front().first <= reached())) {
+        check(block_until(std::min(used_.front().first, submitted_)), "running work");
+        buffer = used_.front().second;
+        used_.pop_front();
+    } else {
+        buffer = allocate_commands(*context_, pool_.get());
+    }
+    used_.emplace_back(submitted_ + 1, buffer);
+    begin_commands(*context_, buffer, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT);
+    record_full_barrier(*context_, buffer);
+    commands(buffer);
+    check(context_->vk().vkEndCommandBuffer(buffer), "recording commands");
+    return buffer;
+}
+
+Ticket Queue::submit(const Commands& before, VkCommandBuffer recorded, const Commands& after) {
+    const std::scoped_lock lock(mutex_);
+    collect();
+    std::array<VkCommandBuffer, 3> buffers{};
+    std::uint32_t count = 0;
+    if (before) buffers.at(count++) = record(before);
+    if (recorded != nullptr) buffers.at(count++) = recorded;
+    if (after) buffers.at(count++) = record(after);
+
+    const Ticket ticket = submitted_ + 1;
+    VkSemaphore const semaphore = timeline_.get();
+    const VkTimelineSemaphoreSubmitInfo signal{.sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
+                                               .signalSemaphoreValueCount = 1,
+                                               .pSignalSemaphoreValues = &ticket};
+    const VkSubmitInfo info{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                            .pNext = &signal,
+                            .commandBufferCount = count,
+                            .pCommandBuffers = buffers.data(),
+                            .signalSemaphoreCount = 1,
+                            .pSignalSemaphores = &semaphore};
+    const VkResult result = context_->vk().vkQueueSubmit(queue_, 1, &info, VK_NULL_HANDLE);
+    if (result == VK_SUCCESS) submitted_ = ticket;
+    check(result, "submitting work");
+    return ticket;
+}
+
+void Queue::wait(Ticket ticket) {
+    check(block_until(ticket), "running work");
+    const std::scoped_lock lock(mutex_);
+    collect();
+}
+
+void Queue::wait_for_all() {
+    std::unique_lock lock(mutex_);
+    const Ticket last = submitted_;
+    lock.unlock();
+    wait(last);
+}
+
+void Queue::retire(std::shared_ptr<const void> object) {
+    const std::scoped_lock lock(mutex_);
+    retired_.emplace_back(submitted_, std::move(object));
+}
+
+Owned<VkCommandPool> create_command_pool(const Context& context, VkCommandPoolCreateFlags flags) {
+    return context.create(context.vk().vkCreateCommandPool, context.vk().vkDestroyCommandPool,
+                          {VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, nullptr, flags, context.hardware().queue_family},
+                          "making a command pool");
+}
+
+VkCommandBuffer allocate_commands(const Context& context, VkCommandPool pool) {
+    const VkCommandBufferAllocateInfo info{
+        .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, .commandPool = pool, .commandBufferCount = 1};
+    VkCommandBuffer commands{};
+    check(context.vk().vkAllocateCommandBuffers(context.device(), &info, &commands), "making a command buffer");
+    return commands;
+}
+
+void begin_commands(const Context& context, VkCommandBuffer commands, VkCommandBufferUsageFlags usage) {
+    const VkCommandBufferBeginInfo info{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, .flags = usage};
+    check(context.vk().vkBeginCommandBuffer(commands, &info), "recording commands");
+}
+
+void record_full_barrier(const Context& context, VkCommandBuffer commands) {
+    constexpr VkPipelineStageFlags stages = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
+    constexpr VkAccessFlags writes = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT;
+    constexpr VkAccessFlags reads =
+        VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_UNIFORM_READ_BIT;
+    const VkMemoryBarrier barrier{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, writes, reads | writes};
+    context.vk().vkCmdPipelineBarrier(commands, stages, stages, 0, 1, &barrier, 0, nullptr, 0, nullptr);
+}
+
+}  // namespace ferrule::vulkan

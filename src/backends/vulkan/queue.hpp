@@ -1,0 +1,61 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <mutex>
+
+#include "backends/vulkan/context.hpp"
+
+namespace ferrule::vulkan {
+
+/// The value that the queue's timeline semaphore reaches when a submission has ended. 0 has always been reached.
+using Ticket = std::uint64_t;
+
+/// Commands for one submission alone.
+using Commands = std::function<void(VkCommandBuffer)>;
+
+/// The device's one queue. Any thread may use it.
+class Queue {
+public:
+    explicit Queue(std::shared_ptr<const Context> context);
+    Queue(const Queue&) = delete;
+    Queue& operator=(const Queue&) = delete;
+    /// Waits for all work.
+    ~Queue();
+
+    const Context& context() const { return *context_; }
+
+    /// Submits whichever of the three are given, in order. `before` and `after` each start when all earlier work has
+    /// ended; `recorded` brings its own barriers.
+    Ticket submit(const Commands& before, VkCommandBuffer recorded = {}, const Commands& after = {});
+    void wait(Ticket ticket);
+    void wait_for_all();
+    /// Keeps an object until the work submitted so far has ended. It must not own the queue.
+    void retire(std::shared_ptr<const void> object);
+
+private:
+    VkCommandBuffer record(const Commands& commands);
+    Ticket reached() const;
+    VkResult block_until(Ticket ticket) const;
+    void collect();
+
+    std::shared_ptr<const Context> context_;
+    VkQueue queue_{};
+    Owned<VkSemaphore> timeline_;
+    Owned<VkCommandPool> pool_;
+
+    std::mutex mutex_;
+    Ticket submitted_ = 0;
+    /// Both are in the order of their tickets.
+    std::deque<std::pair<Ticket, VkCommandBuffer>> used_;
+    std::deque<std::pair<Ticket, std::shared_ptr<const void>>> retired_;
+};
+
+Owned<VkCommandPool> create_command_pool(const Context& context, VkCommandPoolCreateFlags flags);
+VkCommandBuffer allocate_commands(const Context& context, VkCommandPool pool);
+void begin_commands(const Context& context, VkCommandBuffer commands, VkCommandBufferUsageFlags usage);
+
+/// Later copies and dispatches wait for all earlier ones, those of earlier submissions too, and see what they wrote.
+void record_full_barrier(const Context& context, VkCommandBuffer commands);
+
+}  // namespace ferrule::vulkan
