@@ -37,10 +37,10 @@ std::uint64_t hash_of(const Product& product) {
 }
 
 std::int64_t checked_multiply_add(std::int64_t a, std::int64_t b, std::int64_t c) {
-    const double estimate = (static_cast<double>(a) * static_cast<double>(b)) + static_cast<double>(c);
-    require(std::abs(estimate) <= 0x1p63, "an extent is too large");
-    return static_cast<std::int64_t>((static_cast<std::uint64_t>(a) * static_cast<std::uint64_t>(b)) +
-                                     static_cast<std::uint64_t>(c));
+    std::int64_t result = 0;
+    require(!__builtin_mul_overflow(a, b, &result) && !__builtin_add_overflow(result, c, &result),
+            "an extent is too large");
+    return result;
 }
 
 std::int64_t combine(Variable::Kind kind, std::int64_t a, std::int64_t b) {
@@ -205,6 +205,8 @@ Extent operator/(const Extent& a, const Extent& b) {
     const std::vector<Term> divisor = ExtentAlgebra::terms(b);
     require(!divisor.empty(), "an extent is divided by 0");
     if (a == b) return 1;
+    // The one division that can overflow.
+    if (b == -1) return a * b;
     std::vector<Term> whole;
     std::vector<Term> rest;
     for (const Term& term : ExtentAlgebra::terms(a)) {
