@@ -123,8 +123,8 @@ std::shared_ptr<const MappedFile> TensorSource::external(std::string_view locati
                        "its external data has no usable file name");
     std::error_code error;
     const fs::path folder = fs::canonical(path_.has_parent_path() ? path_.parent_path() : ".", error);
-    const fs::path file = error ? fs::path() : fs::weakly_canonical(folder / location, error);
-    require<FileError>(!error, "cannot read '{}': {}", location, error.message());
+    const fs::path file = error ? fs::path() : fs::canonical(folder / location, error);
+    require<FileError>(!error, "cannot read its external data '{}': {}", location, error.message());
     // A model from a stranger must not be able to read the user's other files as its weights.
     require<FileError>(is_within(file, folder), "its external data '{}' lies outside the model's folder", location);
     auto& mapped = external_[file];
