@@ -81,12 +81,70 @@ void add_resize_cases(Table& table) {
               [](Sample& s) { s.output(rescale(s.input({6, 7}), {2, 2}, {.interpolation = linear})); });
 }
 
+void add_sampling_cases(Table& table) {
+    const std::vector<std::pair<std::string, GridOptions>> grids{
+        {"linear", {}},
+        {"cubic", {.align_corners = true, .interpolation = Interpolation::cubic, .border = Border::reflect}},
+        {"nearest", {.interpolation = Interpolation::nearest, .border = Border::edge}},
+    };
+    for (const auto& entry : grids) {
+        table.add("grid_sample_" + entry.first, {f32}, rounded, [options = entry.second](Sample& s) {
+            const Value image = s.input({2, 3, 5, 7});
+            s.output(grid_sample(image, s.input({2, 4, 6, 2}, {-1.5, 1.5}), options));
+        });
+    }
+    table.add("affine_grid", {f32}, rounded, [](Sample& s) { s.output(affine_grid(s.input({2, 2, 3}), {5, 9})); });
+}
+
+void add_sequence_cases(Table& table) {
+    table.add("attention", {f32, f16}, contraction, [](Sample& s) {
+        const Value queries = s.input({2, 4, 9, 16});
+        const Value keys = s.input({2, 2, 11, 16});
+        const Value values = s.input({2, 2, 11, 8});
+        s.output(attention(queries, keys, values, {.mask = s.input(boolean, {9, 11}, {0, 1}), .causal = true}));
+    });
+    table.add("rotary_embedding", {f32}, rounded, [](Sample& s) {
+        const Value x = s.input({2, 5, 12});
+        const Value angles = s.input({5, 4});
+        s.outputs({rotary_embedding(x, cos(angles), sin(angles)),
+                   rotary_embedding(x, cos(angles), sin(angles), {.interleaved = true})});
+    });
+    table.add("einsum", {f32}, contraction, [](Sample& s) {
+        s.output(einsum("biij,kjb,kl->lbi", {s.input({2, 5, 5, 7}), s.input({3, 7, 2}), s.input({3, 4})}));
+    });
+    table.add("lstm", {f32, f16}, contraction, [](Sample& s) {
+        const Value x = s.input({3, 2, 8});
+        const RecurrentWeights weights{s.weights({64, 8}), s.weights({64, 16}), s.constant({64})};
+        const LstmResult result = lstm(x, weights, {.lengths = s.input(i32, {2}, {2, 3}), .reverse = true});
+        s.outputs({result.outputs, result.cell});
+    });
+    table.add("gru_and_rnn", {f32}, contraction, [](Sample& s) {
+        const Value x = s.input({2, 3, 5});
+        const Value middle = gru(x, {s.weights({18, 5}), s.weights({18, 6}), {}, s.constant({18})}).outputs;
+        s.output(rnn(middle, {s.weights({4, 6}), s.weights({4, 4})}).hidden);
+    });
+}
+
 }  // namespace
 
 void add_layer_cases(Table& table) {
     add_norm_cases(table);
     add_pool_cases(table);
     add_resize_cases(table);
+    add_sampling_cases(table);
+    add_sequence_cases(table);
+    table.add("cross_entropy", {f32, f16}, rounded, [](Sample& s) {
+        const Value logits = s.input({17, 10, 3}, {-4, 4});
+        const Value targets = s.input(i64, {17, 3}, {0, 9});
+        s.output(cross_entropy(logits, targets, {.weights = s.constant({10}, {0.5, 2}), .ignored_target = 3}));
+        s.output(nll_loss(logits, targets, {.reduction = LossReduction::none}));
+    });
+    table.add("quantize", {i8, u8, i16}, exact, [](Sample& s) {
+        const Value zero_point = s.input({5}, {0, 20});
+        const Value scale = full(s.graph(), f32, {}, 0.25);
+        const Value levels = quantize(s.input(f32, {40, 5}, {-70, 70}), scale, zero_point);
+        s.outputs({levels, dequantize(levels, scale, zero_point)});
+    });
 }
 
 }  // namespace ferrule::test
