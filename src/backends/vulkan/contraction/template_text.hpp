@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+
+#include "backends/vulkan/pipeline.hpp"
+#include "kernel/contraction.hpp"
+
+namespace ferrule::vulkan {
+
+/// Writes what a template needs before its own text: its constants, and its hooks as functions of `uint` coordinates.
+class TemplateText {
+public:
+    /// A template holds a run as 8 halves in a uvec4 if `held` is f16, and else as a `real4` of that type.
+    explicit TemplateText(DType held);
+
+    int lanes() const { return held_ == f16 ? 8 : 4; }
+
+    void define(std::initializer_list<std::pair<std::string_view, std::int64_t>> constants);
+
+    /// `load_input`. Hook `i` gives the runs, counted by the last coordinate, from `first_runs[i]` on.
+    void add_input(std::span<const kernel::Kernel> hooks, const Shape& first_runs = {0});
+    /// `load_weights`, which gives a run of the packed weights by its number.
+    void add_weights(int slot, std::int64_t elements);
+    /// `store_output`, which takes the sums after the coordinates, in vectors of four.
+    void add_output(const kernel::Kernel& hook);
+
+    /// The text and the slots.
+    Source finish(std::string_view body) &&;
+
+private:
+    std::string held_type() const { return held_ == f16 ? "uvec4" : "real4"; }
+    std::string print_load(const kernel::Kernel& hook);
+    void note_slots(const kernel::Kernel& hook);
+
+    DType held_;
+    std::string text_;
+    std::map<int, kernel::SlotUse> slots_;
+};
+
+}  // namespace ferrule::vulkan

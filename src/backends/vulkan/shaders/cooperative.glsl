@@ -1,0 +1,169 @@
+// A convolution or matrix product on cooperative matrices, for f16 operands.
+//
+// A group makes a tile of TILE_ROWS points by TILE_COLUMNS channels. Memory moves in runs of 8 channels, 16 bytes each,
+// and the depth is taken a chunk of CHUNK_RUNS runs at a time: while one chunk is multiplied out of shared memory, the
+// next is on its way into registers.
+//
+// With HALO, the tile is a patch of a picture, one fragment wide. Its input is loaded once, with the border that the
+// window reaches, and each tap is the same shared memory at another offset. Without HALO the points are any rows of a
+// matrix whose depth runs through all taps, which is the same thing with a window of 1 x 1.
+//
+// The group's subgroups lie SUBGROUPS_DOWN x SUBGROUPS_ACROSS over the tile, each with FRAGMENTS_DOWN x
+// FRAGMENTS_ACROSS accumulators. SPLIT such sets share each chunk's depth, and their sums are added in a fixed order.
+
+#define Inputs coopmat<float16_t, gl_ScopeSubgroup, FRAGMENT_ROWS, FRAGMENT_DEPTH, gl_MatrixUseA>
+#define Weights coopmat<float16_t, gl_ScopeSubgroup, FRAGMENT_DEPTH, FRAGMENT_COLUMNS, gl_MatrixUseB>
+#define Sums coopmat<float, gl_ScopeSubgroup, FRAGMENT_ROWS, FRAGMENT_COLUMNS, gl_MatrixUseAccumulator>
+
+const uint STEP_RUNS = FRAGMENT_DEPTH / 8;
+const uint TILE_LINES = SUBGROUPS_DOWN * FRAGMENTS_DOWN;
+const uint TILE_RUNS = TILE_COLUMNS / 8;
+const uint INPUT_ITEMS = PATCH_HEIGHT * PATCH_WIDTH * CHUNK_RUNS;
+const uint WEIGHT_RUNS = WINDOW_Y * WINDOW_X * CHUNK_RUNS;
+const uint WEIGHT_ITEMS = TILE_COLUMNS * WEIGHT_RUNS;
+const uint INPUTS_EACH = (INPUT_ITEMS + THREADS - 1) / THREADS;
+const uint WEIGHTS_EACH = (WEIGHT_ITEMS + THREADS - 1) / THREADS;
+
+// Rows are an odd number of runs apart, so that the 8 rows which are read together lie in different banks.
+const uint POINT_PITCH = CHUNK_RUNS | 1;
+const uint WEIGHT_PITCH = WEIGHT_RUNS | 1;
+const uint SUM_PITCH = TILE_COLUMNS / 4 + 1;
+const uint FIRST_WEIGHT = PATCH_HEIGHT * PATCH_WIDTH * POINT_PITCH;
+
+// The patch and then the weights of one chunk; in the end, sums on their way to the store hook.
+shared uvec4 stage[STAGE_RUNS];
+
+struct Tile {
+    uint group;
+    uint column;
+    uint image;
+    // Without HALO, `x` is the first row and `y` is 0.
+    uint y;
+    uint x;
+};
+
+// Tiles that read the same input are neighbours, so that it is still in the cache for all of them.
+Tile locate(uint number) {
+    Tile tile;
+    tile.column = number % COLUMN_TILES;
+    number /= COLUMN_TILES;
+    tile.x = number % TILES_X * (HALO == 1 ? FRAGMENT_ROWS : TILE_LINES * FRAGMENT_ROWS);
+    number /= TILES_X;
+    tile.y = number % TILES_Y * TILE_LINES;
+    number /= TILES_Y;
+    tile.image = number % IMAGES;
+    tile.group = number / IMAGES;
+    return tile;
+}
+
+// The load hook for one point of the patch, and the store hook for one point of the tile.
+#if HALO
+uvec4 fetch_point(Tile tile, uint point, uint run) {
+    return load_input(tile.group, tile.image, tile.y * STRIDE_Y + point / PATCH_WIDTH,
+                      tile.x * STRIDE_X + point % PATCH_WIDTH, run);
+}
+
+void store_point(Tile tile, uint point, uint run, vec4 low, vec4 high) {
+    const uint y = tile.y + point / FRAGMENT_ROWS, x = tile.x + point % FRAGMENT_ROWS;
+    if (y < OUTPUT_Y && x < OUTPUT_X) store_output(tile.group, tile.image, y, x, run, low, high);
+}
+#else
+uvec4 fetch_point(Tile tile, uint point, uint run) { return load_input(tile.group, tile.x + point, run); }
+
+void store_point(Tile tile, uint point, uint run, vec4 low, vec4 high) {
+    if (tile.x + point < OUTPUT_X) store_output(tile.group, tile.x + point, run, low, high);
+}
+#endif
+
+// One thread's share of the next chunk.
+uvec4 next_inputs[INPUTS_EACH];
+uvec4 next_weights[WEIGHTS_EACH];
+
+void fetch_chunk(Tile tile, uint thread, uint chunk) {
+    const uint first_weight = ((tile.group * COLUMN_TILES + tile.column) * CHUNKS + chunk) * WEIGHT_ITEMS;
+    FOR_OWN_ITEMS(WEIGHT_ITEMS) next_weights[i] = load_weights(first_weight + item);
+    FOR_OWN_ITEMS(INPUT_ITEMS) next_inputs[i] = fetch_point(tile, item / CHUNK_RUNS, chunk * CHUNK_RUNS + item % CHUNK_RUNS);
+}
+
+void share_chunk(uint thread) {
+    FOR_OWN_ITEMS(WEIGHT_ITEMS) stage[FIRST_WEIGHT + item / WEIGHT_RUNS * WEIGHT_PITCH + item % WEIGHT_RUNS] = next_weights[i];
+    FOR_OWN_ITEMS(INPUT_ITEMS) stage[item / CHUNK_RUNS * POINT_PITCH + item % CHUNK_RUNS] = next_inputs[i];
+}
+
+// Each pass takes PASS_FRAGMENTS lines of accumulators from every subgroup.
+const uint PASS_POINTS = SUBGROUPS_DOWN * PASS_FRAGMENTS * FRAGMENT_ROWS;
+
+void store_pass(Tile tile, uint thread, uint first_fragment) {
+    UNROLL_FOR_SPEED for (uint first = 0; first < PASS_POINTS * TILE_RUNS; first += THREADS) {
+        const uint item = first + thread;
+        if (PASS_POINTS * TILE_RUNS % THREADS != 0 && item >= PASS_POINTS * TILE_RUNS) continue;
+        const uint row = item / TILE_RUNS, run = item % TILE_RUNS;
+        vec4 low = uintBitsToFloat(stage[row * SUM_PITCH + 2 * run]);
+        vec4 high = uintBitsToFloat(stage[row * SUM_PITCH + 2 * run + 1]);
+        [[unroll]] for (uint part = 1; part < SPLIT; ++part) {
+            low += uintBitsToFloat(stage[(part * PASS_POINTS + row) * SUM_PITCH + 2 * run]);
+            high += uintBitsToFloat(stage[(part * PASS_POINTS + row) * SUM_PITCH + 2 * run + 1]);
+        }
+        const uint rows_each = PASS_FRAGMENTS * FRAGMENT_ROWS;
+        const uint point = (row / rows_each * FRAGMENTS_DOWN + first_fragment) * FRAGMENT_ROWS + row % rows_each;
+        const uint output_run = tile.column * TILE_RUNS + run;
+        if (output_run < OUTPUT_RUNS) store_point(tile, point, output_run, low, high);
+    }
+}
+
+void run(int thread_index, int group_index) {
+    const uint thread = uint(thread_index) % THREADS;
+    const Tile tile = locate(group_index);
+    const uint across = gl_SubgroupID % SUBGROUPS_ACROSS;
+    const uint down = gl_SubgroupID / SUBGROUPS_ACROSS % SUBGROUPS_DOWN;
+    const uint part = gl_SubgroupID / (SUBGROUPS_ACROSS * SUBGROUPS_DOWN) % SPLIT;
+    const uint own_inputs = down * FRAGMENTS_DOWN * STRIDE_Y * PATCH_WIDTH * POINT_PITCH + part * STEP_RUNS;
+    const uint own_weights = FIRST_WEIGHT + across * FRAGMENTS_ACROSS * FRAGMENT_COLUMNS * WEIGHT_PITCH + part * STEP_RUNS;
+
+    fetch_chunk(tile, thread, 0);
+    Sums sums[FRAGMENTS_DOWN * FRAGMENTS_ACROSS];
+    [[unroll]] for (uint i = 0; i < sums.length(); ++i) sums[i] = Sums(0);
+
+    [[dont_unroll]] for (uint chunk = 0; chunk < CHUNKS; ++chunk) {
+        share_chunk(thread);
+        barrier();
+        if (chunk + 1 < CHUNKS) fetch_chunk(tile, thread, chunk + 1);
+        UNROLL_FOR_SPEED for (uint run = 0; run < CHUNK_RUNS; run += SPLIT * STEP_RUNS) {
+            UNROLL_FOR_SPEED for (uint tap_x = 0; tap_x < WINDOW_X; ++tap_x) {
+                // A line of the patch is loaded once for all the vertical taps that read it.
+                Inputs lines[(FRAGMENTS_DOWN - 1) * STRIDE_Y + (WINDOW_Y - 1) * DILATION_Y + 1];
+                [[unroll]] for (uint y = 0; y < lines.length(); ++y) {
+                    coopMatLoad(lines[y], stage, own_inputs + (y * PATCH_WIDTH + tap_x * DILATION_X) * POINT_PITCH + run,
+                                STRIDE_X * POINT_PITCH, gl_CooperativeMatrixLayoutRowMajor);
+                }
+                [[unroll]] for (uint tap_y = 0; tap_y < WINDOW_Y; ++tap_y) {
+                    [[unroll]] for (uint n = 0; n < FRAGMENTS_ACROSS; ++n) {
+                        Weights weights;
+                        const uint tap = tap_y * WINDOW_X + tap_x;
+                        coopMatLoad(weights, stage, own_weights + n * FRAGMENT_COLUMNS * WEIGHT_PITCH + tap * CHUNK_RUNS + run,
+                                    WEIGHT_PITCH, gl_CooperativeMatrixLayoutColumnMajor);
+                        [[unroll]] for (uint m = 0; m < FRAGMENTS_DOWN; ++m) {
+                            const uint i = m * FRAGMENTS_ACROSS + n;
+                            sums[i] = coopMatMulAdd(lines[m * STRIDE_Y + tap_y * DILATION_Y], weights, sums[i]);
+                        }
+                    }
+                }
+            }
+        }
+        barrier();
+    }
+
+    // Which thread holds which element of a fragment is the driver's secret, so the sums go through shared memory.
+    const uint own_sums = (part * PASS_POINTS + down * PASS_FRAGMENTS * FRAGMENT_ROWS) * SUM_PITCH +
+                          across * FRAGMENTS_ACROSS * FRAGMENT_COLUMNS / 4;
+    [[unroll]] for (uint first = 0; first < FRAGMENTS_DOWN; first += PASS_FRAGMENTS) {
+        if (first > 0) barrier();
+        [[unroll]] for (uint i = 0; i < PASS_FRAGMENTS * FRAGMENTS_ACROSS; ++i) {
+            const uint offset = i / FRAGMENTS_ACROSS * FRAGMENT_ROWS * SUM_PITCH + i % FRAGMENTS_ACROSS * FRAGMENT_COLUMNS / 4;
+            coopMatStore(sums[first * FRAGMENTS_ACROSS + i], stage, own_sums + offset, SUM_PITCH,
+                         gl_CooperativeMatrixLayoutRowMajor);
+        }
+        barrier();
+        store_pass(tile, thread, first);
+    }
+}
