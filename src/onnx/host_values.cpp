@@ -19,7 +19,7 @@ constexpr std::int64_t most_elements = 1 << 16;
 
 /// The shape of a value that could be worked out, as far as its own node tells.
 std::optional<Shape> workable_shape(const ir::Graph& graph, ir::ValueId id) {
-    const std::optional<Shape> shape = ir::fixed_shape(graph.type(id).shape);
+    std::optional<Shape> shape = ir::fixed_shape(graph.type(id).shape);
     const ir::Node& node = graph.producer(id);
     if (!shape || node.is<ir::Constant>() || element_count(*shape) == 0) return shape;
     if (element_count(*shape) > most_elements || node.is<ir::Input, ir::Composite, ir::Conv>()) return std::nullopt;

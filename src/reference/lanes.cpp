@@ -34,8 +34,10 @@ std::vector<Lane> to_lanes(const HostArray& array) {
     std::vector<Lane> lanes(array.size());
     const std::byte* elements = array.bytes().data();
     dispatch(array.dtype(), [&]<class T>(std::type_identity<T>) {
-        for (std::size_t i = 0; i < lanes.size(); ++i)
+        for (std::size_t i = 0; i < lanes.size(); ++i) {
+            // NOLINTNEXTLINE(bugprone-signed-char-misuse): an i8 is a number, and keeps its sign.
             lanes[i] = static_cast<Lane>(load<T>(elements + (i * sizeof(T))));
+        }
     });
     return lanes;
 }
