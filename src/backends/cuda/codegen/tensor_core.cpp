@@ -140,8 +140,10 @@ void add_geometry(TemplateText& text, const Contraction& problem, const Geometry
         {{"kGroups", problem.groups}, {"kColumnSets", g.column_sets}, {"kTiles", g.tiles}, {"kLanes", g.lanes}});
     text.add_constants({{"kParts", t.parts}, {"kChunks", g.chunks}, {"kChunkRuns", t.chunk_runs}, {"kSteps", g.steps}});
     text.add_constants({{"kStages", g.stages}, {"kInputBytes", g.input_bytes}, {"kPartialBytes", g.partial_bytes}});
-    text.add_constants(
-        {{"kAllRuns", g.all_runs()}, {"kResident", g.resident}, {"kConstantWeights", problem.constant_weights}});
+    text.add_constants({{"kRowRuns", t.row_runs()},
+                        {"kAllRuns", g.all_runs()},
+                        {"kResident", g.resident},
+                        {"kConstantWeights", problem.constant_weights}});
 }
 
 KernelSource write(const Contraction& problem, const Geometry& g, const InputSplit& split, const Chip& chip) {
@@ -195,12 +197,13 @@ Kernel pack(const Contraction& problem, const Geometry& g) {
     if (t.halo) {
         const Shape window = problem.window_extents();
         const std::int64_t phase_taps = ceil_div(window[1], problem.spatial[1].stride);
-        const Index place = run % window[1];
-        const kernel::Coordinates taps{run / window[1] % window[0],
+        const Index tap = run / t.row_runs();
+        const Index place = tap % window[1];
+        const kernel::Coordinates taps{tap / window[1] % window[0],
                                        (place % phase_taps * problem.spatial[1].stride) + (place / phase_taps)};
-        const Index plane = run / element_count(window);
-        weight = gpu::load_lane_weight(builder, problem, at[0], channel, taps, (at[2] * t.chunk_runs) + plane,
-                                       run_lanes, at[8], kernel::Guard::less(plane, t.chunk_runs));
+        const Index in_chunk = (tap / element_count(window) * t.row_runs()) + (run % t.row_runs());
+        weight = gpu::load_lane_weight(builder, problem, at[0], channel, taps, (at[2] * t.chunk_runs) + in_chunk,
+                                       run_lanes, at[8], kernel::Guard::less(in_chunk, t.chunk_runs));
     } else {
         weight = gpu::load_row_weight(builder, problem, at[0], channel, (at[2] * t.chunk_runs) + run, run_lanes, at[8]);
     }

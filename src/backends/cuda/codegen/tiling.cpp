@@ -33,8 +33,8 @@ Halo lay_out_halo(const Contraction& problem, const Tiling& tiling) {
     }
     best.line_pitch = round_up(best.width, x.stride);
     // Eight neighbouring threads write to as many planes as there are, and must meet different banks.
-    const std::int64_t skew = 8 / std::gcd(tiling.chunk_runs, 8) % 8;
-    best.plane_pitch = round_up((best.height * best.line_pitch) - skew, 8) + skew;
+    const std::int64_t skew = tiling.chunk_runs % 8;
+    best.plane_pitch = round_up((best.height * best.line_pitch * tiling.row_runs()) - skew, 8) + skew;
     return best;
 }
 
@@ -48,7 +48,8 @@ void lay_out_input(const Contraction& problem, Geometry& g) {
         g.tiles = problem.batch * g.halo.tiles_down * g.halo.tiles_across;
         g.points = g.halo.height * g.halo.width;
         g.steps = ceil_div(taps * tiling.chunk_runs, 2);
-        g.input_bytes = round_up(g.halo.plane_pitch * tiling.chunk_runs * 16, 128);
+        g.input_bytes = round_up(g.halo.plane_pitch * (tiling.chunk_runs / tiling.row_runs()) * 16,
+                                 std::int64_t{128} * tiling.row_runs());
     } else {
         g.points = std::int64_t{tiling.slabs()} * 64;
         g.tiles = ceil_div(problem.rows(), g.points);
@@ -79,6 +80,10 @@ int Tiling::registers() const {
 
 int Tiling::lanes_out() const {
     return std::gcd(columns / 4, 8);
+}
+
+int Tiling::row_runs() const {
+    return halo ? std::gcd(chunk_runs, 8) : 8;
 }
 
 std::string to_string(const Tiling& t) {

@@ -31,6 +31,8 @@ struct Tiling {
     int registers() const;
     /// The width of the runs that the store hook gets.
     int lanes_out() const;
+    /// The runs of one input point that lie side by side in shared memory.
+    int row_runs() const;
 };
 
 std::string to_string(const Tiling& tiling);

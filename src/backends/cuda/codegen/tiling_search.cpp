@@ -29,8 +29,10 @@ std::set<int> chunk_choices(const Contraction& problem, bool halo) {
     const std::int64_t runs = gpu::count_runs(problem, run_lanes);
     std::set<int> choices;
     if (halo) {
-        for (const std::int64_t most : {2, 4, 8, 12})
-            choices.insert(static_cast<int>(ceil_div(runs, ceil_div(runs, most))));
+        for (const std::int64_t most : {2, 4, 8, 16}) {
+            const std::int64_t even = ceil_div(runs, ceil_div(runs, most));
+            choices.insert(static_cast<int>(even == 1 ? 1 : round_up(even, 2)));
+        }
     } else {
         const std::int64_t all = runs * element_count(problem.window_extents());
         for (const std::int64_t most : {8, 16}) choices.insert(static_cast<int>(std::min(round_up(all, 2), most)));
@@ -43,14 +45,18 @@ void for_each_tiling(const Contraction& problem, Visit visit) {
     // Teams, warpgroups in a team, and slabs for a warpgroup.
     static constexpr std::array<std::array<int, 3>, 10> crews{
         {{1, 1, 1}, {1, 1, 2}, {1, 1, 4}, {2, 1, 1}, {2, 1, 2}, {2, 1, 4}, {1, 2, 1}, {1, 2, 2}, {2, 2, 1}, {2, 2, 2}}};
+    // Blocks at once, and loaders in each.
+    static constexpr std::array<std::array<int, 2>, 5> occupancies{{{1, 128}, {2, 128}, {3, 128}, {1, 256}, {2, 256}}};
     for (const bool halo : {false, true}) {
         if (halo && !can_use_halo(problem)) continue;
         for (const int columns : column_choices(problem.out_channels)) {
             for (const int chunk_runs : chunk_choices(problem, halo)) {
                 for (const auto& [teams, team_groups, own_slabs] : crews) {
                     for (const int parts : {1, 2, 4, 8}) {
-                        for (const int at_once : {1, 2, 3})
-                            visit(Tiling{halo, columns, teams, team_groups, own_slabs, chunk_runs, parts, at_once});
+                        for (const auto& [at_once, loaders] : occupancies) {
+                            visit(Tiling{halo, columns, teams, team_groups, own_slabs, chunk_runs, parts, at_once,
+                                         loaders});
+                        }
                     }
                 }
             }
@@ -97,7 +103,8 @@ double estimate_cycles(const Contraction& problem, const Geometry& g, const Chip
 /// Tilings that differ only in small ways would waste the few places that there are for timing.
 auto family_of(const Geometry& g) {
     const Tiling& t = g.tiling;
-    return std::tuple(t.halo, t.columns, t.slabs(), t.parts, t.teams, g.tiles > g.lanes ? t.blocks_at_once : 0);
+    return std::tuple(t.halo, t.columns, t.slabs(), t.parts, t.teams, t.loaders,
+                      g.tiles > g.lanes ? t.blocks_at_once : 0);
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ struct Items {
     bool any() const { return (Begin == 0 || chunk_begin + kChunkRuns > Begin) && (End == kAllRuns || chunk_begin < End); }
     uint point(uint item) const { return item / kWidth; }
     int run(uint item) const { return (kIsWholeChunks ? chunk_begin : max(chunk_begin, Begin)) + item % kWidth; }
-    uint offset(uint item) const { return Tile::offset(point(item), run(item) - chunk_begin); }
+    uint offset(uint item) const { return swizzled(Tile::offset(point(item), run(item) - chunk_begin)); }
     bool exists(uint item) const { return item < kCount && (kIsWholeChunks || run(item) < min(chunk_begin + kChunkRuns, End)); }
 };
 

@@ -16,7 +16,7 @@ struct Multiplier {
                 const uint high = Tile::operand_offset(first_slab + slab, row, 2 * step + 1);
                 asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                              : "=r"(left[slab][0]), "=r"(left[slab][1]), "=r"(left[slab][2]), "=r"(left[slab][3])
-                             : "r"(input + (lane < 16 ? low : high)));
+                             : "r"(input + swizzled(lane < 16 ? low : high)));
             }
 #pragma unroll
             for (uint column = 0; column < kColumns; column += 8) {

@@ -13,6 +13,10 @@ constexpr int kWeightBytes = kSteps * 2 * kColumns * 16;
 // A warpgroup's sums. Of each 8 columns a thread holds two, in two rows that are 8 apart.
 using Sums = float[kOwnSlabs][kColumns / 2];
 
+// A tile's offsets are logical. In memory, the `kRowRuns` runs of a row are permuted by the number of their 128-byte
+// line, so that one run of any 8 consecutive rows meets every bank once. Hopper's tensor cores undo this by themselves.
+constexpr uint swizzled(uint offset) { return offset ^ (offset / 128 % kRowRuns * 16); }
+
 // This thread block's share of the problem. Blocks that read the same input are neighbours, so that it stays in cache.
 struct Share {
     uint part = blockIdx.x % kParts;

@@ -1,8 +1,7 @@
 // The left operand as a plain matrix: a tile is `kTileRows` consecutive points of the output, and the load hook gathers
 // each tap for each of them. It serves every contraction.
 //
-// In shared memory a row of 8 runs takes 128 bytes, and its runs are permuted by the row's number (Hopper's 128-byte
-// swizzle), so that neither a row nor a column of runs meets a bank twice.
+// Shared memory holds a plane for each 8 runs, as [plane][row][run] in units of 16 bytes.
 
 struct Tile {
     static constexpr int kPoints = kSlabs * 64;
@@ -13,13 +12,12 @@ struct Tile {
 
     Point input_point(uint point) const { return {first_row + Index(point)}; }
 
-    static constexpr uint offset(uint point, uint run) { return run / 8 * kPoints * 128 + point * 128 + ((run ^ point) % 8) * 16; }
+    static constexpr uint offset(uint point, uint run) { return run / 8 * kPoints * 128 + point * 128 + run % 8 * 16; }
 
     // Where the tensor cores find run number `run` of a chunk for one row of a slab.
     static constexpr uint operand_offset(uint slab, uint row, uint run) { return offset(slab * 64 + row, run); }
 
-    // A wgmma descriptor, less its address: 1024 bytes between sets of 8 rows, swizzled.
-    static constexpr uint64_t descriptor(uint /*step*/) { return 1ULL << 62 | 64ULL << 32 | 1 << 16; }
+    static constexpr uint kEightRowsPitch = 1024;
 
     // Gives false for a row past the end, and then some point that exists.
     bool output_point(uint slab, uint row, Point& point) const {

@@ -6,7 +6,7 @@ struct Multiplier {
     static constexpr bool kIsAsynchronous = true;
 
     static void multiply(Sums& sums, uint input, uint weights, uint first_slab) {
-        constexpr uint64_t weights_descriptor = 8ULL << 32 | kColumns << 16;
+        const uint64_t weights_descriptor = descriptor(1, 128, kColumns * 16);
         const uint left = field(input + Tile::operand_offset(first_slab, 0, 0));
         fence_async();
         asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
@@ -14,7 +14,7 @@ struct Multiplier {
         for (uint step = 0; step < kSteps; ++step) {
 #pragma unroll
             for (uint slab = 0; slab < kOwnSlabs; ++slab) {
-                wgmma(sums[slab], at(Tile::descriptor(step), left + Tile::operand_offset(slab, 0, 2 * step) / 16),
+                wgmma(sums[slab], at(input_descriptor(step), left + Tile::operand_offset(slab, 0, 2 * step) / 16),
                       at(weights_descriptor, field(weights) + 2 * step * kColumns));
             }
         }
@@ -38,6 +38,16 @@ struct Multiplier {
     }
 
 private:
+    // An operand's layout: its swizzle, the bytes between sets of 8 rows, and those between the two runs of a step.
+    static constexpr uint64_t descriptor(uint row_runs, uint eight_rows_pitch, uint run_pitch) {
+        const uint64_t swizzle = row_runs == 8 ? 1 : row_runs == 4 ? 2 : row_runs == 2 ? 3 : 0;
+        return swizzle << 62 | uint64_t(eight_rows_pitch / 16) << 32 | run_pitch / 16 << 16;
+    }
+
+    static constexpr uint64_t input_descriptor(uint step) {
+        return descriptor(kRowRuns, Tile::kEightRowsPitch, Tile::operand_offset(0, 0, 2 * step + 1) - Tile::operand_offset(0, 0, 2 * step));
+    }
+
     // In a cluster the upper bits of an address name the block, and a descriptor has no room for them.
     static uint field(uint address) { return address / 16 % (1 << 14); }
 
