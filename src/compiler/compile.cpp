@@ -14,7 +14,8 @@ device::Plan compile_plan(const ir::Graph& graph, std::span<const InputLayout> i
     std::vector<Shape> shapes;
     for (const InputLayout& input : inputs) shapes.push_back(input.shape);
     ir::Graph current = ir::specialize(graph, shapes);
-    for (const auto pass : {simplify, fold_scales, fold_constants, isolate_outputs}) current = pass(current);
+    for (const auto pass : {fold_constants, simplify, fold_scales, fold_constants, isolate_outputs})
+        current = pass(current);
 
     const std::vector<Axes> layouts = choose_layouts(current, inputs);
     const Fusion fusion = fuse(current, layouts);

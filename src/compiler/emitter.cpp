@@ -126,7 +126,8 @@ Id Emitter::expand_gather(const ir::Node& node, int axis, Coordinates at, const 
 
 Id Emitter::apply(const ir::Node& node, std::span<const Id> operands) {
     const DType type = task_.graph.type(node.results[0]).dtype;
-    if (node.is<ir::Cast>()) return builder_.cast(operands[0], type);
+    if (const auto* cast = node.as<ir::Cast>())
+        return builder_.cast(operands[0], cast->rounds ? type : arithmetic_type(type));
     Id result = operands.empty() ? builder_.argument(0, type) : operands[0];
     if (const auto* map = node.as<ir::Map>()) result = builder_.map(map->op, operands);
     if (const auto* reduce = node.as<ir::Reduce>()) result = builder_.reduce(reduce->op, result);

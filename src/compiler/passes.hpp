@@ -2,11 +2,12 @@
 
 #include "graph/graph.hpp"
 
-// Passes from one specialised graph to another, in the order in which they run.
+// Passes from one specialised graph to another.
 
 namespace ferrule::compiler {
 
-/// Drops nodes that do nothing, and moves zero padding into convolutions. Afterwards no node reads an empty tensor.
+/// Drops nodes that do nothing, turns regular gathers into slices, and moves zero padding into convolutions. Afterwards
+/// no node reads an empty tensor.
 ir::Graph simplify(const ir::Graph& graph);
 
 /// Moves constant factors for each channel that follow a convolution or matrix product, such as a batch norm's, into

@@ -152,7 +152,8 @@ Route generated_route(Contraction problem, const device::Traits& traits) {
         problem.weights = std::move(hook).finish();
     }
     route.stages.push_back(kernel_stage(as_kernel(problem)));
-    route.estimated_seconds = pass_seconds(bytes_written(problem.output), traits) +
+    const std::size_t weight_bytes = element_count(problem.weights.extents) * size_of(problem.operand_type);
+    route.estimated_seconds = pass_seconds(bytes_written(problem.output) + weight_bytes, traits) +
                               (problem.operations() / (traits.plain_operations_per_byte * traits.bytes_per_second));
     return route;
 }

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "base/shape.hpp"
+#include "base/dtype.hpp"
 #include "compiler/passes.hpp"
 #include "compiler/rewrite.hpp"
 
@@ -49,12 +49,37 @@ void absorb_padding(const Graph& graph, Node& node) {
     node.operands[0] = source.operands[0];
 }
 
+/// A gather at evenly spaced constant positions is a slice, and so needs no load to find an address.
+std::optional<ir::Slice> as_slice(const Graph& graph, const Node& node, int axis) {
+    const auto* indices = graph.producer(node.operands[1]).as<ir::Constant>();
+    if (indices == nullptr || is_unsigned(indices->array.dtype())) return std::nullopt;
+    const Shape shape = graph.shape(node.operands[0]);
+    const std::int64_t count = indices->array.size();
+    const auto position = [&](std::int64_t i) {
+        const std::int64_t index = indices->array.at(i).integer();
+        return std::clamp<std::int64_t>(index < 0 ? index + shape[axis] : index, 0, shape[axis] - 1);
+    };
+    ir::Slice slice{Extents(shape.size(), 0), Shape(shape.size(), 1), ir::to_extents(shape)};
+    slice.starts[axis] = position(0);
+    slice.steps[axis] = count > 1 ? position(1) - position(0) : 1;
+    slice.shape[axis] = count;
+    for (std::int64_t i = 2; i < count; ++i) {
+        if (position(i) - position(i - 1) != slice.steps[axis]) return std::nullopt;
+    }
+    return slice;
+}
+
 ValueId simplify_node(Graph& graph, Node node, const ir::Type& type) {
     const auto is_empty_value = [&](ValueId value) { return is_empty(graph.type(value)); };
     if (is_empty(type)) return filled(graph, type, Scalar());
     if (node.is<ir::Concat>()) std::erase_if(node.operands, is_empty_value);
     if (std::ranges::any_of(node.operands, is_empty_value)) {
         return filled(graph, type, value_over_nothing(node, type.dtype));
+    }
+    if (const auto* gather = node.as<ir::Gather>()) {
+        if (std::optional<ir::Slice> slice = as_slice(graph, node, gather->axis)) {
+            return graph.add(ir::Reshape{type.shape}, {graph.add(std::move(*slice), {node.operands[0]}, node.source)});
+        }
     }
     if (node.is<ir::Conv>()) absorb_padding(graph, node);
     if (node.is<ir::Reshape, ir::Broadcast>()) {

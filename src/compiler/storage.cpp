@@ -9,6 +9,9 @@ namespace ferrule::compiler {
 
 using Role = TensorInfo::Role;
 
+/// A tensor up to this size costs no more time in f32 than in a half type.
+constexpr std::int64_t small_tensor_size = 65536;
+
 Storage::Storage(const ir::Graph& graph, const Fusion& fusion, const std::vector<Axes>& layouts,
                  std::span<const InputLayout> inputs, const Target& target)
     : graph_(graph), fusion_(fusion), layouts_(layouts), target_(target) {
@@ -34,8 +37,9 @@ const Place& Storage::place(ir::ValueId value) {
     const Group& group = fusion_.groups[fusion_.anchors[value].value().group];
     const bool borders_contraction =
         fusion_.feeds_contraction[value] || graph_.producer(group.leader).is<ir::Conv, ir::Matmul>();
-    return add(value, {.role = group.constant ? Role::constant : Role::temporary},
-               borders_contraction || is_half(stated) ? operand_type(stated) : stated,
+    const bool is_narrowed = borders_contraction || (is_half(stated) && element_count(shape) > small_tensor_size);
+    const DType type = is_narrowed ? operand_type(stated) : (is_half(stated) ? f32 : stated);
+    return add(value, {.role = group.constant ? Role::constant : Role::temporary}, type,
                dense_strides(shape, layouts_[value]));
 }
 

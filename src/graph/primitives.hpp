@@ -41,6 +41,8 @@ struct Map {
 /// `Op::cast` at each element.
 struct Cast {
     DType dtype;
+    /// False where an operator only returns to its operand's half type, so that a kernel may keep the wider value.
+    bool rounds = true;
 };
 
 /// The same elements in the same row-major order.

@@ -84,14 +84,14 @@ Value gelu_tanh(const Value& x) {
 Value softmax(const Value& x, int axis) {
     return composite("softmax", {x}, [&](const Values& in) {
         const Value weights = exp(lowered(in[0], axis));
-        return cast(weights / sum(weights, axis, {.keep_dims = true}), x.dtype());
+        return narrow(weights / sum(weights, axis, {.keep_dims = true}), x.dtype());
     });
 }
 
 Value log_softmax(const Value& x, int axis) {
     return composite("log_softmax", {x}, [&](const Values& in) {
         const Value logits = lowered(in[0], axis);
-        return cast(logits - log(sum(exp(logits), axis, {.keep_dims = true})), x.dtype());
+        return narrow(logits - log(sum(exp(logits), axis, {.keep_dims = true})), x.dtype());
     });
 }
 

@@ -134,6 +134,10 @@ Value widen(const Value& x) {
     return is_half(x.dtype()) ? cast(x, f32) : x;
 }
 
+Value narrow(const Value& x, DType dtype) {
+    return x.dtype() == dtype ? x : emit(ir::Cast{dtype, /*rounds=*/false}, {x});
+}
+
 Axes sorted_axes(const Axes& axes, std::size_t rank) {
     Axes result;
     for (const int axis : axes) result.push_back(normalize_axis(axis, rank));

@@ -76,13 +76,15 @@ void require_rank(const Value& x, int least);
 /// A half as f32, so that a formula of several steps rounds once. Any other type stays.
 Value widen(const Value& x);
 
+/// Undoes `widen` at the end of such a formula.
+Value narrow(const Value& x, DType dtype);
+
 /// Defines an operator on floats as a formula on the widened operand.
 template <class Formula>
 Value float_formula(std::string_view name, const Value& x, Formula formula) {
     return named(name, x, [&] {
         require_float(x);
-        const Value result = formula(widen(x));
-        return result.dtype() == x.dtype() ? result : emit(ir::Cast{x.dtype()}, {result});
+        return narrow(formula(widen(x)), x.dtype());
     });
 }
 
