@@ -17,6 +17,8 @@ using Executables = std::vector<std::shared_ptr<device::Executable>>;
 // A route is timed only if it is among its provider's best, and the cost model puts it near the best of all.
 constexpr int max_timed_for_provider = 10;
 constexpr double max_timed_ratio = 3;
+/// Entrants run in the cost model's order, and a later one must win by more than the noise of timing.
+constexpr double winning_margin = 1.02;
 
 /// Compiles each distinct stage once, many at a time.
 class Workshop {
@@ -122,10 +124,11 @@ void hold(Contest& contest, const Workshop& workshop, Stopwatch& stopwatch, Tens
         const Route& route = contest.routes[entrant];
         if (workshop.has_failed(route)) continue;
         const std::vector<Job> jobs = make_jobs(*contest.task, route, workshop.executables(route), tensors);
-        const double seconds = stopwatch.time(jobs, tensors, contest.routes[0].estimated_seconds);
+        const double seconds = stopwatch.time(jobs, tensors, contest.routes[0].estimated_seconds, best);
         tensors.resize(tensor_count);
-        if (seconds < best) winner = entrant;
-        best = std::min(best, seconds);
+        if (seconds * winning_margin >= best) continue;
+        winner = entrant;
+        best = seconds;
     }
     if (!winner) return;
     put_first(contest.routes, contest.routes.begin() + static_cast<std::ptrdiff_t>(*winner));

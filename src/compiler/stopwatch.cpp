@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::size_t read_only = 0;
 constexpr std::size_t writable = 1;
+constexpr double long_run_seconds = 0.02;
 constexpr std::size_t noise_bytes = std::size_t{1} << 20U;
 
 /// Bits that are modest, normal numbers in every float type. Zeros would flatter a GPU, and subnormals slow a CPU.
@@ -35,7 +36,7 @@ void Stopwatch::reserve(std::size_t binding, std::size_t bytes) {
     }
 }
 
-double Stopwatch::time(std::span<const Job> jobs, const Tensors& tensors, double estimated_seconds) {
+double Stopwatch::time(std::span<const Job> jobs, const Tensors& tensors, double estimated_seconds, double to_beat) {
     std::array<std::size_t, 2> used{};
     const auto take = [&](bool written, std::size_t bytes) {
         const std::size_t binding = written ? writable : read_only;
@@ -61,7 +62,10 @@ double Stopwatch::time(std::span<const Job> jobs, const Tensors& tensors, double
     const int repeats = static_cast<int>(std::clamp(1e-4 / estimated_seconds, 1.0, 16.0));
     std::vector<device::Step> steps;
     for (int i = 0; i < repeats; ++i) steps.insert(steps.end(), once.begin(), once.end());
-    return std::ranges::min(backend_.record(std::move(steps))->time(bindings_, 5)) / repeats;
+    const std::unique_ptr<device::Replay> replay = backend_.record(std::move(steps));
+    const double first = replay->time(bindings_, 1)[0] / repeats;
+    if (first > 2 * to_beat || first > long_run_seconds) return first;
+    return std::min(first, std::ranges::min(replay->time(bindings_, 4)) / repeats);
 }
 
 }  // namespace ferrule::compiler

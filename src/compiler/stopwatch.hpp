@@ -13,7 +13,8 @@ public:
     explicit Stopwatch(device::Backend& backend) : backend_(backend) {}
 
     /// The seconds that the jobs take in a run, without those that only compute constants or are not built yet.
-    double time(std::span<const Job> jobs, const Tensors& tensors, double estimated_seconds);
+    /// Jobs that are long, or far from `to_beat`, run only once.
+    double time(std::span<const Job> jobs, const Tensors& tensors, double estimated_seconds, double to_beat);
 
 private:
     void reserve(std::size_t binding, std::size_t bytes);
