@@ -1,6 +1,7 @@
 #include "compiler/compile.hpp"
 
 #include "compiler/assemble.hpp"
+#include "compiler/chains.hpp"
 #include "compiler/layout.hpp"
 #include "compiler/lower.hpp"
 #include "compiler/passes.hpp"
@@ -20,9 +21,10 @@ device::Plan compile_plan(const ir::Graph& graph, std::span<const InputLayout> i
     const std::vector<Axes> layouts = choose_layouts(current, inputs);
     const Fusion fusion = fuse(current, layouts);
     Storage storage(current, fusion, layouts, inputs, target);
-    const std::vector<Task> tasks = lower(current, fusion, storage);
+    std::vector<Task> tasks = lower(current, fusion, storage);
 
     Tensors tensors = storage.tensors();
+    tasks = join_chains(std::move(tasks), tensors, target);
     std::vector<Job> jobs = select_kernels(tasks, tensors, target);
     device::Plan plan =
         assemble(std::move(jobs), tensors, inputs.size() + current.outputs().size(), target.backend, weights);

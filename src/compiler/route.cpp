@@ -24,6 +24,8 @@ Stage kernel_stage(const Kernel& kernel, std::string chore = {}) {
 /// A contraction as it is offered to providers, with the passes that do what its hooks no longer do.
 struct Offer {
     Contraction problem;
+    /// The contractions that follow it in a chain.
+    kernel::Chain followers{};
     std::string name{};
     std::optional<Stage> before{};
     std::optional<Stage> after{};
@@ -99,8 +101,11 @@ double pass_seconds(std::size_t bytes, const device::Traits& traits) {
     return traits.launch_seconds + (2.0 * static_cast<double>(bytes) / traits.bytes_per_second);
 }
 
-std::vector<kernel::SlotUse> slots_of(const Contraction& problem, bool packed) {
+std::vector<kernel::SlotUse> slots_of(const Offer& offer, bool packed) {
+    const Contraction& problem = offer.problem;
     std::vector<kernel::SlotUse> slots = slots_used(problem.output);
+    for (const Contraction& layer : offer.followers)
+        std::ranges::copy(slots_used(layer.output), std::back_inserter(slots));
     for (const Kernel& hook : problem.inputs) std::ranges::copy(slots_used(hook), std::back_inserter(slots));
     if (packed) {
         slots.push_back({problem.packed_slot, problem.operand_type, false});
@@ -123,9 +128,8 @@ Route provider_route(const Offer& offer, const std::string& provider, device::Ca
         if (!offer.problem.constant_weights) route.estimated_seconds += pass_seconds(route.extra_bytes.back(), traits);
     }
     if (offer.before) route.stages.push_back(*offer.before);
-    route.stages.push_back({std::nullopt, std::move(candidate.build),
-                            slots_of(offer.problem, candidate.packing.has_value()), "",
-                            fmt::format("{} {}\n{}", provider, route.variant, problem_text)});
+    route.stages.push_back({std::nullopt, std::move(candidate.build), slots_of(offer, candidate.packing.has_value()),
+                            "", fmt::format("{} {}\n{}", provider, route.variant, problem_text)});
     if (offer.after) route.stages.push_back(*offer.after);
     return route;
 }
@@ -158,23 +162,41 @@ Route generated_route(Contraction problem, const device::Traits& traits) {
     return route;
 }
 
-}  // namespace
+std::vector<Route> routes_for(const Kernel& kernel, const Target& /*target*/) {
+    return {{std::string(generated), "", 0, {kernel_stage(kernel)}, {}}};
+}
 
-std::vector<Route> find_routes(const Task& task, const Target& target) {
-    const auto* problem = std::get_if<Contraction>(&task.work);
-    if (problem == nullptr) return {{std::string(generated), "", 0, {kernel_stage(std::get<Kernel>(task.work))}, {}}};
-
+std::vector<Route> routes_for(const Contraction& problem, const Target& target) {
     const device::Traits& traits = target.backend.traits();
-    const std::string problem_text = to_string(*problem);
+    const std::string text = to_string(problem);
     std::vector<Route> routes;
-    for (const Offer& offer : make_offers(*problem)) {
+    for (const Offer& offer : make_offers(problem)) {
         for (const auto& [name, provider] : target.providers) {
             for (device::Candidate& candidate : provider->propose(offer.problem)) {
-                routes.push_back(provider_route(offer, name, std::move(candidate), problem_text, traits));
+                routes.push_back(provider_route(offer, name, std::move(candidate), text, traits));
             }
         }
     }
-    routes.push_back(generated_route(*problem, traits));
+    routes.push_back(generated_route(problem, traits));
+    return routes;
+}
+
+std::vector<Route> routes_for(const kernel::Chain& chain, const Target& target) {
+    const Offer offer{chain.front(), {chain.begin() + 1, chain.end()}};
+    const std::string text = to_string(chain);
+    std::vector<Route> routes;
+    for (const auto& [name, provider] : target.providers) {
+        for (device::Candidate& candidate : provider->propose_chain(chain)) {
+            routes.push_back(provider_route(offer, name, std::move(candidate), text, target.backend.traits()));
+        }
+    }
+    return routes;
+}
+
+}  // namespace
+
+std::vector<Route> find_routes(const Task& task, const Target& target) {
+    std::vector<Route> routes = std::visit([&](const auto& work) { return routes_for(work, target); }, task.work);
     std::ranges::stable_sort(routes, {}, [&](const Route& route) {
         return std::pair(std::ranges::count(target.options.preferred_providers, route.provider) == 0,
                          route.estimated_seconds);

@@ -35,7 +35,7 @@ struct Label {
 };
 
 struct Task {
-    std::variant<kernel::Kernel, kernel::Contraction> work;
+    std::variant<kernel::Kernel, kernel::Contraction, kernel::Chain> work;
     /// The tensor in each slot.
     std::vector<TensorId> slots;
     Label label;

@@ -38,6 +38,9 @@ public:
     virtual std::string description() const = 0;
     /// Quick, and safe on any thread. Every candidate must give the same bits on every run.
     virtual std::vector<Candidate> propose(const kernel::Contraction& problem) = 0;
+    /// The same for a whole chain. An answer is taken without being compared with separate contractions, so a provider
+    /// gives one only where it is sure to gain, and only with candidates that work and that pack all the weights.
+    virtual std::vector<Candidate> propose_chain(const kernel::Chain& /*chain*/) { return {}; }
 };
 
 }  // namespace ferrule::device

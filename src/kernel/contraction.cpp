@@ -1,5 +1,7 @@
 #include "kernel/contraction.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "base/dtype.hpp"
@@ -28,6 +30,12 @@ std::int64_t Contraction::depth() const {
 
 double Contraction::operations() const {
     return 2.0 * static_cast<double>(element_count(output.extents)) * static_cast<double>(depth());
+}
+
+bool Contraction::is_pointwise() const {
+    return std::ranges::all_of(spatial, [](const SpatialAxis& axis) {
+        return axis.window == 1 && axis.stride == 1 && axis.padding == 0 && axis.input == axis.output;
+    });
 }
 
 Id load_input(Builder& builder, const Contraction& problem, const Coordinates& at, const Guard& guard) {
@@ -93,6 +101,10 @@ std::string to_string(const Contraction& problem) {
     }
     for (const Kernel& hook : problem.inputs) text += "input " + to_string(hook);
     return text + "weights " + to_string(problem.weights) + "output " + to_string(problem.output);
+}
+
+std::string to_string(const Chain& chain) {
+    return join(chain, "then ", [](const Contraction& layer) { return to_string(layer); });
 }
 
 }  // namespace ferrule::kernel

@@ -62,7 +62,13 @@ struct Contraction {
     std::int64_t depth() const;
     /// Floating-point operations, counting a multiply and an add as two.
     double operations() const;
+    /// True if each point of the output reads only the same point of the input.
+    bool is_pointwise() const;
 };
+
+/// Contractions of one operand type and one group, with constant weights and one numbering of buffers. Each after the
+/// first is pointwise and has no load hooks: its input is what the store hook before it gives in place of storing.
+using Chain = std::vector<Contraction>;
 
 class Builder;
 
@@ -80,5 +86,6 @@ Kernel as_kernel(const Contraction& problem);
 std::string summarize(const Contraction& problem);
 /// The whole problem as text. It serves as a cache key.
 std::string to_string(const Contraction& problem);
+std::string to_string(const Chain& chain);
 
 }  // namespace ferrule::kernel

@@ -51,6 +51,10 @@ std::optional<View> match_view(const Kernel& hook) {
     return result.kind == Kind::load ? view_of(result, hook.rank()) : std::nullopt;
 }
 
+std::optional<View> match_view(const Store& store, int rank) {
+    return view_of(store, rank);
+}
+
 std::optional<Epilogue> match_epilogue(const Kernel& hook) {
     const std::optional<View> destination =
         hook.stores.size() == 1 ? view_of(hook.stores[0], hook.rank()) : std::nullopt;

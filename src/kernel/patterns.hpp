@@ -21,6 +21,8 @@ struct View {
 
 /// What a load hook reads, if it does nothing but read.
 std::optional<View> match_view(const Kernel& hook);
+/// What a store of a hook with `rank` axes writes, if it writes at every point.
+std::optional<View> match_view(const Store& store, int rank);
 
 /// A store hook of the form `destination = clamp(sum + bias + residual, lowest, highest)`.
 struct Epilogue {

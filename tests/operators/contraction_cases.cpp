@@ -100,6 +100,12 @@ void add_fused_convolutions(Table& table) {
     add(table, "conv_depthwise_clip", [](Sample& s) {
         s.output(clip(layer(s, s.input({2, 24, 13, 14}, {-4, 4}), 24, 3, {.strides = {2}, .groups = 24}), 0, 3));
     });
+    add(table, "conv_chain_of_odd_widths", [](Sample& s) {
+        // The function between the layers is not 0 at 0, so a channel that pads a tile would show.
+        const Value x = s.input({2, 8, 11, 13});
+        const Value hidden = sigmoid(layer(s, x, 20));
+        s.output(layer(s, tanh(layer(s, hidden, 43, 1)), 8, 1) + x);
+    });
     add(table, "conv_used_twice", [](Sample& s) {
         const Value x = s.input({1, 8, 9, 9});
         // The padding must be 0 after the function, not before it.

@@ -71,7 +71,7 @@ KernelSource write(const Contraction& problem, const Tile& tile) {
     const std::int64_t chunks = count_chunks(problem);
     const Kernel input = gpu::row_input(problem, lanes, round_up(problem.rows(), tile.rows), chunks * chunk_runs);
     const Kernel output = gpu::row_output(problem, lanes);
-    TemplateText text(problem, {&input, &output});
+    TemplateText text(problem, {input, output});
     text.add_constants({{"kTileRows", tile.rows},
                         {"kColumns", tile.columns},
                         {"kSquaresDown", tile.squares_down},
@@ -87,7 +87,8 @@ KernelSource write(const Contraction& problem, const Tile& tile) {
 
 }  // namespace
 
-std::vector<Draft> draft_plain_gemm(const SharedProblem& problem, const Chip& chip) {
+std::vector<Draft> draft_plain_gemm(const Contraction& original, const Chip& chip) {
+    const auto problem = std::make_shared<const Contraction>(original);
     std::vector<Draft> drafts;
     for (const Tile& tile : tiles) {
         if (!fits_static_shared_memory(tile, problem->operand_type)) continue;

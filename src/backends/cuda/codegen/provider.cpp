@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "backends/cuda/codegen/templates.hpp"
 #include "base/dtype.hpp"
 
@@ -17,16 +19,30 @@ public:
         if (!is_float(problem.operand_type) ||
             (problem.groups > 1 && problem.in_channels == 1 && !problem.spatial.empty()))
             return {};
-        const auto shared = std::make_shared<const kernel::Contraction>(problem);
+        return offer(is_half(problem.operand_type) ? draft_tensor_core({problem}, chip_)
+                                                   : draft_plain_gemm(problem, chip_));
+    }
+
+    // One block takes a chain's whole width and depth, so a deep first layer needs rows enough to keep the chip busy.
+    std::vector<device::Candidate> propose_chain(const kernel::Chain& chain) override {
+        const auto is_narrow = [](const kernel::Contraction& layer) { return layer.out_channels <= 128; };
+        const bool fills_chip = chain[0].rows() >= std::int64_t{64} * chip_.multiprocessors;
+        const bool gains = is_half(chain[0].operand_type) && chain.size() <= 8 &&
+                           std::ranges::all_of(chain, is_narrow) && (fills_chip || chain[0].depth() <= 512);
+        return offer(gains ? draft_tensor_core(chain, chip_) : std::vector<Draft>{});
+    }
+
+private:
+    std::vector<device::Candidate> offer(std::vector<Draft> drafts) const {
         std::vector<device::Candidate> candidates;
-        for (Draft& draft : (is_half(problem.operand_type) ? draft_tensor_core : draft_plain_gemm)(shared, chip_)) {
+        candidates.reserve(drafts.size());
+        for (Draft& draft : drafts) {
             candidates.push_back({std::move(draft.variant), draft.estimated_seconds, std::move(draft.packing),
                                   [this, write = std::move(draft.write)] { return load_({{write()}}); }});
         }
         return candidates;
     }
 
-private:
     Chip chip_;
     Loader load_;
 };

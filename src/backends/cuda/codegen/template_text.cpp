@@ -55,17 +55,17 @@ std::optional<std::vector<CopySource>> match_copy(const Kernel& hook, DType type
     return needs_values ? std::nullopt : std::optional(arms);
 }
 
-TemplateText::TemplateText(const kernel::Contraction& problem, std::initializer_list<const Kernel*> hooks) {
+TemplateText::TemplateText(const kernel::Contraction& problem, const std::vector<Kernel>& hooks) {
     std::vector<kernel::SlotUse> slots{{problem.packed_slot, problem.operand_type, false}};
-    for (const Kernel* hook : hooks) {
-        std::ranges::copy(slots_used(*hook), std::back_inserter(slots));
-        index_type_ = std::max(index_type_, gpu::index_type_for(*hook));
+    for (const Kernel& hook : hooks) {
+        std::ranges::copy(slots_used(hook), std::back_inserter(slots));
+        index_type_ = std::max(index_type_, gpu::index_type_for(hook));
     }
     std::ranges::sort(slots, {}, &kernel::SlotUse::slot);
     slots.erase(std::ranges::unique(slots, {}, &kernel::SlotUse::slot).begin(), slots.end());
     slots_ = slot_numbers(slots);
 
-    const int point_rank = (*hooks.begin())->rank() - 2;
+    const int point_rank = hooks[0].rank() - 2;
     axes_ = "const Index i0 = group";
     for (int axis = 0; axis < point_rank; ++axis) axes_ += fmt::format(", i{} = point.at[{}]", axis + 1, axis);
     axes_ += fmt::format(", i{} = run;\n", point_rank + 1);
@@ -78,7 +78,7 @@ TemplateText::TemplateText(const kernel::Contraction& problem, std::initializer_
 }
 
 void TemplateText::add_constants(std::initializer_list<std::pair<std::string_view, std::int64_t>> constants) {
-    for (const auto& [name, value] : constants) text_ += fmt::format("constexpr auto {} = {};\n", name, value);
+    for (const auto& [name, value] : constants) text_ += fmt::format("static constexpr auto {} = {};\n", name, value);
 }
 
 void TemplateText::add_hook(std::string_view name, const Kernel& hook) {

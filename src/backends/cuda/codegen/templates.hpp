@@ -12,11 +12,9 @@ struct Draft {
     std::function<KernelSource()> write;
 };
 
-using SharedProblem = std::shared_ptr<const kernel::Contraction>;
-
-/// For f16 and bf16.
-std::vector<Draft> draft_tensor_core(const SharedProblem& problem, const Chip& chip);
+/// For f16 and bf16. The chain may be one contraction.
+std::vector<Draft> draft_tensor_core(const kernel::Chain& original, const Chip& chip);
 /// For f32 and f64.
-std::vector<Draft> draft_plain_gemm(const SharedProblem& problem, const Chip& chip);
+std::vector<Draft> draft_plain_gemm(const kernel::Contraction& original, const Chip& chip);
 
 }  // namespace ferrule::cuda

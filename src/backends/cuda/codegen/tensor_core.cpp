@@ -1,11 +1,13 @@
 #include <algorithm>
-#include <numeric>
+#include <set>
 
 #include <fmt/core.h>
 
+#include "backends/cuda/codegen/packing.hpp"
 #include "backends/cuda/codegen/template_text.hpp"
 #include "backends/cuda/codegen/templates.hpp"
 #include "backends/cuda/codegen/tiling_search.hpp"
+#include "backends/gpu/block.hpp"
 #include "backends/gpu/hooks.hpp"
 #include "backends/gpu/runs.hpp"
 #include "base/math.hpp"
@@ -23,8 +25,8 @@
 namespace ferrule::cuda {
 namespace {
 
+using kernel::Chain;
 using kernel::Contraction;
-using kernel::Index;
 using kernel::Kernel;
 
 /// Load hooks [first, last).
@@ -99,16 +101,67 @@ std::int64_t batch_size(const Kernel& hook, std::int64_t registers) {
     return std::clamp<std::int64_t>(registers / std::max<std::int64_t>(for_each_call, 1) / 2 * 2, 2, 16);
 }
 
-std::string print_wgmma(int columns) {
-    std::vector<int> sums(columns / 2);
-    std::iota(sums.begin(), sums.end(), 0);
+/// With its left operand in shared memory, or in four registers.
+std::string print_wgmma(int columns, bool from_registers) {
+    const std::size_t count = columns / 2;
+    const std::vector<std::string> names = gpu::numbered("%", count + 5);
+    const std::string left = from_registers ? "{" + join(std::span(names).last(4), ", ") + "}" : names[count + 1];
     return fmt::format(
-        "inline void wgmma(float (&sums)[{0}], uint64_t left, uint64_t right) {{\n"
-        "asm volatile(\"wgmma.mma_async.sync.aligned.m64n{1}k16.f32.\" ELEMENT \".\" ELEMENT \" {{{2}}}, %{0}, %{3}, "
-        "1, 1, 1, 0, 0;\"\n"
-        ": {4} : \"l\"(left), \"l\"(right));\n}}",
-        sums.size(), columns, join(sums, ", ", [](int i) { return fmt::format("%{}", i); }), sums.size() + 1,
-        join(sums, ", ", [](int i) { return fmt::format("\"+f\"(sums[{}])", i); }));
+        "inline void wgmma(float (&sums)[{0}], {1} left, uint64_t right) {{\n"
+        "asm volatile(\"wgmma.mma_async.sync.aligned.m64n{2}k16.f32.\" ELEMENT \".\" ELEMENT \" {{{3}}}, {4}, %{0}, 1, "
+        "1, 1, {5};\"\n"
+        ": {6} : \"l\"(right), {7});\n}}",
+        count, from_registers ? "const uint*" : "uint64_t", columns, join(std::span(names).first(count), ", "), left,
+        from_registers ? "0" : "0, 0", join(gpu::numbered("\"+f\"(sums[", count, "])"), ", "),
+        from_registers ? join(gpu::numbered("\"r\"(left[", 4, "])"), ", ") : "\"l\"(left)");
+}
+
+int columns_of(const Chain& chain, const Tiling& tiling, std::size_t layer) {
+    return layer == 0 ? tiling.columns : chain_columns(chain, layer);
+}
+
+void add_multiplier(TemplateText& text, const Chain& chain, const Tiling& tiling, const Chip& chip) {
+    if (!chip.has_wgmma()) {
+        text.add(embedded::mma_sync_cuh);
+        return;
+    }
+    std::set<std::string> instructions;
+    for (std::size_t layer = 0; layer < chain.size(); ++layer)
+        instructions.insert(print_wgmma(columns_of(chain, tiling, layer), layer > 0));
+    text.add(join(instructions, "\n"));
+    text.add(embedded::wgmma_cuh);
+}
+
+/// A hook that feeds the next layer serves every column, and gives zeros past its channels.
+Kernel output_hook(Contraction layer, int columns, bool halo) {
+    if (!layer.output.results.empty()) {
+        Shape extents = layer.output.extents;
+        extents.back() = columns;
+        kernel::Builder builder(extents);
+        const kernel::Guard exists = kernel::Guard::less(builder.axes().back(), layer.out_channels);
+        const kernel::Id result = builder.splice(layer.output, builder.axes(), {}, exists)[0];
+        builder.result(builder.choose(exists, result, builder.constant(Scalar::of(f32, 0))));
+        layer.output = std::move(builder).finish();
+        layer.out_channels = columns;
+    }
+    return halo ? gpu::image_output(layer, lanes_out(columns)) : gpu::row_output(layer, lanes_out(columns));
+}
+
+/// `Layer<n>` describes the store hook of each contraction in the chain.
+void add_layers(TemplateText& text, const Chain& chain, const Geometry& g, std::span<const Kernel> hooks) {
+    text.add_constants({{"kLayers", chain.size()}, {"kChainBytes", g.chain_bytes}});
+    text.add("template <int> struct Layer;");
+    std::int64_t weights_at = 0;
+    for (std::size_t layer = 0; layer < chain.size(); ++layer) {
+        const int columns = columns_of(chain, g.tiling, layer);
+        text.add(fmt::format("template <> struct Layer<{}> {{", layer));
+        text.add_constants({{"kColumns", columns}, {"kLanesOut", lanes_out(columns)}, {"kWeightsAt", weights_at}});
+        text.add_constants({{"kRuns", hooks[layer].extents.back()},
+                            {"kBatch", batch_size(hooks[layer], g.tiling.registers() - g.tile_registers - 32)}});
+        text.add_hook("Hook", hooks[layer]);
+        text.add("};");
+        if (layer > 0) weights_at += std::int64_t{2} * columns * columns_of(chain, g.tiling, layer - 1);
+    }
 }
 
 void add_tile(TemplateText& text, const Contraction& problem, const Geometry& g) {
@@ -135,7 +188,7 @@ void add_geometry(TemplateText& text, const Contraction& problem, const Geometry
     const Tiling& t = g.tiling;
     text.add_constants(
         {{"kColumns", t.columns}, {"kSlabs", t.slabs()}, {"kTeams", t.teams}, {"kTeamGroups", t.team_groups}});
-    text.add_constants({{"kLoaders", t.loaders}, {"kBlocksAtOnce", t.blocks_at_once}, {"kLanesOut", t.lanes_out()}});
+    text.add_constants({{"kLoaders", t.loaders}, {"kBlocksAtOnce", t.blocks_at_once}});
     text.add_constants(
         {{"kGroups", problem.groups}, {"kColumnSets", g.column_sets}, {"kTiles", g.tiles}, {"kLanes", g.lanes}});
     text.add_constants({{"kParts", t.parts}, {"kChunks", g.chunks}, {"kChunkRuns", t.chunk_runs}, {"kSteps", g.steps}});
@@ -146,27 +199,27 @@ void add_geometry(TemplateText& text, const Contraction& problem, const Geometry
                         {"kConstantWeights", problem.constant_weights}});
 }
 
-KernelSource write(const Contraction& problem, const Geometry& g, const InputSplit& split, const Chip& chip) {
+KernelSource write(const Chain& chain, const Geometry& g, const InputSplit& split, const Chip& chip) {
+    const Contraction& problem = chain[0];
     const Tiling& t = g.tiling;
     const InputHooks input = t.halo ? halo_hooks(problem, g, split) : row_hooks(problem, g);
-    const Kernel output = t.halo ? gpu::image_output(problem, t.lanes_out()) : gpu::row_output(problem, t.lanes_out());
-    TemplateText text(problem, {&input.copied, &input.computed, &output});
+    std::vector<Kernel> hooks{input.copied, input.computed};
+    for (std::size_t layer = 0; layer < chain.size(); ++layer)
+        hooks.push_back(output_hook(chain[layer], columns_of(chain, t, layer), t.halo));
+    TemplateText text(problem, hooks);
     add_geometry(text, problem, g);
     text.add_constants({{"kCopiedBegin", input.copied_runs.first}, {"kCopiedEnd", input.copied_runs.second}});
     text.add_constants({{"kComputedBegin", input.computed_runs.first}, {"kComputedEnd", input.computed_runs.second}});
-    text.add_constants(
-        {{"kInputBatch", batch_size(input.computed, t.registers() / 2)}, {"kOutputRuns", output.extents.back()}});
-    text.add_constants({{"kOutputBatch", batch_size(output, t.registers() - t.sums() - 32)}});
+    text.add_constants({{"kInputBatch", batch_size(input.computed, t.registers() / 2)}});
     text.add_locator(match_copy(input.copied, problem.operand_type).value_or(std::vector<CopySource>{}));
     text.add_hook("InputHook", input.computed);
-    text.add_hook("OutputHook", output);
+    add_layers(text, chain, g, std::span(hooks).last(chain.size()));
 
     text.add(fmt::format("#define ELEMENT \"{}\"", to_string(problem.operand_type)));
     text.add(embedded::async_cuh);
     text.add(embedded::ring_cuh);
     add_tile(text, problem, g);
-    if (chip.has_wgmma()) text.add(print_wgmma(t.columns));
-    text.add(chip.has_wgmma() ? embedded::wgmma_cuh : embedded::mma_sync_cuh);
+    add_multiplier(text, chain, t, chip);
     for (const auto part : {embedded::loader_cuh, embedded::epilogue_cuh, embedded::tensor_core_cuh}) text.add(part);
 
     KernelSource source = std::move(text).finish(g.blocks, t.threads());
@@ -175,54 +228,19 @@ KernelSource write(const Contraction& problem, const Geometry& g, const InputSpl
     return source;
 }
 
-/// Lays the weights out as shared memory holds them: [group][column set][chunk][run][column][lane]. The columns are in
-/// the order that gives each thread's sums neighbouring channels.
-Kernel pack(const Contraction& problem, const Geometry& g) {
-    const Tiling& t = g.tiling;
-    const int lanes_out = t.lanes_out();
-    const Shape extents{problem.groups,
-                        g.column_sets,
-                        t.parts * g.chunks,
-                        2 * g.steps,
-                        t.columns / (4 * lanes_out),
-                        lanes_out / 2,
-                        4,
-                        2,
-                        run_lanes};
-    kernel::Builder builder(extents);
-    const kernel::Coordinates at = builder.axes();
-    const Index& run = at[3];
-    const Index channel = kernel::offset_of(at, {0, t.columns, 0, 0, 4 * std::int64_t{lanes_out}, 2, lanes_out, 1, 0});
-    kernel::Id weight = 0;
-    if (t.halo) {
-        const Shape window = problem.window_extents();
-        const std::int64_t phase_taps = ceil_div(window[1], problem.spatial[1].stride);
-        const Index tap = run / t.row_runs();
-        const Index place = tap % window[1];
-        const kernel::Coordinates taps{tap / window[1] % window[0],
-                                       (place % phase_taps * problem.spatial[1].stride) + (place / phase_taps)};
-        const Index in_chunk = (tap / element_count(window) * t.row_runs()) + (run % t.row_runs());
-        weight = gpu::load_lane_weight(builder, problem, at[0], channel, taps, (at[2] * t.chunk_runs) + in_chunk,
-                                       run_lanes, at[8], kernel::Guard::less(in_chunk, t.chunk_runs));
-    } else {
-        weight = gpu::load_row_weight(builder, problem, at[0], channel, (at[2] * t.chunk_runs) + run, run_lanes, at[8]);
-    }
-    builder.store(problem.packed_slot, problem.operand_type, flatten(at, extents), weight);
-    return std::move(builder).finish();
-}
-
 }  // namespace
 
-std::vector<Draft> draft_tensor_core(const SharedProblem& problem, const Chip& chip) {
-    const InputSplit split = split_inputs(*problem);
-    const Shape boundaries = gpu::run_boundaries(*problem, run_lanes);
+std::vector<Draft> draft_tensor_core(const Chain& original, const Chip& chip) {
+    const auto chain = std::make_shared<const Chain>(original);
+    const InputSplit split = split_inputs(chain->front());
+    const Shape boundaries = gpu::run_boundaries(chain->front(), run_lanes);
     const auto computed_runs = static_cast<double>(boundaries[split.computed.last] - boundaries[split.computed.first]);
     std::vector<Draft> drafts;
     for (const RatedGeometry& rated :
-         search_tilings(*problem, chip, computed_runs / static_cast<double>(boundaries.back()))) {
+         search_tilings(*chain, chip, computed_runs / static_cast<double>(boundaries.back()))) {
         const Geometry& geometry = rated.geometry;
-        drafts.push_back({to_string(geometry.tiling), rated.seconds, pack(*problem, geometry),
-                          [=] { return write(*problem, geometry, split, chip); }});
+        drafts.push_back({to_string(geometry.tiling), rated.seconds, pack_weights(*chain, geometry),
+                          [=] { return write(*chain, geometry, split, chip); }});
     }
     return drafts;
 }

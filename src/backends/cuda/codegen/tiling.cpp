@@ -58,9 +58,20 @@ void lay_out_input(const Contraction& problem, Geometry& g) {
     }
 }
 
+void lay_out_chain(const kernel::Chain& chain, Geometry& g) {
+    g.tile_registers = g.tiling.sums();
+    for (std::size_t layer = 1; layer < chain.size(); ++layer) {
+        const int depth = chain_columns(chain, layer - 1);
+        const int columns = chain_columns(chain, layer);
+        g.chain_bytes += std::int64_t{2} * depth * columns;
+        g.tile_registers = std::max(g.tile_registers, g.tiling.own_slabs * ((depth / 4) + (columns / 2)));
+    }
+}
+
 /// Keeps the weights resident if that leaves a ring deep enough to hide the latency of memory.
 bool lay_out_ring(const Chip& chip, Geometry& g) {
-    const std::int64_t room = (chip.shared_bytes / g.tiling.blocks_at_once) - 1024 - barrier_bytes - g.partial_bytes;
+    const std::int64_t room =
+        (chip.shared_bytes / g.tiling.blocks_at_once) - 1024 - barrier_bytes - g.partial_bytes - g.chain_bytes;
     const std::int64_t positions = ceil_div(g.tiles, g.lanes) * g.chunks;
     const std::int64_t wanted = std::min(max_stages, positions);
     const std::int64_t streamed = std::min(wanted, room / (g.input_bytes + g.weight_bytes()));
@@ -68,7 +79,7 @@ bool lay_out_ring(const Chip& chip, Geometry& g) {
     g.resident = g.tiles > g.lanes && resident >= std::min<std::int64_t>(std::max<std::int64_t>(streamed, 2), 4);
     g.stages = g.resident ? resident : streamed;
     g.shared_bytes = (g.stages * g.input_bytes) + ((g.resident ? g.chunks : g.stages) * g.weight_bytes()) +
-                     g.partial_bytes + barrier_bytes;
+                     g.partial_bytes + g.chain_bytes + barrier_bytes;
     return g.stages >= std::min<std::int64_t>(positions, 2);
 }
 
@@ -78,8 +89,13 @@ int Tiling::registers() const {
     return std::min(65536 / (threads() * blocks_at_once) / 8 * 8, 248);
 }
 
-int Tiling::lanes_out() const {
+int lanes_out(int columns) {
     return std::gcd(columns / 4, 8);
+}
+
+int chain_columns(const kernel::Chain& chain, std::size_t layer) {
+    const std::int64_t channels = chain[layer].out_channels;
+    return static_cast<int>(round_up(channels, channels <= 8 && layer + 1 == chain.size() ? 8 : 16));
 }
 
 int Tiling::row_runs() const {
@@ -99,10 +115,12 @@ bool can_use_halo(const Contraction& problem) {
     return x.stride == 1 || (x.stride == 2 && x.dilation == 1);
 }
 
-std::optional<Geometry> lay_out(const Contraction& problem, const Tiling& tiling, const Chip& chip) {
+std::optional<Geometry> lay_out(const kernel::Chain& chain, const Tiling& tiling, const Chip& chip) {
     constexpr int registers_besides_sums = 40;
+    const Contraction& problem = chain.front();
     Geometry g{tiling};
     lay_out_input(problem, g);
+    lay_out_chain(chain, g);
     g.column_sets = ceil_div(problem.out_channels, tiling.columns);
     const std::int64_t blocks_for_tile = problem.groups * g.column_sets * tiling.parts;
     const std::int64_t most_lanes =
@@ -110,10 +128,10 @@ std::optional<Geometry> lay_out(const Contraction& problem, const Tiling& tiling
     g.lanes = std::min(g.tiles, most_lanes);
     g.blocks = g.lanes * blocks_for_tile;
     if (tiling.parts > 1) {
-        if (!chip.has_wgmma() || tiling.teams > 1 || g.lanes < g.tiles) return std::nullopt;
+        if (!chip.has_wgmma() || tiling.teams > 1 || g.lanes < g.tiles || chain.size() > 1) return std::nullopt;
         g.partial_bytes = round_up(4 * tiling.team_groups, tiling.parts) * std::int64_t{32} * tiling.sums() * 4;
     }
-    const bool fits = tiling.sums() + registers_besides_sums <= tiling.registers() &&
+    const bool fits = g.tile_registers + registers_besides_sums <= tiling.registers() &&
                       g.steps * tiling.own_slabs <= max_multiplications_in_chunk &&
                       (tiling.teams == 1 || g.tiles > g.lanes) && lay_out_ring(chip, g);
     return fits ? std::optional(g) : std::nullopt;

@@ -10,6 +10,12 @@ namespace ferrule::cuda {
 /// Halves in a run: the 16 bytes that one copy moves, and half of what one tensor-core step multiplies.
 inline constexpr int run_lanes = 8;
 
+/// The width of the runs that the store hook of a tile with so many columns gets.
+int lanes_out(int columns);
+
+/// The columns for one layer of a chain, which takes all its channels in one tile.
+int chain_columns(const kernel::Chain& chain, std::size_t layer);
+
 /// The free choices of the tensor-core template. kernels/ring.cuh explains the terms.
 struct Tiling {
     /// Whether the input is a patch with its halo, or gathered rows.
@@ -29,8 +35,7 @@ struct Tiling {
     /// The sums that one thread holds.
     int sums() const { return own_slabs * columns / 2; }
     int registers() const;
-    /// The width of the runs that the store hook gets.
-    int lanes_out() const;
+
     /// The runs of one input point that lie side by side in shared memory.
     int row_runs() const;
 };
@@ -66,6 +71,9 @@ struct Geometry {
     /// Of one stage, and of the whole block.
     std::int64_t input_bytes = 0;
     std::int64_t partial_bytes = 0;
+    std::int64_t chain_bytes = 0;
+    /// The registers of a thread that hold sums and operands, at their peak.
+    int tile_registers = 0;
     std::int64_t shared_bytes = 0;
     std::int64_t blocks = 0;
 
@@ -75,7 +83,7 @@ struct Geometry {
 
 bool can_use_halo(const kernel::Contraction& problem);
 
-/// Nothing if the tiling does not fit the problem or the chip.
-std::optional<Geometry> lay_out(const kernel::Contraction& problem, const Tiling& tiling, const Chip& chip);
+/// Nothing if the tiling does not fit the chain, which may be one contraction, or the chip.
+std::optional<Geometry> lay_out(const kernel::Chain& chain, const Tiling& tiling, const Chip& chip);
 
 }  // namespace ferrule::cuda

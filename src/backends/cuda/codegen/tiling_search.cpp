@@ -16,7 +16,9 @@ using kernel::Contraction;
 constexpr std::size_t most_proposed = 10;
 
 /// The widths that divide the channels into equal sets with little left over.
-std::set<int> column_choices(std::int64_t channels) {
+std::set<int> column_choices(const kernel::Chain& chain) {
+    if (chain.size() > 1) return {chain_columns(chain, 0)};
+    const std::int64_t channels = chain[0].out_channels;
     std::set<int> choices;
     for (const std::int64_t widest : {16, 32, 64, 128, 256}) {
         const std::int64_t even = ceil_div(channels, ceil_div(channels, widest));
@@ -41,17 +43,30 @@ std::set<int> chunk_choices(const Contraction& problem, bool halo) {
 }
 
 template <class Visit>
-void for_each_tiling(const Contraction& problem, Visit visit) {
+void for_each_tiling(const kernel::Chain& chain, Visit visit) {
+    const Contraction& problem = chain[0];
     // Teams, warpgroups in a team, and slabs for a warpgroup.
-    static constexpr std::array<std::array<int, 3>, 10> crews{
-        {{1, 1, 1}, {1, 1, 2}, {1, 1, 4}, {2, 1, 1}, {2, 1, 2}, {2, 1, 4}, {1, 2, 1}, {1, 2, 2}, {2, 2, 1}, {2, 2, 2}}};
+    static constexpr std::array<std::array<int, 3>, 12> crews{{{1, 1, 1},
+                                                               {1, 1, 2},
+                                                               {1, 1, 4},
+                                                               {2, 1, 1},
+                                                               {2, 1, 2},
+                                                               {2, 1, 4},
+                                                               {1, 2, 1},
+                                                               {1, 2, 2},
+                                                               {2, 2, 1},
+                                                               {2, 2, 2},
+                                                               {3, 1, 2},
+                                                               {4, 1, 1}}};
     // Blocks at once, and loaders in each.
     static constexpr std::array<std::array<int, 2>, 5> occupancies{{{1, 128}, {2, 128}, {3, 128}, {1, 256}, {2, 256}}};
     for (const bool halo : {false, true}) {
         if (halo && !can_use_halo(problem)) continue;
-        for (const int columns : column_choices(problem.out_channels)) {
+        for (const int columns : column_choices(chain)) {
             for (const int chunk_runs : chunk_choices(problem, halo)) {
                 for (const auto& [teams, team_groups, own_slabs] : crews) {
+                    // More than two teams pay only when each spends most of its time outside the main loop.
+                    if (teams > 2 && chain.size() == 1) continue;
                     for (const int parts : {1, 2, 4, 8}) {
                         for (const auto& [at_once, loaders] : occupancies) {
                             visit(Tiling{halo, columns, teams, team_groups, own_slabs, chunk_runs, parts, at_once,
@@ -64,14 +79,29 @@ void for_each_tiling(const Contraction& problem, Visit visit) {
     }
 }
 
+/// What a warpgroup spends on a tile after its main loop.
+double hook_cycles(const kernel::Chain& chain, const Tiling& t) {
+    double cycles = 0;
+    for (std::size_t layer = 0; layer < chain.size(); ++layer) {
+        const int columns = layer == 0 ? t.columns : chain_columns(chain, layer);
+        const double for_sum =
+            (6 + (4.0 * static_cast<double>(chain[layer].output.code.size()))) * (lanes_out(columns) < 8 ? 0.6 : 0.4);
+        cycles += 200 + (t.own_slabs * columns * for_sum / 2);
+    }
+    return cycles;
+}
+
 /// Clock cycles on the busiest multiprocessor. Its tensor cores, its loaders and its path to the L2 cache work side by
 /// side, and so does the store hook when another team or block is there to multiply meanwhile.
-double estimate_cycles(const Contraction& problem, const Geometry& g, const Chip& chip, double computed_share) {
+double estimate_cycles(const kernel::Chain& chain, const Geometry& g, const Chip& chip, double computed_share) {
     constexpr double latency = 900;
+    const Contraction& problem = chain.back();
     const Tiling& t = g.tiling;
     const auto real = [](auto number) { return static_cast<double>(number); };
     const double sharers = real(ceil_div(g.blocks, chip.multiprocessors));
     const double together = std::min(sharers, real(t.blocks_at_once));
+    // A cluster must fit in one part of the chip, so a grid of them that nearly fills it takes a second wave.
+    const bool spills = t.parts > 2 && g.blocks * 8 > std::int64_t{7} * chip.multiprocessors * t.blocks_at_once;
     const double tiles = real(ceil_div(g.tiles, g.lanes));
     const double chunks = real(g.chunks);
 
@@ -88,16 +118,15 @@ double estimate_cycles(const Contraction& problem, const Geometry& g, const Chip
         bandwidth;
     const double load = chunks * (60 + (items / t.loaders * ((t.halo ? 50 : 25) + (computed_share * latency / 3))));
     const double ring = chunks * latency / real(std::max<std::int64_t>(g.stages - 1, 1));
-    const double hook =
-        200 + (t.sums() * (6 + (4 * real(problem.output.code.size()))) * (t.lanes_out() < 8 ? 0.6 : 0.4));
+    const double hook = hook_cycles(chain, t);
 
     const double alone = std::max({(multiply + hook) / t.teams, load, tiles * chunks > real(g.stages) ? ring : 0});
     const double shared = together * std::max(multiply, transfer);
     const double tile = std::max(alone, shared) + (0.15 * std::min(alone, shared));
     const double start = latency + (g.resident ? chunks * real(g.weight_bytes()) / bandwidth / 2 : 0);
-    const double end =
-        (t.teams > 1 || together > 1 || multiply < transfer ? hook : 0) + (t.parts > 1 ? 600 + (t.sums() * 16.0) : 0);
-    return std::ceil(sharers / together) * (start + (tiles * tile) + end);
+    const double end = (t.teams > 1 || together > 1 || multiply < transfer ? hook : 0) +
+                       (t.parts > 1 ? 900 + (t.sums() * t.team_groups * 28.0) : 0);
+    return std::max(std::ceil(sharers / together), spills ? 1.6 : 1) * (start + (tiles * tile) + end);
 }
 
 /// Tilings that differ only in small ways would waste the few places that there are for timing.
@@ -109,14 +138,14 @@ auto family_of(const Geometry& g) {
 
 }  // namespace
 
-std::vector<RatedGeometry> search_tilings(const Contraction& problem, const Chip& chip, double computed_share) {
+std::vector<RatedGeometry> search_tilings(const kernel::Chain& chain, const Chip& chip, double computed_share) {
     constexpr double launch_seconds = 1e-6;
-    const double memory_seconds = gpu::least_traffic(problem) / chip.memory_bytes_per_second;
+    const double memory_seconds = gpu::least_traffic(chain[0]) / chip.memory_bytes_per_second;
     std::vector<RatedGeometry> all;
-    for_each_tiling(problem, [&](const Tiling& tiling) {
-        const std::optional<Geometry> geometry = lay_out(problem, tiling, chip);
+    for_each_tiling(chain, [&](const Tiling& tiling) {
+        const std::optional<Geometry> geometry = lay_out(chain, tiling, chip);
         if (!geometry) return;
-        const double chip_seconds = estimate_cycles(problem, *geometry, chip, computed_share) / chip.clock_hertz;
+        const double chip_seconds = estimate_cycles(chain, *geometry, chip, computed_share) / chip.clock_hertz;
         all.push_back({*geometry, launch_seconds + std::max(chip_seconds, memory_seconds) +
                                       (0.1 * std::min(chip_seconds, memory_seconds))});
     });

@@ -11,6 +11,6 @@ struct RatedGeometry {
 
 /// The tilings worth timing, by a model of the chip. `computed_share` is the part of the input's runs that the load
 /// hook must compute rather than copy.
-std::vector<RatedGeometry> search_tilings(const kernel::Contraction& problem, const Chip& chip, double computed_share);
+std::vector<RatedGeometry> search_tilings(const kernel::Chain& chain, const Chip& chip, double computed_share);
 
 }  // namespace ferrule::cuda

@@ -1,22 +1,25 @@
-// Hands a thread's sums to the store hook. The weights' columns are packed in such an order that the sums which a
+// Hands a thread's sums to a layer's store hook. The weights' columns are packed in such an order that the sums which a
 // thread holds are runs of `kLanesOut` neighbouring channels, so its stores are wide without a pass through shared
-// memory. An item is one run in one of the thread's rows.
+// memory. An item is one run in one of the thread's rows. A hook inside a chain puts its results in place of the sums.
 
+template <int Number>
 struct Epilogue {
+    using L = Layer<Number>;
+    static constexpr uint kLanesOut = L::kLanesOut;
     static constexpr uint kOwnRows = 2 * kOwnSlabs;
-    static constexpr uint kItems = kOwnRows * kColumns / (4 * kLanesOut);
-    static constexpr uint kBatch = kItems < kOutputBatch ? kItems : kOutputBatch;
+    static constexpr uint kItems = kOwnRows * L::kColumns / (4 * kLanesOut);
+    static constexpr uint kBatch = kItems < L::kBatch ? kItems : L::kBatch;
 
     const Buffers& b;
     Share share;
     Tile tile;
     uint first_slab;
-    OutputHook hooks[kBatch];
+    typename L::Hook hooks[kBatch];
 
     // Starts the loads of the first items, so that they arrive while the tile is multiplied.
     void prefetch() { fetch(0); }
 
-    void finish(const Sums& sums) {
+    void finish(Sums<L::kColumns>& sums) {
 #pragma unroll
         for (uint first = 0; first < kItems; first += kBatch) {
             if (first > 0) fetch(first);
@@ -28,10 +31,10 @@ struct Epilogue {
 private:
     // Where an item does not exist it is moved to one that does, so that all can be fetched without a branch.
     bool locate(uint item, Point& point, int& run) const {
-        constexpr bool whole = kColumnSets * kColumns / kLanesOut == kOutputRuns;
+        constexpr bool whole = kColumnSets * L::kColumns / kLanesOut == L::kRuns;
         const uint row = threadIdx.x / 32 % 4 * 16 + threadIdx.x % 32 / 4 + item % 2 * 8;
-        const int wanted = share.column_set * (kColumns / kLanesOut) + item / kOwnRows * 4 + threadIdx.x % 4;
-        run = whole ? wanted : min(wanted, kOutputRuns - 1);
+        const int wanted = share.column_set * (L::kColumns / kLanesOut) + item / kOwnRows * 4 + threadIdx.x % 4;
+        run = whole ? wanted : min(wanted, L::kRuns - 1);
         return tile.output_point(first_slab + item % kOwnRows / 2, row, point) && run == wanted;
     }
 
@@ -45,14 +48,16 @@ private:
         }
     }
 
-    void finish(uint item, const float (&slab)[kColumns / 2]) const {
+    static constexpr uint place(uint item, uint lane) { return (item / kOwnRows * kLanesOut / 2 + lane / 2) * 4 + item % 2 * 2 + lane % 2; }
+
+    void finish(uint item, float* slab) const {
         float values[kLanesOut];
 #pragma unroll
-        for (uint lane = 0; lane < kLanesOut; ++lane) {
-            values[lane] = slab[(item / kOwnRows * kLanesOut / 2 + lane / 2) * 4 + item % 2 * 2 + lane % 2];
-        }
+        for (uint lane = 0; lane < kLanesOut; ++lane) values[lane] = slab[place(item, lane)];
         Point point;
         int run;
-        if (locate(item, point, run)) hooks[item % kBatch].finish(b, share.group, point, run, values);
+        if (locate(item, point, run) || Number + 1 < kLayers) hooks[item % kBatch].finish(b, share.group, point, run, values);
+#pragma unroll
+        for (uint lane = 0; lane < kLanesOut; ++lane) slab[place(item, lane)] = values[lane];
     }
 };

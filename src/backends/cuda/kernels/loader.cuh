@@ -27,6 +27,7 @@ struct Loader {
         if (!kConstantWeights) wait_for_earlier_kernels();
         constexpr uint early_chunks = kResident || kChunks < kStages ? kChunks : kStages;
         for (uint chunk = 0; chunk < early_chunks; ++chunk) load_weights(kResident ? 0 : chunk, chunk);
+        if constexpr (kChainBytes > 0) copy_block<kChainBytes, kLoaders>(Ring::start() + Ring::kChainAt, packed_weights(b), Ring::filled(0), thread);
         wait_for_earlier_kernels();
 
         uint position = 0;
@@ -45,7 +46,7 @@ struct Loader {
 private:
     void load_weights(uint position, uint chunk) const {
         const uint64_t block = ((share.group * kColumnSets + share.column_set) * kParts + share.part) * kChunks + chunk;
-        copy_block<kWeightBytes, kLoaders>(Ring::weights(position, chunk), packed_weights(b) + block * (kWeightBytes / 2),
+        copy_block<kWeightBytes, kLoaders>(Ring::weights(position, chunk), packed_weights(b) + (kChainBytes + block * kWeightBytes) / 2,
                                            Ring::filled(position), thread);
     }
 

@@ -4,7 +4,7 @@
 struct Multiplier {
     static constexpr bool kIsAsynchronous = false;
 
-    static void multiply(Sums& sums, uint input, uint weights, uint first_slab) {
+    static void multiply(Sums<kColumns>& sums, uint input, uint weights, uint first_slab) {
         const uint lane = threadIdx.x % 32;
         const uint row = threadIdx.x / 32 % 4 * 16 + lane % 16;
 #pragma unroll(kSteps <= 18 ? kSteps : 2)
@@ -18,24 +18,37 @@ struct Multiplier {
                              : "=r"(left[slab][0]), "=r"(left[slab][1]), "=r"(left[slab][2]), "=r"(left[slab][3])
                              : "r"(input + swizzled(lane < 16 ? low : high)));
             }
-#pragma unroll
-            for (uint column = 0; column < kColumns; column += 8) {
-                uint right[2];
-                asm volatile("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0, %1}, [%2];"
-                             : "=r"(right[0]), "=r"(right[1])
-                             : "r"(weights + ((2 * step + lane / 8 % 2) * kColumns + column + lane % 8) * 16));
-#pragma unroll
-                for (uint slab = 0; slab < kOwnSlabs; ++slab) mma(&sums[slab][column / 2], left[slab], right);
-            }
+            multiply_step<kColumns>(sums, left, 0, weights + 2 * step * kColumns * 16);
         }
     }
 
+    template <int Depth, int Columns>
+    static void multiply_operand(Sums<Columns>& sums, const Operand<Depth>& left, uint weights) {
+#pragma unroll
+        for (uint step = 0; step < Depth / 16; ++step) multiply_step<Columns>(sums, left, 4 * step, weights + 2 * step * Columns * 16);
+    }
+
     static void wait_for_previous_chunk() {}
-    static void wait_for_all(Sums& /*sums*/) {}
-    static void pin(Sums& /*sums*/) {}
+    static void wait_for_all(Sums<kColumns>& /*sums*/) {}
+    static void pin(Sums<kColumns>& /*sums*/) {}
 
 private:
-    static void mma(float* sums, const uint (&left)[4], const uint (&right)[2]) {
+    // Multiplies the four words of each slab from `first` on.
+    template <int Columns, class Left>
+    static void multiply_step(Sums<Columns>& sums, const Left& left, uint first, uint weights) {
+        const uint lane = threadIdx.x % 32;
+#pragma unroll
+        for (uint column = 0; column < Columns; column += 8) {
+            uint right[2];
+            asm volatile("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0, %1}, [%2];"
+                         : "=r"(right[0]), "=r"(right[1])
+                         : "r"(weights + (lane / 8 % 2 * Columns + column + lane % 8) * 16));
+#pragma unroll
+            for (uint slab = 0; slab < kOwnSlabs; ++slab) mma(&sums[slab][column / 2], &left[slab][first], right);
+        }
+    }
+
+    static void mma(float* sums, const uint* left, const uint (&right)[2]) {
         asm("mma.sync.aligned.m16n8k16.row.col.f32." ELEMENT "." ELEMENT ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
             : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
             : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "r"(right[0]), "r"(right[1]));

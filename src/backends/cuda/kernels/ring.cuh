@@ -5,13 +5,20 @@
 // tile. Its loader warps fill a ring of `kStages` stages, each a chunk of the input and, unless the weights are
 // resident, of the weights. `kTeams` teams of `kTeamGroups` warpgroups take the tiles in turn, so that one team
 // multiplies while another runs the store hook.
+//
+// In a chain of `kLayers` contractions, the later ones take their input from registers, and their weights are resident.
 
 constexpr int kOwnSlabs = kSlabs / kTeamGroups;
 constexpr int kTeamWarps = 4 * kTeamGroups;
 constexpr int kWeightBytes = kSteps * 2 * kColumns * 16;
 
 // A warpgroup's sums. Of each 8 columns a thread holds two, in two rows that are 8 apart.
-using Sums = float[kOwnSlabs][kColumns / 2];
+template <int Columns>
+using Sums = float[kOwnSlabs][Columns / 2];
+
+// The same as halves, which is just how the tensor cores take a left operand from registers.
+template <int Columns>
+using Operand = uint[kOwnSlabs][Columns / 4];
 
 // A tile's offsets are logical. In memory, the `kRowRuns` runs of a row are permuted by the number of their 128-byte
 // line, so that one run of any 8 consecutive rows meets every bank once. Hopper's tensor cores undo this by themselves.
@@ -31,7 +38,8 @@ extern __shared__ __align__(1024) char shared_memory[];
 struct Ring {
     static constexpr uint kWeightsAt = kStages * kInputBytes;
     static constexpr uint kPartialsAt = kWeightsAt + (kResident ? kChunks : kStages) * kWeightBytes;
-    static constexpr uint kBarriersAt = kPartialsAt + kPartialBytes;
+    static constexpr uint kChainAt = kPartialsAt + kPartialBytes;
+    static constexpr uint kBarriersAt = kChainAt + kChainBytes;
 
     static uint start() { return shared_address(shared_memory); }
     static uint input(uint position) { return start() + position % kStages * kInputBytes; }

@@ -9,15 +9,36 @@ struct Team {
     void run() const {
         wait_for_earlier_kernels();
         for (uint count = number; share.first_tile + count * kLanes < kTiles; count += kTeams) {
-            Epilogue epilogue{b, share, Tile(share.first_tile + count * kLanes), first_slab};
+            Epilogue<0> epilogue{b, share, Tile(share.first_tile + count * kLanes), first_slab};
             epilogue.prefetch();
-            Sums sums = {};
+            Sums<kColumns> sums = {};
             multiply(sums, count);
-            if (gather_parts(sums)) epilogue.finish(sums);
+            if (gather_parts(sums)) finish(epilogue, sums);
         }
     }
 
 private:
+    // Runs a layer's store hook, and then the rest of the chain.
+    template <int Number>
+    void finish(Epilogue<Number>& epilogue, Sums<Layer<Number>::kColumns>& sums) const {
+        epilogue.finish(sums);
+        if constexpr (Number + 1 < kLayers) {
+            constexpr int depth = Layer<Number>::kColumns;
+            using Next = Layer<Number + 1>;
+            Operand<depth> left;
+#pragma unroll
+            for (uint i = 0; i < kOwnSlabs * depth / 4; ++i) {
+                const float* pair = &sums[i / (depth / 4)][i % (depth / 4) * 2];
+                left[i / (depth / 4)][i % (depth / 4)] = narrow_pair(Element{}, pair[0], pair[1]);
+            }
+            Epilogue<Number + 1> next{b, share, epilogue.tile, first_slab};
+            next.prefetch();
+            Sums<Next::kColumns> next_sums = {};
+            Multiplier::multiply_operand<depth, Next::kColumns>(next_sums, left, Ring::start() + Ring::kChainAt + Next::kWeightsAt);
+            finish(next, next_sums);
+        }
+    }
+
     static void signal(Barrier barrier) {
         __syncwarp();
         if (threadIdx.x % 32 == 0) barrier.arrive();
@@ -25,7 +46,7 @@ private:
 
     // `count` is the tile's place among this block's. Teams start in turn, which keeps each from waiting for a stage a
     // whole phase early.
-    void multiply(Sums& sums, uint count) const {
+    void multiply(Sums<kColumns>& sums, uint count) const {
         constexpr uint lag = Multiplier::kIsAsynchronous ? 1 : 0;
         if (kTeams > 1 && count > 0) Ring::turn(number).wait((count - 1) / kTeams);
         Multiplier::pin(sums);
@@ -44,10 +65,10 @@ private:
 
     // The blocks of a cluster each have part of one tile's depth. Each warp's sums go to one of the blocks, whose
     // warp of the same number adds them in a fixed order. Gives whether this warp is such a one.
-    bool gather_parts(Sums& sums) const {
+    bool gather_parts(Sums<kColumns>& sums) const {
 #if __CUDA_ARCH__ >= 900
         if constexpr (kParts > 1) {
-            constexpr uint quads = sizeof(Sums) / sizeof(float4);
+            constexpr uint quads = sizeof(sums) / sizeof(float4);
             const uint warp = threadIdx.x / 32;
             const auto place = [&](uint part, uint quad) {
                 return Ring::kPartialsAt + (((warp / kParts * kParts + part) * quads + quad) * 32 + threadIdx.x % 32) * 16;
@@ -74,7 +95,7 @@ private:
         return true;
     }
 
-    static float* four(Sums& sums, uint quad) { return &sums[quad / (kColumns / 8)][quad % (kColumns / 8) * 4]; }
+    static float* four(Sums<kColumns>& sums, uint quad) { return &sums[quad / (kColumns / 8)][quad % (kColumns / 8) * 4]; }
 };
 
 extern "C" __global__ void __launch_bounds__(kTeams * kTeamWarps * 32 + kLoaders, kBlocksAtOnce) ferrule_kernel(const __grid_constant__ Buffers b) {

@@ -5,7 +5,7 @@ struct Multiplier {
     // The multiplications of a chunk may still run when `multiply` returns.
     static constexpr bool kIsAsynchronous = true;
 
-    static void multiply(Sums& sums, uint input, uint weights, uint first_slab) {
+    static void multiply(Sums<kColumns>& sums, uint input, uint weights, uint first_slab) {
         const uint64_t weights_descriptor = descriptor(1, 128, kColumns * 16);
         const uint left = field(input + Tile::operand_offset(first_slab, 0, 0));
         fence_async();
@@ -21,15 +21,32 @@ struct Multiplier {
         asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
     }
 
+    template <int Depth, int Columns>
+    static void multiply_operand(Sums<Columns>& sums, const Operand<Depth>& left, uint weights) {
+        pin(sums);
+        asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+#pragma unroll
+        for (uint step = 0; step < Depth / 16; ++step) {
+#pragma unroll
+            for (uint slab = 0; slab < kOwnSlabs; ++slab) {
+                wgmma(sums[slab], &left[slab][4 * step], at(descriptor(1, 128, Columns * 16), field(weights) + 2 * step * Columns));
+            }
+        }
+        asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+        wait_for_all(sums);
+    }
+
     static void wait_for_previous_chunk() { asm volatile("wgmma.wait_group.sync.aligned 1;" ::: "memory"); }
 
-    static void wait_for_all(Sums& sums) {
+    template <class Array>
+    static void wait_for_all(Array& sums) {
         asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
         pin(sums);
     }
 
     // Keeps the compiler from moving a use of the sums across an instruction that it does not know to touch them.
-    static void pin(Sums& sums) {
+    template <class Array>
+    static void pin(Array& sums) {
 #pragma unroll
         for (auto& slab : sums) {
 #pragma unroll

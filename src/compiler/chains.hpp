@@ -1,0 +1,11 @@
+#pragma once
+
+#include "compiler/schedule.hpp"
+#include "compiler/target.hpp"
+
+namespace ferrule::compiler {
+
+/// Joins neighbouring contractions into chains wherever a provider can run them without storing what lies between.
+std::vector<Task> join_chains(std::vector<Task> tasks, const Tensors& tensors, const Target& target);
+
+}  // namespace ferrule::compiler
