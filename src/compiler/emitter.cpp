@@ -36,12 +36,14 @@ Coordinates operand_coordinates(const ir::Graph& graph, const ir::Node& node, Co
 /// The element that a position outside [0, extent) repeats.
 Index fold_inside(const Index& position, std::int64_t extent, ir::PadMode mode) {
     if (extent == 1) return 0;
-    if (mode == ir::PadMode::edge) return Index::min(Index::max(position, 0), extent - 1);
+    // The closing remainders change no value. They state a range that `min` hides, so that a reshape further on
+    // cancels.
+    if (mode == ir::PadMode::edge) return Index::min(Index::max(position, 0), extent - 1) % extent;
     if (mode == ir::PadMode::wrap) return position % extent;
     const bool repeats_edge = mode == ir::PadMode::symmetric;
     const std::int64_t period = 2 * (repeats_edge ? extent : extent - 1);
     const Index phase = position % period;
-    return Index::min(phase, Index(repeats_edge ? period - 1 : period) - phase);
+    return Index::min(phase, Index(repeats_edge ? period - 1 : period) - phase) % extent;
 }
 
 }  // namespace
