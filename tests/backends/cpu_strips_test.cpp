@@ -134,7 +134,7 @@ TEST(CpuStrips, LongSumsDoNotDrift) {
 }
 
 TEST(CpuStrips, VectorMathHoldsOverTheWholeRange) {
-    std::vector<float> x{0, INFINITY, -INFINITY, NAN, 88.5F, 89, -1, -0.9995F};
+    std::vector<float> x{0, INFINITY, -INFINITY, NAN, 88.5F, 89, -87, -100, -1, -0.9995F};
     for (int step = -1400; step < 1270; ++step) {
         x.push_back(std::exp2(static_cast<float>(step) / 10));
         x.push_back(-x.back());

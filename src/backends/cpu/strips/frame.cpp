@@ -100,6 +100,7 @@ void Frame::ramp(const Pass& pass, std::int64_t* out) const {
     out[0] = at_origin(pass.index);
     std::int64_t made = 1;
     for (int dimension = last; dimension >= 0; --dimension) {
+        if (size[dimension] == 1) continue;
         const std::int64_t step = pass.index.steps[dimension];
         for (std::int64_t i = 0; i < made; ++i) {
             const std::int64_t start = out[i];
@@ -127,7 +128,7 @@ std::byte* Frame::load(const Pass& pass, std::byte* out) const {
     Move move = plan_move(pass, out, pass.dimensions);
     const std::int64_t points = product(move.size);
     const bool any = clip(pass, move);
-    if (!any || product(move.size) != points) std::memset(out, 0, points * pass.element_bytes);
+    if (!any || product(move.size) != points) fill(pass.move, out, points, pass.bits);
     if (!any) return out;
     simplify(move);
     // What lies in memory just as it would in the strip is used where it is.
@@ -164,7 +165,15 @@ std::pair<std::byte*, std::int64_t> Frame::locate(int slot, const Linear& index)
 
 Move Frame::plan_move(const Pass& pass, std::byte* strip, DimensionSet dimensions) const {
     const auto [memory, offset] = locate(pass.slot, pass.index);
-    Move move{size_of(pass.dimensions), strip, strides_of(dimensions), memory, offset, pass.index.steps, nullptr, {}};
+    Move move{size_of(pass.dimensions),
+              strip,
+              strides_of(dimensions),
+              memory,
+              offset,
+              pass.index.steps,
+              nullptr,
+              {},
+              pass.bits};
     if (const int table = pass.operands[1]; table >= 0) {
         move.table = reinterpret_cast<const std::int64_t*>(values_[table]);
         move.table_strides = strides_of(routine_.passes[table].dimensions);

@@ -46,7 +46,7 @@ ScanLoop scan_loop(Op op, DType type, Totals totals);
 inline constexpr int strip_rank = 4;
 using StripShape = std::array<std::int64_t, strip_rank>;
 
-/// An entry of `Move::table` that stands for no element: a load gives 0, and a store does nothing.
+/// An entry of `Move::table` that stands for no element: a load gives the padding, and a store does nothing.
 inline constexpr std::int64_t no_element = INT64_MIN;
 
 /// A copy between a strip and memory. Strides are in elements.
@@ -60,12 +60,18 @@ struct Move {
     /// Further offsets into memory, or null.
     const std::int64_t* table;
     StripShape table_strides;
+    std::uint64_t padding = 0;
 };
 
 using MoveLoop = void (*)(const Move& move);
 
 MoveLoop load_loop(std::size_t element_bytes);
 MoveLoop store_loop(std::size_t element_bytes);
+
+/// Sets `count` elements to the first bytes of `bits`, using the load loop for their size.
+inline void fill(MoveLoop load, std::byte* out, std::int64_t count, std::uint64_t bits) {
+    load({{1, 1, 1, count}, out, {0, 0, 0, 1}, reinterpret_cast<std::byte*>(&bits), 0, {}, nullptr, {}});
+}
 
 /// The loops that have a vector form. Each gives null for the others, which `scalar_loops.cpp` supplies.
 namespace vectorized {

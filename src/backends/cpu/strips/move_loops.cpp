@@ -1,4 +1,4 @@
-#include <utility>
+#include <cstring>
 
 #include "backends/cpu/strips/loops.hpp"
 
@@ -20,10 +20,12 @@ HWY_INLINE void copy_run(T* to, std::int64_t to_step, const T* from, std::int64_
     const auto lanes = static_cast<std::int64_t>(hn::Lanes(d));
     const std::int64_t last = count - lanes;
     if (last >= 0 && to_step == 1 && from_step == 1) {
+#pragma GCC unroll 2
         for (std::int64_t i = 0; i < last; i += lanes) hn::StoreU(hn::LoadU(d, from + i), d, to + i);
         hn::StoreU(hn::LoadU(d, from + last), d, to + last);
     } else if (last >= 0 && to_step == 1 && from_step == 0) {
         const auto value = hn::Set(d, *from);
+#pragma GCC unroll 2
         for (std::int64_t i = 0; i < last; i += lanes) hn::StoreU(value, d, to + i);
         hn::StoreU(value, d, to + last);
     } else {
@@ -43,19 +45,19 @@ struct Run {
 };
 
 template <class T, bool loads>
-HWY_INLINE void move_run(const Run& run, T* strip, T* memory, std::int64_t offset, const std::int64_t* table) {
-    static constexpr T zero = 0;
+HWY_INLINE void move_run(const Run& run, T* strip, T* memory, std::int64_t offset, const std::int64_t* table,
+                         T padding) {
     if (run.table_step != 0) {
         for (std::int64_t i = 0; i < run.count; ++i, strip += run.strip_step, offset += run.memory_step) {
             const std::int64_t entry = table[i * run.table_step];
             if constexpr (loads) {
-                *strip = entry == no_element ? zero : memory[offset + entry];
+                *strip = entry == no_element ? padding : memory[offset + entry];
             } else if (entry != no_element) {
                 memory[offset + entry] = *strip;
             }
         }
     } else if (*table == no_element) {
-        if constexpr (loads) copy_run(strip, run.strip_step, &zero, 0, run.count);
+        if constexpr (loads) copy_run(strip, run.strip_step, &padding, 0, run.count);
     } else if constexpr (loads) {
         copy_run(strip, run.strip_step, memory + (offset + *table), run.memory_step, run.count);
     } else {
@@ -77,6 +79,8 @@ void move_all(const Move& move) {
     // Hardware does not foresee short runs with gaps between them, so fetch those of the strip that is likely next.
     const bool looks_ahead =
         loads && run.memory_step == 1 && run.table_step == 0 && rows.count > 1 && rows.memory_step > run.count;
+    T padding = 0;
+    std::memcpy(&padding, &move.padding, sizeof padding);
     auto* const memory = reinterpret_cast<T*>(move.memory);
     for (std::int64_t i = 0; i < move.size[0]; ++i) {
         for (std::int64_t j = 0; j < move.size[1]; ++j) {
@@ -87,7 +91,7 @@ void move_all(const Move& move) {
             for (std::int64_t row = 0; row < rows.count; ++row) {
                 if (looks_ahead && *table != no_element)
                     prefetch(memory, offset + *table + (rows.count * rows.memory_step), run.count);
-                move_run<T, loads>(run, strip, memory, offset, table);
+                move_run<T, loads>(run, strip, memory, offset, table, padding);
                 strip += rows.strip_step;
                 offset += rows.memory_step;
                 table += rows.table_step;

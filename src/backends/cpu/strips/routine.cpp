@@ -15,25 +15,31 @@ using kernel::Index;
 /// Turns instructions into passes. Whatever is not linear in an index or guard becomes passes over i64 values.
 class Lowering {
 public:
-    Lowering(Routine& routine, AxisSet argument_axes) : routine_(routine), argument_axes_(argument_axes) {}
+    Lowering(const kernel::Kernel& kernel, Routine& routine, AxisSet argument_axes)
+        : kernel_(kernel), routine_(routine), argument_axes_(argument_axes), values_(kernel.code.size(), -1) {}
 
-    void lower(const kernel::Kernel& kernel) {
-        for (const kernel::Instruction& instruction : kernel.code) values_.push_back(lower(instruction));
-        for (const kernel::Store& store : kernel.stores) {
-            const int value = convert(values_[store.value], store.type);
+    void run() {
+        for (const kernel::Store& store : kernel_.stores) {
+            const int value = convert(value_of(store.value), store.type);
             Pass pass = access(Pass::Kind::store, store);
             pass.operands[0] = value;
             pass.move = store_loop(size_of(store.type));
             add(std::move(pass));
         }
-        for (const kernel::Id result : kernel.results) {
-            routine_.results.push_back(spread(values_[result], dimensions_of(~AxisSet{0})));
+        for (const kernel::Id result : kernel_.results) {
+            routine_.results.push_back(spread(value_of(result), dimensions_of(~AxisSet{0})));
         }
     }
 
 private:
+    using Kind = kernel::Instruction::Kind;
+
+    int value_of(kernel::Id id) {
+        if (values_[id] < 0) values_[id] = lower(kernel_.code[id]);
+        return values_[id];
+    }
+
     int lower(const kernel::Instruction& instruction) {
-        using Kind = kernel::Instruction::Kind;
         const DType held = held_type(instruction.type);
         switch (instruction.kind) {
         case Kind::constant: return constant(instruction.constant.to(held));
@@ -41,18 +47,35 @@ private:
         case Kind::condition: return all_hold(instruction.guard.conditions());
         case Kind::argument:
             return add({.kind = Pass::Kind::argument, .type = held, .axes = argument_axes_, .slot = instruction.slot});
-        case Kind::load: {
-            Pass pass = access(Pass::Kind::load, instruction);
-            pass.move = load_loop(size_of(instruction.type));
-            return convert(add(std::move(pass)), held);
-        }
+        case Kind::load: return load(instruction, Scalar::of(instruction.type, 0));
         default: break;
         }
+        if (is_padded_load(instruction)) {
+            return load(kernel_.code[instruction.operand_ids[1]], kernel_.code[instruction.operand_ids[2]].constant);
+        }
         std::array<int, 3> operands{-1, -1, -1};
-        std::ranges::transform(instruction.operands(), operands.begin(), [&](kernel::Id id) { return values_[id]; });
+        std::ranges::transform(instruction.operands(), operands.begin(), [&](kernel::Id id) { return value_of(id); });
         if (instruction.op == Op::cast) return convert(convert(operands[0], instruction.type), held);
         if (instruction.op == Op::bit_not) return map(map_loop(Op::bit_not, instruction.type), held, operands);
         return map(instruction.op, operands[0], operands[1], operands[2]);
+    }
+
+    /// True for a choice between a load and a constant by the load's own guard.
+    bool is_padded_load(const kernel::Instruction& instruction) const {
+        if (instruction.op != Op::select) return false;
+        const auto operand = [&](int i) -> const kernel::Instruction& {
+            return kernel_.code[instruction.operand_ids[i]];
+        };
+        return operand(0).kind == Kind::condition && operand(1).kind == Kind::load &&
+               operand(2).kind == Kind::constant && operand(0).guard == operand(1).guard &&
+               operand(1).type == operand(2).type;
+    }
+
+    int load(const kernel::Instruction& instruction, Scalar padding) {
+        Pass pass = access(Pass::Kind::load, instruction);
+        pass.move = load_loop(size_of(instruction.type));
+        padding.store(reinterpret_cast<std::byte*>(&pass.bits));
+        return convert(add(std::move(pass)), held_type(instruction.type));
     }
 
     const Pass& at(int value) const { return routine_.passes[value]; }
@@ -156,7 +179,7 @@ private:
     }
 
     int evaluate(const Atom& atom) {
-        if (atom.kind == Atom::Kind::value) return values_[atom.number];
+        if (atom.kind == Atom::Kind::value) return value_of(static_cast<kernel::Id>(atom.number));
         if (const auto known = atoms_.find(atom.hash); known != atoms_.end()) return known->second;
         Op op = atom.kind == Atom::Kind::quotient ? Op::div : Op::rem;
         if (atom.kind == Atom::Kind::positive) op = Op::max;
@@ -205,9 +228,10 @@ private:
         return pass;
     }
 
+    const kernel::Kernel& kernel_;
     Routine& routine_;
     AxisSet argument_axes_;
-    /// The pass that gives each instruction's value.
+    /// The pass that gives each instruction's value, or -1 until something needs it.
     std::vector<int> values_;
     std::map<std::pair<DType, std::uint64_t>, int> constants_;
     std::map<std::pair<int, DimensionSet>, int> spreads_;
@@ -278,7 +302,7 @@ Routine::Routine(const kernel::Kernel& kernel, Shape size, AxisSet argument_axes
         if (strip[axis] > 1) axis_of.at(--unused) = axis;
         if (fastest == 0 && strip[axis] < kernel.extents[axis]) fastest = AxisSet{1} << axis;
     }
-    Lowering(*this, argument_axes).lower(kernel);
+    Lowering(kernel, *this, argument_axes).run();
     if (kernel.stores.size() == 1 && results.empty()) join_copy(passes);
     assign_places(*this, fastest == 0 ? ~AxisSet{0} : fastest);
 }

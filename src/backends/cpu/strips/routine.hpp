@@ -32,7 +32,7 @@ struct Pass {
         ramp,      ///< `index`, as i64
         map,       ///< `loop` of the operands, which have the same dimensions
         spread,    ///< operand 0, repeated along the dimensions that it lacks
-        load,      ///< buffer `slot` at `index` plus operand 1, if there is one; 0 where one of `bounds` is negative
+        load,      ///< buffer `slot` at `index` plus operand 1, if there is one; `bits` where a bound is negative
         store,     ///< writes operand 0 likewise
         copy,      ///< a load without bounds, straight into buffer `target_slot` at `target`
     };

@@ -90,8 +90,7 @@ Combiner::Combiner(Op op, DType type, Totals totals)
 }
 
 void Combiner::reset(std::byte* totals, std::int64_t count) const {
-    std::uint64_t value = identity_;
-    fill_({{1, 1, 1, count}, totals, {0, 0, 0, 1}, reinterpret_cast<std::byte*>(&value), 0, {}, nullptr, {}});
+    fill(fill_, totals, count, identity_);
 }
 
 }  // namespace ferrule::cpu

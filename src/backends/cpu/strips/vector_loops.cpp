@@ -1,5 +1,6 @@
 #include <array>
 #include <cfloat>
+#include <numbers>
 
 #include "backends/cpu/strips/loops.hpp"
 #include "backends/cpu/strips/scalar_ops.hpp"
@@ -56,7 +57,7 @@ HWY_INLINE V arithmetic(V a, V b) {
 template <Op op, class T>
 void map(std::int64_t count, void* out, const void* a, const void* b, const void* /*c*/) {
     const void* second = op < Op::add ? a : b;
-#pragma GCC unroll 2
+#pragma GCC unroll 4
     for (std::int64_t i = 0; i < count; i += lanes<T>) {
         store<T>(arithmetic<op>(load<T>(a, i), load<T>(second, i)), out, i);
     }
@@ -90,6 +91,22 @@ HWY_INLINE Floats polynomial(Floats x, const std::array<float, 7>& coefficients)
     return sum;
 }
 
+/// For results that are normal numbers: 2ⁿ times a least-squares fit of eʳ, where x = n log 2 + r.
+HWY_INLINE Floats exponential(Floats x) {
+    static constexpr std::array<float, 7> fit{
+        0.0013946155F, 0.00836911945F, 0.0416662687F, 0.166665165F, 0.500000008F, 1, 1};
+    // Adding this rounds to an integer, which then lies in the lowest bits.
+    const Floats shift = splat(0x1.8p23F);
+    const Floats shifted = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), shift);
+    const Floats n = hn::Sub(shifted, shift);
+    constexpr float head = 355.0F / 512;
+    constexpr auto tail = static_cast<float>(std::numbers::ln2 - head);
+    const Floats r = hn::NegMulAdd(n, splat(tail), hn::NegMulAdd(n, splat(head), x));
+    const Tag<std::uint32_t> bits;
+    const auto exponent = hn::ShiftLeft<23>(hn::BitCast(bits, shifted));
+    return hn::BitCast(Tag<float>{}, hn::Add(hn::BitCast(bits, polynomial(r, fit)), exponent));
+}
+
 /// Least-squares fits at Chebyshev nodes: of erf(x) / x in x² below 1, and of log(erfc(x)) in x - 1 from there to 4.
 HWY_INLINE Floats error_function(Floats x) {
     static constexpr std::array<float, 7> near{7.88249712e-05F, -0.0008018855F, 0.00518931194F, -0.0268543288F,
@@ -98,7 +115,7 @@ HWY_INLINE Floats error_function(Floats x) {
                                               -0.843135298F,   -2.63896555F,    -1.84960553F};
     const Floats one = splat(1);
     const Floats magnitude = hn::Min(hn::Abs(x), splat(4));
-    const Floats tail = hn::Exp(Tag<float>{}, polynomial(hn::Sub(magnitude, one), far));
+    const Floats tail = exponential(polynomial(hn::Sub(magnitude, one), far));
     return hn::IfThenElse(hn::Lt(magnitude, one), hn::Mul(x, polynomial(hn::Mul(x, x), near)),
                           hn::CopySign(hn::Sub(one, tail), x));
 }
@@ -106,7 +123,7 @@ HWY_INLINE Floats error_function(Floats x) {
 /// Where `approximate` is good to a few units in the last place.
 constexpr std::array<float, 2> domain(Op op) {
     switch (op) {
-    case Op::exp: return {-INFINITY, 88};
+    case Op::exp: return {-87, 88};
     case Op::expm1: return {-80, 80};
     case Op::log: return {FLT_MIN, FLT_MAX};
     case Op::log1p: return {-0.999F, 1e30F};
@@ -119,11 +136,7 @@ constexpr std::array<float, 2> domain(Op op) {
 template <Op op>
 HWY_INLINE Floats approximate(Floats x) {
     const Tag<float> d;
-    // Masked attention scores are hugely negative. They give 0 without a slow trip through subnormal numbers.
-    if constexpr (op == Op::exp) {
-        const auto vanishes = hn::Lt(x, splat(-104));
-        return hn::IfThenZeroElse(vanishes, hn::Exp(d, hn::IfThenZeroElse(vanishes, x)));
-    }
+    if constexpr (op == Op::exp) return exponential(x);
     if constexpr (op == Op::expm1) return hn::Expm1(d, x);
     if constexpr (op == Op::log) return hn::Log(d, x);
     if constexpr (op == Op::log1p) return hn::Log1p(d, x);
@@ -140,9 +153,16 @@ void transcendental(std::int64_t count, void* out, const void* a, const void* /*
     constexpr float highest = domain(op)[1];
     for (std::int64_t i = 0; i < count; i += lanes<float>) {
         const Floats x = load<float>(a, i);
-        store<float>(approximate<op>(x), out, i);
-        if (HWY_LIKELY(hn::AllTrue(Tag<float>{}, hn::And(hn::Ge(x, splat(lowest)), hn::Le(x, splat(highest))))))
-            continue;
+        Floats y = approximate<op>(x);
+        auto is_done = hn::And(hn::Ge(x, splat(lowest)), hn::Le(x, splat(highest)));
+        if constexpr (op == Op::exp) {
+            // Masked attention scores are too common to leave to the C library.
+            const auto vanishes = hn::Lt(x, splat(-104));
+            y = hn::IfThenZeroElse(vanishes, y);
+            is_done = hn::Or(is_done, vanishes);
+        }
+        store<float>(y, out, i);
+        if (HWY_LIKELY(hn::AllTrue(Tag<float>{}, is_done))) continue;
         std::array<float, lanes<float>> values{};
         store<float>(x, values.data(), 0);
         float* result = static_cast<float*>(out) + i;
@@ -204,6 +224,7 @@ void fold_rows(std::int64_t rows, std::int64_t columns, const void* terms, void*
 
 template <Op op, class T>
 void fold_columns(std::int64_t rows, std::int64_t columns, const void* terms, void* totals) {
+    if (rows == 1) return map<op, T>(columns, totals, totals, terms, nullptr);
     for (std::int64_t i = 0; i < columns; i += lanes<T>) {
         const auto folded = fold_vectors<op>(static_cast<const T*>(terms) + i, rows, columns);
         store<T>(arithmetic<op>(load<T>(totals, i), folded), totals, i);
