@@ -50,7 +50,7 @@ TEST(CpuStrips, TransposesAndBroadcasts) {
 }
 
 TEST(CpuStrips, FollowsGuardsAndQuotients) {
-    for (const Shape& shape : {Shape{41, 37, 3}, Shape{9, 50, 70}, Shape{3, 7, 1500}}) {
+    for (const Shape& shape : {Shape{41, 37, 3}, Shape{9, 50, 70}, Shape{3, 7, 1500}, Shape{2, 9000, 2}}) {
         const std::int64_t count = element_count(shape);
         const std::vector<float> x = random_floats(count, 2);
         Builder b(shape);

@@ -84,6 +84,9 @@ void Frame::execute(const Pass& pass, std::byte*& value, std::span<std::byte* co
     case Pass::Kind::constant: std::memcpy(value, &pass.bits, sizeof pass.bits); break;
     case Pass::Kind::argument: value = arguments[pass.slot]; break;
     case Pass::Kind::ramp: ramp(pass, reinterpret_cast<std::int64_t*>(value)); break;
+    case Pass::Kind::table:
+        value = reinterpret_cast<std::byte*>(const_cast<std::int64_t*>(&pass.table[origin_[pass.slot]]));
+        break;
     case Pass::Kind::map:
         pass.loop(product(size_of(pass.dimensions)), value, operand(0), operand(1), operand(2));
         break;

@@ -3,240 +3,13 @@
 #include <algorithm>
 #include <map>
 
+#include "backends/cpu/strips/lowering.hpp"
 #include "base/math.hpp"
 
 namespace ferrule::cpu {
 namespace {
 
-using kernel::Atom;
 using kernel::AxisSet;
-using kernel::Index;
-
-/// Turns instructions into passes. Whatever is not linear in an index or guard becomes passes over i64 values.
-class Lowering {
-public:
-    Lowering(const kernel::Kernel& kernel, Routine& routine, AxisSet argument_axes)
-        : kernel_(kernel), routine_(routine), argument_axes_(argument_axes), values_(kernel.code.size(), -1) {}
-
-    void run() {
-        for (const kernel::Store& store : kernel_.stores) {
-            const int value = convert(value_of(store.value), store.type);
-            Pass pass = access(Pass::Kind::store, store);
-            pass.operands[0] = value;
-            pass.move = store_loop(size_of(store.type));
-            add(std::move(pass));
-        }
-        for (const kernel::Id result : kernel_.results) {
-            routine_.results.push_back(spread(value_of(result), dimensions_of(~AxisSet{0})));
-        }
-    }
-
-private:
-    using Kind = kernel::Instruction::Kind;
-
-    int value_of(kernel::Id id) {
-        if (values_[id] < 0) values_[id] = lower(kernel_.code[id]);
-        return values_[id];
-    }
-
-    int lower(const kernel::Instruction& instruction) {
-        const DType held = held_type(instruction.type);
-        switch (instruction.kind) {
-        case Kind::constant: return constant(instruction.constant.to(held));
-        case Kind::index: return evaluate(instruction.index);
-        case Kind::condition: return all_hold(instruction.guard.conditions());
-        case Kind::argument:
-            return add({.kind = Pass::Kind::argument, .type = held, .axes = argument_axes_, .slot = instruction.slot});
-        case Kind::load: return load(instruction, Scalar::of(instruction.type, 0));
-        default: break;
-        }
-        if (is_padded_load(instruction)) {
-            return load(kernel_.code[instruction.operand_ids[1]], kernel_.code[instruction.operand_ids[2]].constant);
-        }
-        std::array<int, 3> operands{-1, -1, -1};
-        std::ranges::transform(instruction.operands(), operands.begin(), [&](kernel::Id id) { return value_of(id); });
-        if (instruction.op == Op::cast) return convert(convert(operands[0], instruction.type), held);
-        if (instruction.op == Op::bit_not) return map(map_loop(Op::bit_not, instruction.type), held, operands);
-        return map(instruction.op, operands[0], operands[1], operands[2]);
-    }
-
-    /// True for a choice between a load and a constant by the load's own guard.
-    bool is_padded_load(const kernel::Instruction& instruction) const {
-        if (instruction.op != Op::select) return false;
-        const auto operand = [&](int i) -> const kernel::Instruction& {
-            return kernel_.code[instruction.operand_ids[i]];
-        };
-        return operand(0).kind == Kind::condition && operand(1).kind == Kind::load &&
-               operand(2).kind == Kind::constant && operand(0).guard == operand(1).guard &&
-               operand(1).type == operand(2).type;
-    }
-
-    int load(const kernel::Instruction& instruction, Scalar padding) {
-        Pass pass = access(Pass::Kind::load, instruction);
-        pass.move = load_loop(size_of(instruction.type));
-        padding.store(reinterpret_cast<std::byte*>(&pass.bits));
-        return convert(add(std::move(pass)), held_type(instruction.type));
-    }
-
-    const Pass& at(int value) const { return routine_.passes[value]; }
-
-    DimensionSet dimensions_of(AxisSet axes) const {
-        DimensionSet set = 0;
-        for (unsigned dimension = 0; dimension < strip_rank; ++dimension) {
-            const int axis = routine_.axis_of[dimension];
-            if (axis >= 0 && (axes & (AxisSet{1} << axis)) != 0) set |= 1U << dimension;
-        }
-        return set;
-    }
-
-    int add(Pass pass) {
-        for (const int operand : pass.operands) {
-            if (operand < 0) continue;
-            pass.axes |= at(operand).axes;
-            pass.dimensions |= at(operand).dimensions;
-        }
-        pass.dimensions |= dimensions_of(pass.axes);
-        pass.element_bytes = size_of(pass.type);
-        routine_.passes.push_back(std::move(pass));
-        return static_cast<int>(routine_.passes.size()) - 1;
-    }
-
-    int constant(Scalar value) {
-        Pass pass{.kind = Pass::Kind::constant, .type = value.type()};
-        value.store(reinterpret_cast<std::byte*>(&pass.bits));
-        const auto [entry, fresh] = constants_.try_emplace({pass.type, pass.bits});
-        if (fresh) entry->second = add(std::move(pass));
-        return entry->second;
-    }
-
-    int integer(std::int64_t value) { return constant(Scalar::of(i64, value)); }
-
-    int spread(int value, DimensionSet dimensions) {
-        if (at(value).dimensions == dimensions) return value;
-        const auto [entry, fresh] = spreads_.try_emplace({value, dimensions});
-        if (fresh) {
-            entry->second = add({.kind = Pass::Kind::spread,
-                                 .type = at(value).type,
-                                 .operands = {value, -1, -1},
-                                 .dimensions = dimensions,
-                                 .move = load_loop(at(value).element_bytes)});
-        }
-        return entry->second;
-    }
-
-    int map(MapLoop loop, DType type, std::array<int, 3> operands) {
-        DimensionSet dimensions = 0;
-        for (const int operand : operands) dimensions |= operand < 0 ? 0 : at(operand).dimensions;
-        for (int& operand : operands) operand = operand < 0 ? operand : spread(operand, dimensions);
-        return add({.kind = Pass::Kind::map, .type = type, .operands = operands, .loop = loop});
-    }
-
-    int map(Op op, int a, int b, int c = -1) {
-        const DType type = at(op == Op::select ? b : a).type;
-        return map(map_loop(op, type), is_comparison(op) ? held_type(boolean) : type, {a, b, c});
-    }
-
-    int convert(int value, DType type) {
-        return at(value).type == type ? value : map(convert_loop(at(value).type, type), type, {value, -1, -1});
-    }
-
-    /// The constant and the plain axes of an index. Adds those axes to `axes`.
-    Linear linear_part(const Index& index, AxisSet& axes) const {
-        Linear linear{index.constant(), {}, {}};
-        for (const auto& [factor, atom] : index.terms()) {
-            if (atom->kind != Atom::Kind::axis) continue;
-            linear.terms.emplace_back(atom->number, factor);
-            axes |= atom->axes;
-            for (int dimension = 0; dimension < strip_rank; ++dimension) {
-                if (routine_.axis_of[dimension] == atom->number) linear.steps[dimension] = factor;
-            }
-        }
-        return linear;
-    }
-
-    /// The sum of the other terms, or -1 if there are none.
-    int other_terms(const Index& index) {
-        std::vector<int> terms;
-        for (const auto& [factor, atom] : index.terms()) {
-            if (atom->kind == Atom::Kind::axis) continue;
-            const int value = evaluate(*atom);
-            terms.push_back(factor == 1 ? value : map(Op::mul, value, integer(factor)));
-        }
-        // Terms along the same dimensions are added before they are spread.
-        std::ranges::stable_sort(terms, {}, [&](int term) { return at(term).dimensions; });
-        int sum = -1;
-        for (const int term : terms) sum = sum < 0 ? term : map(Op::add, sum, term);
-        return sum;
-    }
-
-    int evaluate(const Index& index) {
-        Pass ramp{.kind = Pass::Kind::ramp, .type = i64};
-        ramp.index = linear_part(index, ramp.axes);
-        const int rest = other_terms(index);
-        if (rest >= 0 && ramp.axes == 0 && index.constant() == 0) return rest;
-        const int linear = add(std::move(ramp));
-        return rest < 0 ? linear : map(Op::add, linear, rest);
-    }
-
-    int evaluate(const Atom& atom) {
-        if (atom.kind == Atom::Kind::value) return value_of(static_cast<kernel::Id>(atom.number));
-        if (const auto known = atoms_.find(atom.hash); known != atoms_.end()) return known->second;
-        Op op = atom.kind == Atom::Kind::quotient ? Op::div : Op::rem;
-        if (atom.kind == Atom::Kind::positive) op = Op::max;
-        const int operand = evaluate(atom.operand);
-        return atoms_[atom.hash] = map(op, operand, integer(op == Op::max ? 0 : atom.number));
-    }
-
-    int all_hold(const std::vector<Index>& conditions) {
-        int all = -1;
-        for (const Index& condition : conditions) {
-            const int value = evaluate(condition);
-            const int holds = map(Op::less_equal, integer(0), value);
-            all = all < 0 ? holds : map(Op::bit_and, all, holds);
-        }
-        return all;
-    }
-
-    bool is_bound(const Index& condition) const {
-        const auto is_axis = [](const Index::Term& term) { return term.atom->kind == Atom::Kind::axis; };
-        const DimensionSet dimensions = dimensions_of(condition.axes());
-        return std::ranges::all_of(condition.terms(), is_axis) && (dimensions & (dimensions - 1)) == 0;
-    }
-
-    /// `source` is a load or a store.
-    template <class Access>
-    Pass access(Pass::Kind kind, const Access& source) {
-        Pass pass{.kind = kind, .type = source.type, .slot = source.slot};
-        pass.index = linear_part(source.index, pass.axes);
-        // A tile's contents change with every axis, also with those that its index leaves out.
-        if (source.slot == tile_slot) pass.axes = ~AxisSet{0};
-        int table = other_terms(source.index);
-        std::vector<Index> others;
-        for (const Index& condition : source.guard.conditions()) {
-            if (is_bound(condition)) {
-                pass.bounds.push_back(linear_part(condition, pass.axes));
-            } else {
-                others.push_back(condition);
-            }
-        }
-        if (!others.empty()) {
-            const int inside = all_hold(others);
-            const int offsets = table < 0 ? integer(0) : table;
-            table = map(Op::select, inside, offsets, integer(no_element));
-        }
-        pass.operands[1] = table;
-        return pass;
-    }
-
-    const kernel::Kernel& kernel_;
-    Routine& routine_;
-    AxisSet argument_axes_;
-    /// The pass that gives each instruction's value, or -1 until something needs it.
-    std::vector<int> values_;
-    std::map<std::pair<DType, std::uint64_t>, int> constants_;
-    std::map<std::pair<int, DimensionSet>, int> spreads_;
-    std::map<std::uint64_t, int> atoms_;
-};
 
 /// Joins the last two passes if they only move data, so that it does not stop in the strip on its way.
 void join_copy(std::vector<Pass>& passes) {
@@ -252,7 +25,7 @@ void join_copy(std::vector<Pass>& passes) {
 }
 
 std::size_t result_bytes(const Routine& routine, const Pass& pass) {
-    if (pass.writes() || pass.kind == Pass::Kind::argument) return 0;
+    if (pass.writes() || pass.kind == Pass::Kind::argument || pass.kind == Pass::Kind::table) return 0;
     std::size_t bytes = pass.element_bytes;
     for (unsigned dimension = 0; dimension < strip_rank; ++dimension) {
         if ((pass.dimensions & (1U << dimension)) != 0) bytes *= routine.strip[routine.axis_of[dimension]];
@@ -302,7 +75,7 @@ Routine::Routine(const kernel::Kernel& kernel, Shape size, AxisSet argument_axes
         if (strip[axis] > 1) axis_of.at(--unused) = axis;
         if (fastest == 0 && strip[axis] < kernel.extents[axis]) fastest = AxisSet{1} << axis;
     }
-    Lowering(kernel, *this, argument_axes).run();
+    lower(kernel, argument_axes, *this);
     if (kernel.stores.size() == 1 && results.empty()) join_copy(passes);
     assign_places(*this, fastest == 0 ? ~AxisSet{0} : fastest);
 }

@@ -30,6 +30,7 @@ struct Pass {
         constant,  ///< the bytes of `bits`
         argument,  ///< the caller's array number `slot`
         ramp,      ///< `index`, as i64
+        table,     ///< the entry of `table` at the position along axis `slot`
         map,       ///< `loop` of the operands, which have the same dimensions
         spread,    ///< operand 0, repeated along the dimensions that it lacks
         load,      ///< buffer `slot` at `index` plus operand 1, if there is one; `bits` where a bound is negative
@@ -50,6 +51,7 @@ struct Pass {
     Linear index{};
     /// Each varies along one dimension at most, so together they cut a box out of the strip.
     std::vector<Linear> bounds{};
+    std::vector<std::int64_t> table{};
     int target_slot = 0;
     Linear target{};
 
