@@ -29,13 +29,14 @@ double hook_seconds(const kernel::Contraction& problem, int threads) {
     return cycles / cycles_per_second / threads;
 }
 
-/// The count for `with_joined_pixels` that takes the fewest vector operations for each output.
+/// The count for `with_joined_pixels` that takes the least work.
 std::int64_t pixels_to_join(const kernel::Contraction& problem) {
     const kernel::SpatialAxis& across = problem.spatial[1];
     if (problem.groups > 1 || across.dilation > 1) return 1;
     const auto work = [&](std::int64_t count) {
         const std::int64_t vectors = ceil_div(count * problem.out_channels, vector_lanes());
-        return vectors * (across.window + ((count - 1) * across.stride)) * ceil_div(across.output, count);
+        // Loading an input costs something too, which a second vector shares.
+        return ((4 * vectors) + 1) * (across.window + ((count - 1) * across.stride)) * ceil_div(across.output, count);
     };
     std::int64_t best = 1;
     for (std::int64_t count = 2; count * problem.out_channels <= 2 * vector_lanes(); ++count) {

@@ -219,6 +219,8 @@ Blocking choose_blocking(const Contraction& problem, int side, int vectors, int 
     const auto in_channels = static_cast<double>(input_room(problem));
     const double transform = 3.5 / vector_lanes();
     const double store = store_cycles(problem) + (0.5 / far_floats_per_cycle);
+    // A hook that scatters the channels starts a run in memory for each of them in each row, at a cost of some pixels.
+    const std::int64_t lead = store > 1 ? 32 : 0;
     double load = 0;
     for (const kernel::Kernel& hook : problem.inputs) {
         const double copy = match_pixels(hook) ? 0 : cycles_per_element(hook, 1);
@@ -237,9 +239,13 @@ Blocking choose_blocking(const Contraction& problem, int side, int vectors, int 
         const double far_weights = spectra + weights < 0.75 * cache_floats ? 0 : points * in_channels * channels;
         return (points * blocking.product_cycles(patches, tile.channels, problem.in_channels)) + (spectra * transform) +
                (static_cast<double>((tile.rows + 2) * (tile.columns + 2)) * load) +
-               (static_cast<double>(tile.rows * tile.columns) * channels * store) +
+               (static_cast<double>(tile.rows * (tile.columns + lead)) * channels * store) +
                ((far_spectra + (far_weights / 2)) / far_floats_per_cycle);
     });
+    // The transformed weights are up to four times as many. Timing finds them in the cache, but in a network they come
+    // from main memory, at about a float a cycle for each of a few cores, partly behind the arithmetic.
+    const double fetch = points * in_channels * static_cast<double>(problem.out_channels) / std::min(threads, 6);
+    blocking.cycles = std::max(blocking.cycles, fetch) + (std::min(blocking.cycles, fetch) / 4);
     return blocking;
 }
 
