@@ -60,7 +60,7 @@ void Frame::cover(const Box& box, std::byte* tile) {
     tile_ = tile;
     tile_box_ = &box;
     const Shape& strip = routine_.strip;
-    Box part;  // NOLINT(*-member-init): it is large, and only the routine's axes are used
+    Box part;  // Left uninitialised: it is large, and only the routine's axes are used
     for (std::size_t axis = 0; axis < strip.size(); ++axis) {
         part.origin[axis] = box.origin[axis];
         part.size[axis] = std::min(strip[axis], box.size[axis]);

@@ -192,7 +192,7 @@ void convert_all(std::int64_t count, void* out, const void* a, const void* /*b*/
 
 /// Folds the whole vectors at the start of `terms` into one. There is at least one.
 template <Op op, class T>
-HWY_INLINE auto fold_vectors(const T* terms, std::int64_t vectors, std::int64_t step) {
+HWY_INLINE auto fold_block(const T* terms, std::int64_t vectors, std::int64_t step) {
     auto total = load<T>(terms, 0);
     std::int64_t i = 1;
     for (; i + 4 <= vectors; i += 4) {
@@ -201,6 +201,17 @@ HWY_INLINE auto fold_vectors(const T* terms, std::int64_t vectors, std::int64_t 
         total = arithmetic<op>(total, arithmetic<op>(low, high));
     }
     for (; i < vectors; ++i) total = arithmetic<op>(total, load<T>(terms, i * step));
+    return total;
+}
+
+/// The same in blocks, so that narrow vectors do not make for long chains of roundings.
+template <Op op, class T>
+HWY_INLINE auto fold_vectors(const T* terms, std::int64_t vectors, std::int64_t step) {
+    constexpr std::int64_t block = 64;
+    auto total = fold_block<op>(terms, HWY_MIN(vectors, block), step);
+    for (std::int64_t i = block; i < vectors; i += block) {
+        total = arithmetic<op>(total, fold_block<op>(terms + (i * step), HWY_MIN(vectors - i, block), step));
+    }
     return total;
 }
 
