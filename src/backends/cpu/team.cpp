@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include <omp.h>
-
+#include "backends/cpu/openmp.hpp"
 #include "base/math.hpp"
 
 namespace ferrule::cpu {

@@ -31,7 +31,7 @@ std::vector<Digit> digits_of(const BlockedLayout& layout) {
         const std::int64_t weight = weights[dimension];
         digits.push_back({dimension, layout.padded_extents[dimension] / weight, weight, layout.strides[dimension]});
     }
-    std::ranges::stable_sort(digits, std::greater{}, &Digit::stride);
+    std::ranges::sort(digits, std::greater{}, &Digit::stride);
     return digits;
 }
 

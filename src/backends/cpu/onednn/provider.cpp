@@ -1,12 +1,13 @@
 #include <algorithm>
 #include <cmath>
+#include <unordered_map>
 
 #include <fmt/core.h>
-#include <omp.h>
 #include <oneapi/dnnl/dnnl.hpp>
 
 #include "backends/cpu/executable.hpp"
 #include "backends/cpu/onednn/packing.hpp"
+#include "backends/cpu/openmp.hpp"
 #include "base/error.hpp"
 #include "device/module.hpp"
 #include "kernel/patterns.hpp"

@@ -201,7 +201,7 @@ private:
                                  .table = std::move(table)}));
         }
         // Terms along the same dimensions are added before they are spread.
-        std::ranges::stable_sort(terms, {}, [&](int term) { return at(term).dimensions; });
+        std::ranges::sort(terms, {}, [&](int term) { return at(term).dimensions; });
         int sum = -1;
         for (const int term : terms) sum = sum < 0 ? term : map(Op::add, sum, term);
         return sum;

@@ -76,7 +76,7 @@ void compare(std::int64_t count, void* out, const void* a, const void* b, const 
     }
 }
 
-void select(std::int64_t count, void* out, const void* a, const void* b, const void* c) {
+HWY_MAYBE_UNUSED void select(std::int64_t count, void* out, const void* a, const void* b, const void* c) {
     using T = std::int32_t;
     for (std::int64_t i = 0; i < count; i += lanes<T>) {
         store<T>(hn::IfThenElse(hn::Eq(load<T>(a, i), hn::Zero(Tag<T>{})), load<T>(c, i), load<T>(b, i)), out, i);
@@ -108,7 +108,7 @@ HWY_INLINE Floats exponential(Floats x) {
 }
 
 /// Least-squares fits at Chebyshev nodes: of erf(x) / x in x² below 1, and of log(erfc(x)) in x - 1 from there to 4.
-HWY_INLINE Floats error_function(Floats x) {
+HWY_MAYBE_UNUSED HWY_INLINE Floats error_function(Floats x) {
     static constexpr std::array<float, 7> near{7.88249712e-05F, -0.0008018855F, 0.00518931194F, -0.0268543288F,
                                                0.112835975F,    -0.376126269F,  1.12837917F};
     static constexpr std::array<float, 7> far{0.000154331755F, -0.00171417514F, 0.00975009884F, -0.0414249225F,
@@ -121,7 +121,7 @@ HWY_INLINE Floats error_function(Floats x) {
 }
 
 /// Where `approximate` is good to a few units in the last place.
-constexpr std::array<float, 2> domain(Op op) {
+HWY_MAYBE_UNUSED constexpr std::array<float, 2> domain(Op op) {
     switch (op) {
     case Op::exp: return {-87, 88};
     case Op::expm1: return {-80, 80};

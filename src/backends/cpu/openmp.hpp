@@ -1,0 +1,10 @@
+#pragma once
+
+// What the OpenMP standard declares in <omp.h>. Each compiler has a private copy of that header, so tools built on one
+// compiler cannot find it in a build made with another.
+
+extern "C" {
+int omp_get_thread_num();
+int omp_get_max_threads();
+void omp_set_num_threads(int threads);
+}
