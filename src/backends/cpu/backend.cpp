@@ -33,6 +33,11 @@ public:
         for (const device::Step& step : steps_) {
             queue_->team.reserve(executable_of(step).scratch_bytes());
             buffers_.resize(std::max(buffers_.size(), step.arguments.size()));
+            const bool uses_team = executable_of(step).uses_team();
+            if (stretches_.empty() || stretches_.back().gathers != uses_team)
+                stretches_.push_back({{&step, &step}, uses_team});
+            std::span<const device::Step>& last = stretches_.back().steps;
+            last = {last.data(), last.size() + 1};
         }
     }
 
@@ -54,11 +59,29 @@ public:
     }
 
 private:
+    /// Neighbouring steps that are threaded in the same way.
+    struct Stretch {
+        std::span<const device::Step> steps;
+        /// Turns false once the steps prove too small to share, so that they wake no thread again.
+        bool gathers;
+    };
+
     void run(std::span<const device::Binding> bindings) {
+        for (Stretch& stretch : stretches_) {
+            const auto lead = [&] { run(stretch.steps, bindings); };
+            if (stretch.gathers) {
+                stretch.gathers = queue_->team.gather(std::cref(lead));
+            } else {
+                lead();
+            }
+        }
+    }
+
+    void run(std::span<const device::Step> steps, std::span<const device::Binding> bindings) {
         const auto locate = [&](const device::Range& range) {
             return range.bytes == 0 ? nullptr : address_of(bindings[range.binding]) + range.offset;
         };
-        for (const device::Step& step : steps_) {
+        for (const device::Step& step : steps) {
             std::ranges::transform(step.arguments, buffers_.begin(), locate);
             const std::span buffers(buffers_.data(), step.arguments.size());
             executable_of(step).run({buffers, locate(step.workspace), queue_->team});
@@ -67,6 +90,7 @@ private:
 
     std::shared_ptr<Queue> queue_;
     std::vector<device::Step> steps_;
+    std::vector<Stretch> stretches_;
     std::vector<std::byte*> buffers_;
 };
 

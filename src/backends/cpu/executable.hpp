@@ -25,6 +25,8 @@ class Executable : public device::Executable {
 public:
     /// The private memory that each thread needs, in `Worker::scratch`.
     virtual std::size_t scratch_bytes() const { return 0; }
+    /// False if it calls OpenMP itself, and so must run while the team is not gathered. Only then may `run` throw.
+    virtual bool uses_team() const { return true; }
     /// Returns when the work is done.
     virtual void run(const Context& context) const = 0;
 };

@@ -1,11 +1,32 @@
 #include "backends/cpu/team.hpp"
 
 #include <algorithm>
+#include <chrono>
+#include <thread>
+
+#include <hwy/cache_control.h>
 
 #include "backends/cpu/openmp.hpp"
 #include "base/math.hpp"
 
 namespace ferrule::cpu {
+namespace {
+
+/// Spins for about as long as a large task takes. After that, the thread that it waits for may need this core.
+template <class Condition>
+void wait_until(Condition holds) {
+    using Clock = std::chrono::steady_clock;
+    const Clock::time_point patience = Clock::now() + std::chrono::microseconds(300);
+    while (!holds()) {
+        if (Clock::now() < patience) {
+            hwy::Pause();
+        } else {
+            std::this_thread::yield();
+        }
+    }
+}
+
+}  // namespace
 
 std::optional<std::int64_t> Worker::next() {
     for (; emptied_ < shares_.size(); ++emptied_) {
@@ -27,25 +48,55 @@ void Team::reserve(std::size_t scratch_bytes) {
     scratch_bytes_ = rounded;
 }
 
-void Team::run(std::int64_t tasks, const void* job, void (*call)(const void*, Worker&)) {
-    const std::int64_t count = std::min(tasks, std::ssize(shares_));
-    const std::span shares(shares_.data(), count);
-    for (std::int64_t i = 0; i < count; ++i) {
-        shares[i].next.store(tasks * i / count, std::memory_order_relaxed);
-        shares[i].end = tasks * (i + 1) / count;
-    }
-    const auto work = [&](std::size_t thread) {
-        if (thread >= shares.size()) return;
-        Worker worker(shares, thread, scratch_.get() + (thread * scratch_bytes_));
-        call(job, worker);
-    };
-    if (count <= 1) {
-        work(0);
-        return;
-    }
-    // Always the whole team: OpenMP ends the threads that a smaller one leaves out. If it grants fewer, they steal.
+bool Team::gather(const std::function<void()>& lead) {
+    const std::uint64_t before = phase_;
+    dismissed_ = false;
 #pragma omp parallel num_threads(shares_.size())
-    work(omp_get_thread_num());
+    if (const int thread = omp_get_thread_num(); thread == 0) {
+        lead();
+        dismissed_ = true;
+    } else {
+        stand_by(thread);
+    }
+    return phase_ != before;
+}
+
+void Team::run(std::int64_t tasks, const void* job, Call call) {
+    const std::int64_t count = std::min(tasks, std::ssize(shares_));
+    for (std::int64_t i = 0; i < count; ++i) {
+        shares_[i].next.store(tasks * i / count, std::memory_order_relaxed);
+        shares_[i].end = tasks * (i + 1) / count;
+    }
+    job_ = job;
+    call_ = call;
+    share_count_ = count;
+    if (count == 1) return work(0);
+    ++phase_;
+    work(0);
+    ++phase_;
+    wait_until([this] { return helpers_ == 0; });
+}
+
+void Team::stand_by(std::size_t thread) {
+    for (std::uint64_t done = 0;;) {
+        std::uint64_t phase = 0;
+        wait_until([&] {
+            phase = phase_;
+            return (phase % 2 == 1 && phase != done) || dismissed_;
+        });
+        if (dismissed_) return;
+        // Either the leader sees this count and waits, or this thread sees that the job has closed.
+        ++helpers_;
+        if (phase_ == phase) work(thread);
+        --helpers_;
+        done = phase;
+    }
+}
+
+void Team::work(std::size_t thread) {
+    if (thread >= share_count_) return;
+    Worker worker({shares_.data(), share_count_}, thread, scratch_.get() + (thread * scratch_bytes_));
+    call_(job_, worker);
 }
 
 }  // namespace ferrule::cpu

@@ -134,6 +134,7 @@ public:
     }
 
     std::size_t workspace_bytes() const override { return workspace_bytes_; }
+    bool uses_team() const override { return false; }
 
     /// A device runs one executable at a time, so pointing the shared handles at this run's memory is safe.
     void run(const Context& context) const override try {
