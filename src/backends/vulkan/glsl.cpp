@@ -126,6 +126,7 @@ std::string print_prelude(const ShaderFeatures& features, bool cooperative) {
     if (cooperative) extend({"KHR_cooperative_matrix", "KHR_memory_scope_semantics", "KHR_shader_subgroup_basic"});
     text += fmt::format("#define HAS_INT64 {:d}\n#define ROUNDS_HALVES {:d}\n", features.int64,
                         features.float16 && features.rounds_to_even16);
+    text += fmt::format("#define HIDES_UNIFORM_LOADS {:d}\n", features.ignores_branch_on_uniform_load);
     text.append(embedded::memory_glsl).append(embedded::casts_glsl).append(embedded::integers_glsl);
     for (const DType type : {f32, f64}) {
         text += fmt::format("#define real {}\n#define REAL_BITS {}\n", gpu::type_name(type), 8 * size_of(type));

@@ -93,7 +93,8 @@ ShaderFeatures find_features(VkPhysicalDevice handle, const Inquiry& inquiry) {
             .keeps_nan32 = floats.shaderSignedZeroInfNanPreserveFloat32 == VK_TRUE,
             .keeps_nan64 = floats.shaderSignedZeroInfNanPreserveFloat64 == VK_TRUE,
             .keeps_subnormal16 = floats.shaderDenormPreserveFloat16 && is_apart(floats.denormBehaviorIndependence),
-            .rounds_to_even16 = floats.shaderRoundingModeRTEFloat16 && is_apart(floats.roundingModeIndependence)};
+            .rounds_to_even16 = floats.shaderRoundingModeRTEFloat16 && is_apart(floats.roundingModeIndependence),
+            .ignores_branch_on_uniform_load = floats.driverID == VK_DRIVER_ID_MESA_LLVMPIPE};
 }
 
 #ifdef VK_KHR_cooperative_matrix

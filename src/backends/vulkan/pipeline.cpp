@@ -18,7 +18,7 @@ std::string print_shader(const Source& source) {
     for (const kernel::SlotUse& use : source.slots) addresses += fmt::format("Address b{}; ", use.slot);
     return fmt::format(
         "#line 1\nlayout(local_size_x = {}) in;\nlayout(binding = 0) uniform Slots {{ {}}};\n"
-        "layout(push_constant) uniform Slice {{ uint first_group; }};\n{}\n"
+        "{}\n"
         "void main() {{ run(int(gl_LocalInvocationID.x), {}(first_group + gl_WorkGroupID.x)); }}\n",
         source.threads, addresses, source.text, gpu::type_name(source.index_type));
 }
@@ -99,7 +99,7 @@ Owned<VkPipeline> PipelineFactory::create_pipeline(const Spirv& code, bool coope
 Dispatch PipelineFactory::build(const Source& source) const {
     require<Unsupported>(source.slots.size() * sizeof(VkDeviceAddress) <= hardware().max_uniform_bytes,
                          "a kernel on {} tensors is past this device's maxUniformBufferRange", source.slots.size());
-    require<Unsupported>(source.groups <= UINT32_MAX, "a kernel of {} thread groups is too large", source.groups);
+    require<Unsupported>(source.groups <= INT32_MAX, "a kernel of {} thread groups is too large", source.groups);
     Spirv code = translate(source);
     fit_to_device(code, hardware().features);
     Dispatch dispatch{create_pipeline(code, source.cooperative), {}, source.groups, source.work};

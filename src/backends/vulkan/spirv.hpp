@@ -19,6 +19,8 @@ struct ShaderFeatures {
     bool keeps_nan64 = false;
     bool keeps_subnormal16 = false;
     bool rounds_to_even16 = false;
+    /// A fault of lavapipe's: a load from an address that all lanes share happens even in a branch that none takes.
+    bool ignores_branch_on_uniform_load = false;
 };
 
 using Spirv = std::vector<std::uint32_t>;

@@ -18,11 +18,21 @@ Address advance(Address base, int64_t index, uint size) {
 }
 #endif
 
+// A dispatch may be one slice of a kernel's groups, of which there are fewer than 2^31.
+layout(push_constant) uniform Slice { uint first_group; };
+
+#if HIDES_UNIFORM_LOADS
+// It adds 0, in a way that the driver must take to differ from lane to lane.
+Address to_load(Address at) { return advance(at, int(gl_LocalInvocationID.x), first_group >> 31); }
+#else
+#define to_load(at) at
+#endif
+
 // No kernel reads a tensor that it writes, so a driver may move and cache loads freely.
 #define ACCESSORS(BYTES, Stored, Held)                                                                              \
     layout(buffer_reference, buffer_reference_align = BYTES) restrict readonly buffer In##BYTES { Stored value; };  \
     layout(buffer_reference, buffer_reference_align = BYTES) restrict writeonly buffer Out##BYTES { Stored value; }; \
-    Held load##BYTES(Address at) { return Held(In##BYTES(at).value); }                                              \
+    Held load##BYTES(Address at) { return Held(In##BYTES(to_load(at)).value); }                                     \
     void store##BYTES(Address at, Held run) { Out##BYTES(at).value = Stored(run); }
 
 ACCESSORS(1, uint8_t, uint)
