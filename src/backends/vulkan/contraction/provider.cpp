@@ -33,8 +33,7 @@ bool is_software(const Hardware& hardware) {
 bool fits(const Design& design, const Hardware& hardware) {
     const Load& load = design.load;
     return load.threads <= hardware.max_threads && load.shared_bytes <= hardware.max_shared_bytes &&
-           load.registers <= (is_software(hardware) ? max_registers / 2 : max_registers) && load.groups < max_count &&
-           design.packed_elements < max_count;
+           load.registers <= max_registers && load.groups < max_count && design.packed_elements < max_count;
 }
 
 /// Units never overlap perfectly, so their times add as the sides of a right angle do, rather than as a maximum.
@@ -97,7 +96,9 @@ public:
             for (Design& design : designs) {
                 if (!fits(design, hardware())) continue;
                 const double seconds = estimate_seconds(design.load, traffic, hardware());
-                entries.push_back({std::move(design), seconds, seconds});
+                // The length of a shader goes roughly with its registers.
+                const double handicap = is_software(hardware()) ? std::pow(design.load.registers, 3) : 1;
+                entries.push_back({std::move(design), seconds, seconds * handicap});
             }
         };
         if (const std::optional<MatrixShape>& matrix = hardware().matrix)
