@@ -1,3 +1,8 @@
+# The part that calls no Vulkan function, which the tests link too.
+add_library(ferrule_vulkan_barriers STATIC barriers.cpp)
+ferrule_configure(ferrule_vulkan_barriers)
+target_link_libraries(ferrule_vulkan_barriers PUBLIC ferrule_foundation)
+
 set(FERRULE_VULKAN_PREFIX "" CACHE PATH "A prefix whose glslang and Vulkan headers are used instead of the system's")
 
 # Nothing found is cached, so that a change of prefix takes effect. It rebuilds this module alone.
@@ -20,11 +25,6 @@ foreach(part glslang SPIRV MachineIndependent GenericCodeGen OSDependent OGLComp
         list(APPEND glslang_parts ${glslang_folder}/lib${part}${glslang_suffix})
     endif()
 endforeach()
-
-# The part that calls no Vulkan function, which the tests link too.
-add_library(ferrule_vulkan_barriers STATIC barriers.cpp)
-ferrule_configure(ferrule_vulkan_barriers)
-target_link_libraries(ferrule_vulkan_barriers PUBLIC ferrule_foundation)
 
 ferrule_sources(sources . contraction)
 list(FILTER sources EXCLUDE REGEX "/barriers\\.cpp$")
