@@ -21,11 +21,8 @@ uint f16_bits(vec2 pair) { return f16_bits(pair.x) | f16_bits(pair.y) << 16; }
 vec2 f16_values(uint bits) { return unpackHalf2x16(bits); }
 #endif
 
-float round_to_f16(float x) {
-    // Without `precise`, a driver may drop a conversion that the next one seems to undo.
-    precise float rounded = f16_values(f16_bits(vec2(x, 0))).x;
-    return rounded;
-}
+// NVIDIA's driver drops a conversion that the next one seems to undo, even if the result is `precise`.
+float round_to_f16(float x) { return f16_values(f16_bits(vec2(x, 0)) ^ hidden_zero()).x; }
 
 // Mesa 22 miscompiles comparisons of an int64_t that it can see is a widened int.
 int64_t widen(int x) { return packInt2x32(ivec2(x, x >> 31)); }

@@ -21,9 +21,12 @@ Address advance(Address base, int64_t index, uint size) {
 // A dispatch may be one slice of a kernel's groups, of which there are fewer than 2^31.
 layout(push_constant) uniform Slice { uint first_group; };
 
+// 0, but no optimiser can tell.
+uint hidden_zero() { return first_group >> 31; }
+
 #if HIDES_UNIFORM_LOADS
 // It adds 0, in a way that the driver must take to differ from lane to lane.
-Address to_load(Address at) { return advance(at, int(gl_LocalInvocationID.x), first_group >> 31); }
+Address to_load(Address at) { return advance(at, int(gl_LocalInvocationID.x), hidden_zero()); }
 #else
 #define to_load(at) at
 #endif
