@@ -1,6 +1,7 @@
-// The device standing in for lesser ones.
+// The ends of Vulkan's ranges, and the device standing in for lesser ones.
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "operators/cases.hpp"
@@ -51,6 +52,40 @@ TEST_F(LesserVulkan, TakesATensorLargerThanABinding) {
     while (right < count && y[right] == (3 * right) + 1) ++right;
     EXPECT_EQ(right, count);
     EXPECT_EQ(results[1].read<std::int32_t>()[0], static_cast<std::int32_t>(count * (count - 1) / 2));
+}
+
+TEST_F(Vulkan, CountsMorePointsThanAnIntHolds) {
+    if (device().info().detail.find("llvmpipe Mesa 22.") != std::string::npos) {
+        GTEST_SKIP() << "Mesa 22's lavapipe is too slow for 2^31 points; ./dev --new-vulkan test counts them";
+    }
+    constexpr std::int64_t rows = 32'771;
+    constexpr std::int64_t columns = 65'536;
+    Graph graph;
+    const Value column = graph.input("a", i32, {rows, 1});
+    graph.output("y", sum(column * graph.input("b", i32, {columns})));
+    std::vector<std::int32_t> a(rows);
+    std::iota(a.begin(), a.end(), 0);
+    std::vector<std::int32_t> b(columns, 2);
+    b.back() = 3;
+    const Tensor total =
+        compile(graph, device())(Tensor::from(std::move(a)).reshape({rows, 1}), Tensor::from(std::move(b)))[0];
+    EXPECT_EQ(total.read<std::int32_t>()[0], static_cast<std::int32_t>(rows * (rows - 1) / 2 * ((2 * columns) + 1)));
+}
+
+TEST_F(Vulkan, ReducesTheLargestArgumentsExactly) {
+    for (const DType type : {f32, f64}) {
+        const auto build = [&](Sample& s) {
+            std::vector<double> sizes;
+            for (double size = 0.7; std::abs(size) < (type == f32 ? 1e38 : 1e307); size *= -3.7) {
+                sizes.push_back(size);
+            }
+            const Value x = s.input_of(sizes);
+            s.outputs({sin(x), cos(x), fmod(x, 1.75)});
+        };
+        const Case entry{"largest", type, Kind::rounded, build};
+        const Sample sample = entry.sample();
+        EXPECT_TRUE(matches_reference(entry, sample, run_guarded(sample.graph(), device(), {}, sample.inputs())));
+    }
 }
 
 TEST_F(LesserVulkan, RoundsHalvesWithoutHalfArithmetic) {

@@ -1,5 +1,6 @@
 // Every candidate of the templates, not only the one that would win.
 
+#include <algorithm>
 #include <set>
 
 #include "base/shape.hpp"

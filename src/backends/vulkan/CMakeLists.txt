@@ -9,7 +9,8 @@ set(FERRULE_VULKAN_PREFIX "" CACHE PATH "A prefix whose glslang and Vulkan heade
 find_path(volk_include volk.h NO_CACHE)
 find_path(vulkan_include vulkan/vulkan_core.h HINTS ${FERRULE_VULKAN_PREFIX} PATH_SUFFIXES include NO_CACHE)
 find_path(glslang_include glslang/build_info.h HINTS ${FERRULE_VULKAN_PREFIX} PATH_SUFFIXES include NO_CACHE)
-find_library(glslang_library NAMES libglslang.a glslang NAMES_PER_DIR HINTS ${FERRULE_VULKAN_PREFIX} PATH_SUFFIXES lib NO_CACHE)
+find_library(glslang_library NAMES libglslang.a glslang NAMES_PER_DIR
+    HINTS ${FERRULE_VULKAN_PREFIX} PATH_SUFFIXES lib NO_CACHE)
 if(NOT (volk_include AND vulkan_include AND glslang_include AND glslang_library))
     message(STATUS "volk, glslang or the Vulkan headers were not found, so there will be no Vulkan back end")
     return()

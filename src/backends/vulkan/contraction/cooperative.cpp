@@ -113,8 +113,8 @@ private:
         const auto products = static_cast<double>(rows() * columns_ * taps() * depth);
         const std::int64_t fragment_rows = (reach(form_.y, tiling_.fragments_down) * fragment.rows * form_.x.stride) +
                                            (form_.y.window * tiling_.fragments_across * fragment.columns);
-        const auto operand_bytes =
-            static_cast<double>(subgroups() / tiling_.split * form_.x.window * fragment_rows * depth * 2);
+        const auto operand_bytes = static_cast<double>(tiling_.subgroups_down * tiling_.subgroups_across *
+                                                       form_.x.window * fragment_rows * depth * 2);
         const auto fetched_bytes = static_cast<double>(chunks_ * items() * run_bytes);
         const auto sum_bytes = static_cast<double>(rows() * columns_ * tiling_.split * 4);
         const auto passes = static_cast<double>(ceil_div(tiling_.fragments_down, pass_fragments()));

@@ -58,15 +58,16 @@ private:
         const std::int64_t staged = (rows_ + columns_) * chunk_depth();
         const auto depth = static_cast<double>(chunks_ * chunk_depth());
         const auto words = static_cast<double>(bytes) / 4;
-        return {.groups = problem_->groups * row_tiles_ * column_tiles_,
-                .threads = static_cast<int>(threads),
-                .registers = 32 + ((sums + (5 * tiling_.runs_each * lanes) + ceil_div(staged, threads)) * bytes / 4),
-                .shared_bytes = static_cast<std::size_t>((staged + (rows_ * lanes)) * bytes),
-                .arithmetic_cycles = depth * words * static_cast<double>((rows_ * columns_) + (8 * rows_)) / 110,
-                .shared_cycles = depth * words * static_cast<double>((threads * operands / 2) + rows_ + columns_) / 32,
-                .fetched_bytes = static_cast<double>(chunks_ * staged * bytes),
-                .latency_cycles = (fetch_cycles * static_cast<double>(chunks_ + 1)) +
-                                  (depth * words * static_cast<double>(sums + operands))};
+        return {
+            .groups = problem_->groups * row_tiles_ * column_tiles_,
+            .threads = static_cast<int>(threads),
+            .registers = 32 + ((sums + (5 * tiling_.runs_each * lanes) + ceil_div(staged, threads)) * bytes / 4),
+            .shared_bytes = static_cast<std::size_t>((staged + (rows_ * lanes)) * bytes),
+            .arithmetic_cycles = depth * words * static_cast<double>((rows_ * columns_) + (8 * rows_)) / 110,
+            .shared_cycles = depth * words * static_cast<double>((threads * operands) + (2 * (rows_ + columns_))) / 64,
+            .fetched_bytes = static_cast<double>(chunks_ * staged * bytes),
+            .latency_cycles = (fetch_cycles * static_cast<double>(chunks_ + 1)) +
+                              (depth * words * static_cast<double>(sums + operands))};
     }
 
     kernel::Kernel packing() const {

@@ -82,11 +82,15 @@ uvec4 next_weights[WEIGHTS_EACH];
 void fetch_chunk(Tile tile, uint thread, uint chunk) {
     const uint first_weight = ((tile.group * COLUMN_TILES + tile.column) * CHUNKS + chunk) * WEIGHT_ITEMS;
     FOR_OWN_ITEMS(WEIGHT_ITEMS) next_weights[i] = load_weights(first_weight + item);
-    FOR_OWN_ITEMS(INPUT_ITEMS) next_inputs[i] = fetch_point(tile, item / CHUNK_RUNS, chunk * CHUNK_RUNS + item % CHUNK_RUNS);
+    FOR_OWN_ITEMS(INPUT_ITEMS) {
+        next_inputs[i] = fetch_point(tile, item / CHUNK_RUNS, chunk * CHUNK_RUNS + item % CHUNK_RUNS);
+    }
 }
 
 void share_chunk(uint thread) {
-    FOR_OWN_ITEMS(WEIGHT_ITEMS) stage[FIRST_WEIGHT + item / WEIGHT_RUNS * WEIGHT_PITCH + item % WEIGHT_RUNS] = next_weights[i];
+    FOR_OWN_ITEMS(WEIGHT_ITEMS) {
+        stage[FIRST_WEIGHT + item / WEIGHT_RUNS * WEIGHT_PITCH + item % WEIGHT_RUNS] = next_weights[i];
+    }
     FOR_OWN_ITEMS(INPUT_ITEMS) stage[item / CHUNK_RUNS * POINT_PITCH + item % CHUNK_RUNS] = next_inputs[i];
 }
 
@@ -118,7 +122,8 @@ void run(int thread_index, int group_index) {
     const uint down = gl_SubgroupID / SUBGROUPS_ACROSS % SUBGROUPS_DOWN;
     const uint part = gl_SubgroupID / (SUBGROUPS_ACROSS * SUBGROUPS_DOWN) % SPLIT;
     const uint own_inputs = down * FRAGMENTS_DOWN * STRIDE_Y * PATCH_WIDTH * POINT_PITCH + part * STEP_RUNS;
-    const uint own_weights = FIRST_WEIGHT + across * FRAGMENTS_ACROSS * FRAGMENT_COLUMNS * WEIGHT_PITCH + part * STEP_RUNS;
+    const uint own_weights =
+        FIRST_WEIGHT + across * FRAGMENTS_ACROSS * FRAGMENT_COLUMNS * WEIGHT_PITCH + part * STEP_RUNS;
 
     fetch_chunk(tile, thread, 0);
     Sums sums[FRAGMENTS_DOWN * FRAGMENTS_ACROSS];
@@ -133,15 +138,17 @@ void run(int thread_index, int group_index) {
                 // A line of the patch is loaded once for all the vertical taps that read it.
                 Inputs lines[(FRAGMENTS_DOWN - 1) * STRIDE_Y + (WINDOW_Y - 1) * DILATION_Y + 1];
                 [[unroll]] for (uint y = 0; y < lines.length(); ++y) {
-                    coopMatLoad(lines[y], stage, own_inputs + (y * PATCH_WIDTH + tap_x * DILATION_X) * POINT_PITCH + run,
-                                STRIDE_X * POINT_PITCH, gl_CooperativeMatrixLayoutRowMajor);
+                    const uint offset = (y * PATCH_WIDTH + tap_x * DILATION_X) * POINT_PITCH + run;
+                    coopMatLoad(lines[y], stage, own_inputs + offset, STRIDE_X * POINT_PITCH,
+                                gl_CooperativeMatrixLayoutRowMajor);
                 }
                 [[unroll]] for (uint tap_y = 0; tap_y < WINDOW_Y; ++tap_y) {
                     [[unroll]] for (uint n = 0; n < FRAGMENTS_ACROSS; ++n) {
                         Weights weights;
                         const uint tap = tap_y * WINDOW_X + tap_x;
-                        coopMatLoad(weights, stage, own_weights + n * FRAGMENT_COLUMNS * WEIGHT_PITCH + tap * CHUNK_RUNS + run,
-                                    WEIGHT_PITCH, gl_CooperativeMatrixLayoutColumnMajor);
+                        const uint offset = n * FRAGMENT_COLUMNS * WEIGHT_PITCH + tap * CHUNK_RUNS + run;
+                        coopMatLoad(weights, stage, own_weights + offset, WEIGHT_PITCH,
+                                    gl_CooperativeMatrixLayoutColumnMajor);
                         [[unroll]] for (uint m = 0; m < FRAGMENTS_DOWN; ++m) {
                             const uint i = m * FRAGMENTS_ACROSS + n;
                             sums[i] = coopMatMulAdd(lines[m * STRIDE_Y + tap_y * DILATION_Y], weights, sums[i]);
@@ -159,7 +166,8 @@ void run(int thread_index, int group_index) {
     [[unroll]] for (uint first = 0; first < FRAGMENTS_DOWN; first += PASS_FRAGMENTS) {
         if (first > 0) barrier();
         [[unroll]] for (uint i = 0; i < PASS_FRAGMENTS * FRAGMENTS_ACROSS; ++i) {
-            const uint offset = i / FRAGMENTS_ACROSS * FRAGMENT_ROWS * SUM_PITCH + i % FRAGMENTS_ACROSS * FRAGMENT_COLUMNS / 4;
+            const uint offset =
+                i / FRAGMENTS_ACROSS * FRAGMENT_ROWS * SUM_PITCH + i % FRAGMENTS_ACROSS * FRAGMENT_COLUMNS / 4;
             coopMatStore(sums[first * FRAGMENTS_ACROSS + i], stage, own_sums + offset, SUM_PITCH,
                          gl_CooperativeMatrixLayoutRowMajor);
         }

@@ -94,7 +94,8 @@ uvec4 fraction_of_turn(real x) {
     uvec4 high = uvec4(0);
     uvec2 low = uvec2(0);
     [[unroll]] for (int i = 0; i <= BY_WIDTH(5, 32); ++i) {
-        high = mix(high, uvec4(two_over_pi[i], two_over_pi[i + 1], two_over_pi[i + 2], two_over_pi[i + 3]), bvec4(first == i));
+        const uvec4 words = uvec4(two_over_pi[i], two_over_pi[i + 1], two_over_pi[i + 2], two_over_pi[i + 3]);
+        high = mix(high, words, bvec4(first == i));
         low = mix(low, uvec2(two_over_pi[i + 4], two_over_pi[i + 5]), bvec2(first == i));
     }
     high = high << shift | uvec4(high.yzw, low.x) >> 1 >> 31 - shift;
@@ -118,7 +119,8 @@ real reduce_angle(real x, out uint quarters) {
     const bool is_short = int(turn.x) < 0;
     turn = mix(turn, ~turn, bvec4(is_short));
     const real word = real(1.0lf / 4294967296.0lf);
-    const real rest = (((real(turn.w) * word + real(turn.z)) * word + real(turn.y)) * word + real(turn.x)) * word * (2 * PI);
+    const real turns = (((real(turn.w) * word + real(turn.z)) * word + real(turn.y)) * word + real(turn.x)) * word;
+    const real rest = turns * (2 * PI);
     return mix(NOT_A_NUMBER, mix(mix(rest, -rest, is_short), abs(x), is_small), is_finite(x));
 }
 
@@ -210,7 +212,8 @@ real op_erf(real x) {
     if (abs(x) > 0.75) {
         // Abramowitz and Stegun, formula 7.1.26.
         const float t = 1 / (1 + 0.3275911 * abs(x));
-        const float tail = t * (0.254829592 + t * (-0.284496736 + t * (1.421413741 + t * (-1.453152027 + t * 1.061405429))));
+        const float tail =
+            t * (0.254829592 + t * (-0.284496736 + t * (1.421413741 + t * (-1.453152027 + t * 1.061405429))));
         return with_sign_of(1 - tail * exp(-x * x), x);
     }
     float sum = 1;

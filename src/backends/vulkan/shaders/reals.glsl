@@ -29,7 +29,9 @@ uvec2 mantissa_of(double x) { return uvec2(unpackDouble2x32(x).x, top_word(x) & 
 
 bool has_sign(real x) { return top_word(x) >> 31 != 0; }
 bool is_finite(real x) { return abs(x) < INFINITY; }
-real with_sign_of(real x, real model) { return with_top_word(x, top_word(x) & 0x7fffffffu | top_word(model) & 0x80000000u); }
+real with_sign_of(real x, real model) {
+    return with_top_word(x, top_word(x) & 0x7fffffffu | top_word(model) & 0x80000000u);
+}
 
 // floor(log2(|x|)), for a normal x.
 int stored_exponent(real x) { return int((top_word(x) & 0x7fffffffu) >> FRACTION_BITS % 32) - MAX_EXPONENT; }
@@ -43,7 +45,9 @@ real scale(real x, int n) {
 }
 
 // floor(log2(|x|)), for any finite x but 0.
-int exponent_of(real x) { return stored_exponent(x) > -MAX_EXPONENT ? stored_exponent(x) : stored_exponent(scale(x, 64)) - 64; }
+int exponent_of(real x) {
+    return stored_exponent(x) > -MAX_EXPONENT ? stored_exponent(x) : stored_exponent(scale(x, 64)) - 64;
+}
 
 NUMBER_OPS(real)
 real op_abs(real x) { return abs(x); }

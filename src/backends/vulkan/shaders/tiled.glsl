@@ -56,7 +56,9 @@ void run(int thread_index, int group_index) {
             [[unroll]] for (uint m = 0; m < ROWS_EACH; ++m) {
                 const real4 left = inputs[(m * THREADS_DOWN + down) * ROW_PITCH + run];
                 [[unroll]] for (uint k = 0; k < 4; ++k) {
-                    [[unroll]] for (uint n = 0; n < RUNS_EACH; ++n) sums[m][n] = fma(real4(left[k]), right[k][n], sums[m][n]);
+                    [[unroll]] for (uint n = 0; n < RUNS_EACH; ++n) {
+                        sums[m][n] = fma(real4(left[k]), right[k][n], sums[m][n]);
+                    }
                 }
             }
         }
