@@ -61,9 +61,9 @@ def measure(case: Case, args: argparse.Namespace) -> list[Entry]:
     flags = ["--device", args.device, "--threads", str(args.threads), *args.flags]
     entries = [Entry("Ferrule", partial(runtimes.ferrule, case, args.ferrule, flags))]
     entries += [Entry(peer.title, partial(peer.make, case, args.threads)) for peer in args.peers]
-    if args.device == "cuda" and args.peers:
+    if args.device != "cpu" and args.peers:
         torch.compiler.reset()  # After a few networks of one class, it would fall back to eager mode.
-    reference = Reference(case, "cpu" if args.device == "cpu" else "cuda")
+    reference = Reference(case, args.torch_device)
     for _ in range(args.rounds):
         for entry in entries:
             if not entry.fault and not entries[0].fault:
@@ -117,7 +117,7 @@ def choose_cases(args: argparse.Namespace, folder: Path) -> list[Case]:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ferrule", default=str(Path(__file__).parents[1] / "build/bin/ferrule"), metavar="PATH")
-    parser.add_argument("--device", choices=["cpu", "cuda"], help="by default, cuda if PyTorch finds it")
+    parser.add_argument("--device", choices=["cpu", "cuda", "vulkan"], help="by default, cuda if PyTorch finds it")
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, metavar="NAME", help=", ".join(WORKLOADS))
     parser.add_argument("--precisions", nargs="+", choices=DTYPES, help="by default f16 on a GPU, f32 on the CPU")
     parser.add_argument("--peers", nargs="*", metavar="NAME", help=f"of {[*CPU_PEERS]} or {[*GPU_PEERS]}; may be none")
@@ -131,11 +131,13 @@ def parse_arguments() -> argparse.Namespace:
     # Counting devices, unlike asking whether CUDA is available, leaves the process fit to fork.
     args.device = args.device or ("cuda" if torch.cuda.device_count() else "cpu")
     on_cpu = args.device == "cpu"
+    # Beside Vulkan, PyTorch uses CUDA if there is any. If not, it gives the reference on the CPU and is no peer.
+    args.torch_device = "cuda" if not on_cpu and torch.cuda.device_count() else "cpu"
     args.precisions = args.precisions or ["f32" if on_cpu else "f16"]
     args.rounds = args.rounds or (5 if on_cpu else 1)
-    known = CPU_PEERS if on_cpu else GPU_PEERS
+    known = CPU_PEERS if on_cpu else GPU_PEERS if args.torch_device == "cuda" else {}
     if unknown := set(args.peers or ()) - set(known):
-        parser.error(f"{args.device} has no peer {', '.join(unknown)}; it has {', '.join(known)}")
+        parser.error(f"{args.device} has no peer {', '.join(unknown)}; it has {', '.join(known) or 'none'}")
     args.peers = [known[name] for name in (known if args.peers is None else args.peers)]
     return args
 
