@@ -14,7 +14,7 @@ def dev(root):
 
     def run(*arguments, missing=()):
         record = f'echo "$(basename "$0") $*" >> "{Path.cwd()}/log"'
-        stand_ins = dict.fromkeys(["apt-get", "cmake", "ninja", "c++"], record)
+        stand_ins = dict.fromkeys(["apt-get", "cmake", "ninja", "c++", "micromamba"], record)
         stand_ins["sudo"] = f'{record}; exec "$@"'
         stand_ins["dpkg-query"] = f'[[ " {" ".join(missing)} " == *" ${{!#}} "* ]] || echo installed'
         Path("bin").mkdir()
@@ -41,6 +41,15 @@ def test_only_what_is_missing_is_named_and_installed(dev):
     assert "apt-get: libhwy-dev libstb-dev\n" in done.stderr
     assert "apt-get install -qq --no-install-recommends libhwy-dev libstb-dev" in commands
     assert any(command.startswith("sudo") for command in commands) == (os.geteuid() != 0)
+
+
+def test_new_vulkan_fetches_its_packages_and_builds_with_them(dev):
+    done, commands = dev("--new-vulkan", "build")
+    prefix = Path.cwd() / ".cache/new-vulkan"
+    assert done.returncode == 0
+    assert commands[0].startswith(f"micromamba create --yes --quiet --prefix {prefix} ")
+    assert commands[0].endswith("conda-forge glslang libvulkan-headers")
+    assert commands[-2:] == [f"cmake -S . -B build -DFERRULE_VULKAN_PREFIX={prefix}", "cmake --build build"]
 
 
 @pytest.mark.parametrize(("arguments", "status"), [(["demo", "absent.png"], 1), (["fly"], 2), ([], 2)])
