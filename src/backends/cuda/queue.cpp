@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/math.hpp"
+
 namespace ferrule::cuda {
 namespace {
 
@@ -10,8 +12,9 @@ class Buffer final : public device::Buffer {
 public:
     Buffer(std::shared_ptr<Queue> queue, CUmemoryPool pool, std::size_t bytes) : queue_(std::move(queue)) {
         const Current current = queue_->enter();
-        const CUresult result =
-            cuMemAllocFromPoolAsync(&address_, std::max<std::size_t>(bytes, 1), pool, queue_->stream());
+        // NVIDIA's compiler widens an aligned load to up to 16 bytes, even where the last of them are not asked for.
+        const std::size_t padded = round_up(std::max<std::size_t>(bytes, 1), 16);
+        const CUresult result = cuMemAllocFromPoolAsync(&address_, padded, pool, queue_->stream());
         if (result != CUDA_SUCCESS) check(result, fmt::format("allocate {} bytes", bytes));
     }
     Buffer(const Buffer&) = delete;

@@ -32,7 +32,8 @@ double hook_seconds(const kernel::Contraction& problem, int threads) {
 /// The count for `with_joined_pixels` that takes the least work.
 std::int64_t pixels_to_join(const kernel::Contraction& problem) {
     const kernel::SpatialAxis& across = problem.spatial[1];
-    if (problem.groups > 1 || across.dilation > 1) return 1;
+    // Joining lets a NaN reach the joined neighbours, which is worth it only where most of a vector would be idle.
+    if (problem.groups > 1 || across.dilation > 1 || problem.out_channels > 4) return 1;
     const auto work = [&](std::int64_t count) {
         const std::int64_t vectors = ceil_div(count * problem.out_channels, vector_lanes());
         // Loading an input costs something too, which a second vector shares.

@@ -252,7 +252,9 @@ Blocking choose_blocking(const Contraction& problem, int side, int vectors, int 
 }  // namespace
 
 bool suits_winograd(const Contraction& problem) {
-    return problem.groups == 1 && std::ranges::all_of(problem.spatial, [](const kernel::SpatialAxis& axis) {
+    // With fewer channels the transforms cost more than the products that they save.
+    return problem.groups == 1 && problem.in_channels >= 8 &&
+           std::ranges::all_of(problem.spatial, [](const kernel::SpatialAxis& axis) {
                return axis.window == 3 && axis.stride == 1 && axis.dilation == 1;
            });
 }

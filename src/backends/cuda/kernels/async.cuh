@@ -8,7 +8,8 @@ inline void copy_async(uint to, const void* from, bool exists) {
 }
 
 inline void store_shared(uint to, uint4 bits) {
-    asm volatile("st.shared.v4.b32 [%0], {%1, %2, %3, %4};" ::"r"(to), "r"(bits.x), "r"(bits.y), "r"(bits.z), "r"(bits.w));
+    asm volatile("st.shared.v4.b32 [%0], {%1, %2, %3, %4};" ::"r"(to), "r"(bits.x), "r"(bits.y), "r"(bits.z),
+                 "r"(bits.w));
 }
 
 // Orders ordinary writes to shared memory before what Hopper's tensor cores and copy engine do with it.
@@ -22,9 +23,13 @@ inline void fence_async() {
 struct Barrier {
     uint address;
 
-    void initialize(uint arrivals) const { asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(address), "r"(arrivals)); }
+    void initialize(uint arrivals) const {
+        asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(address), "r"(arrivals));
+    }
 
-    void arrive() const { asm volatile("{ .reg .b64 state; mbarrier.arrive.shared.b64 state, [%0]; }" ::"r"(address) : "memory"); }
+    void arrive() const {
+        asm volatile("{ .reg .b64 state; mbarrier.arrive.shared.b64 state, [%0]; }" ::"r"(address) : "memory");
+    }
 
     // Arrives once this thread's copies have landed.
     void arrive_after_copies() const {
@@ -32,7 +37,9 @@ struct Barrier {
     }
 
     // Holds the phase open until this thread's copies have landed, without counting as an arrival.
-    void hold_for_copies() const { asm volatile("cp.async.mbarrier.arrive.shared.b64 [%0];" ::"r"(address) : "memory"); }
+    void hold_for_copies() const {
+        asm volatile("cp.async.mbarrier.arrive.shared.b64 [%0];" ::"r"(address) : "memory");
+    }
 
     // Only the parity of the phase is compared, so a waiter must never be a whole phase early.
     void wait(uint phase) const {
@@ -41,7 +48,8 @@ struct Barrier {
 #else
 #define POLL "mbarrier.test_wait"
 #endif
-        asm volatile("{ .reg .pred done; again: " POLL ".parity.shared.b64 done, [%0], %1; @!done bra again; }" ::"r"(address),
+        asm volatile("{ .reg .pred done; again: " POLL
+                     ".parity.shared.b64 done, [%0], %1; @!done bra again; }" ::"r"(address),
                      "r"(phase & 1)
                      : "memory");
 #undef POLL
@@ -54,11 +62,12 @@ void copy_block(uint to, const void* from, Barrier barrier, uint thread) {
 #if __CUDA_ARCH__ >= 900
     if (thread != 0) return;
     asm volatile("mbarrier.expect_tx.shared.b64 [%0], %1;" ::"r"(barrier.address), "n"(Bytes) : "memory");
-    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(to), "l"(from),
-                 "n"(Bytes), "r"(barrier.address)
+    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(to),
+                 "l"(from), "n"(Bytes), "r"(barrier.address)
                  : "memory");
 #else
-    for (uint at = thread * 16; at < Bytes; at += Threads * 16) copy_async(to + at, static_cast<const char*>(from) + at, true);
+    for (uint at = thread * 16; at < Bytes; at += Threads * 16)
+        copy_async(to + at, static_cast<const char*>(from) + at, true);
 #endif
 }
 
@@ -68,8 +77,10 @@ inline void cluster_barrier() { asm volatile("barrier.cluster.arrive; barrier.cl
 
 // Writes to the shared memory of another block of the cluster.
 inline void store_remote(uint block, uint to, const float* four) {
-    asm volatile("{ .reg .b32 remote; mapa.shared::cluster.u32 remote, %0, %1; st.shared::cluster.v4.f32 [remote], {%2, %3, %4, %5}; }" ::"r"(to),
-                 "r"(block), "f"(four[0]), "f"(four[1]), "f"(four[2]), "f"(four[3])
-                 : "memory");
+    asm volatile(
+        "{ .reg .b32 remote; mapa.shared::cluster.u32 remote, %0, %1; st.shared::cluster.v4.f32 [remote], {%2, %3, %4, %5}; }" ::
+            "r"(to),
+        "r"(block), "f"(four[0]), "f"(four[1]), "f"(four[2]), "f"(four[3])
+        : "memory");
 }
 #endif

@@ -24,7 +24,8 @@ struct Epilogue {
         for (uint first = 0; first < kItems; first += kBatch) {
             if (first > 0) fetch(first);
 #pragma unroll
-            for (uint item = first; item < first + kBatch && item < kItems; ++item) finish(item, sums[item % kOwnRows / 2]);
+            for (uint item = first; item < first + kBatch && item < kItems; ++item)
+                finish(item, sums[item % kOwnRows / 2]);
         }
     }
 
@@ -48,7 +49,9 @@ private:
         }
     }
 
-    static constexpr uint place(uint item, uint lane) { return (item / kOwnRows * kLanesOut / 2 + lane / 2) * 4 + item % 2 * 2 + lane % 2; }
+    static constexpr uint place(uint item, uint lane) {
+        return (item / kOwnRows * kLanesOut / 2 + lane / 2) * 4 + item % 2 * 2 + lane % 2;
+    }
 
     void finish(uint item, float* slab) const {
         float values[kLanesOut];
@@ -56,7 +59,8 @@ private:
         for (uint lane = 0; lane < kLanesOut; ++lane) values[lane] = slab[place(item, lane)];
         Point point;
         int run;
-        if (locate(item, point, run) || Number + 1 < kLayers) hooks[item % kBatch].finish(b, share.group, point, run, values);
+        if (locate(item, point, run) || Number + 1 < kLayers)
+            hooks[item % kBatch].finish(b, share.group, point, run, values);
 #pragma unroll
         for (uint lane = 0; lane < kLanesOut; ++lane) slab[place(item, lane)] = values[lane];
     }

@@ -1,5 +1,6 @@
 // The left operand of a 2-D convolution as a patch of the image with its halo. Each input pixel is loaded once, and a
-// tap is only another start address. A slab is a square of 8 x 8 output pixels, and a tile `kSlabsAcross` of those wide.
+// tap is only another start address. A slab is a square of 8 x 8 output pixels, and a tile `kSlabsAcross` of those
+// wide.
 //
 // Shared memory holds a plane for each `kRowRuns` runs of channels, as [plane][y][x][run] in units of 16 bytes, so the
 // tensor cores see 8 neighbouring pixels as 8 rows. With a stride, each line is sorted by x % stride to keep that true.
@@ -33,12 +34,14 @@ struct Tile {
         if (run == kChunkRuns * kTaps) --run;
         const uint tap = run / kRowRuns % kTaps;
         const uint place = tap % kWindowWidth;
-        const uint pixel = tap / kWindowWidth * kDilationY * kLinePitch + place / phase_taps * kPhaseWidth + place % phase_taps * kDilationX;
+        const uint pixel = tap / kWindowWidth * kDilationY * kLinePitch + place / phase_taps * kPhaseWidth +
+                           place % phase_taps * kDilationX;
         return run / (kRowRuns * kTaps) * kPlanePitch + pixel * kRowRuns + run % kRowRuns;
     }
 
     static constexpr uint operand_offset(uint slab, uint row, uint run) {
-        const uint pixel = (slab / kSlabsAcross * 8 + row / 8) * kStrideY * kLinePitch + slab % kSlabsAcross * 8 + row % 8;
+        const uint pixel =
+            (slab / kSlabsAcross * 8 + row / 8) * kStrideY * kLinePitch + slab % kSlabsAcross * 8 + row % 8;
         return (pixel * kRowRuns + tap_offset(run)) * 16;
     }
 

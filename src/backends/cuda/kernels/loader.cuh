@@ -11,11 +11,15 @@ struct Items {
 
     int chunk_begin;
 
-    bool any() const { return (Begin == 0 || chunk_begin + kChunkRuns > Begin) && (End == kAllRuns || chunk_begin < End); }
+    bool any() const {
+        return (Begin == 0 || chunk_begin + kChunkRuns > Begin) && (End == kAllRuns || chunk_begin < End);
+    }
     uint point(uint item) const { return item / kWidth; }
     int run(uint item) const { return (kIsWholeChunks ? chunk_begin : max(chunk_begin, Begin)) + item % kWidth; }
     uint offset(uint item) const { return swizzled(Tile::offset(point(item), run(item) - chunk_begin)); }
-    bool exists(uint item) const { return item < kCount && (kIsWholeChunks || run(item) < min(chunk_begin + kChunkRuns, End)); }
+    bool exists(uint item) const {
+        return item < kCount && (kIsWholeChunks || run(item) < min(chunk_begin + kChunkRuns, End));
+    }
 };
 
 struct Loader {
@@ -27,7 +31,9 @@ struct Loader {
         if (!kConstantWeights) wait_for_earlier_kernels();
         constexpr uint early_chunks = kResident || kChunks < kStages ? kChunks : kStages;
         for (uint chunk = 0; chunk < early_chunks; ++chunk) load_weights(kResident ? 0 : chunk, chunk);
-        if constexpr (kChainBytes > 0) copy_block<kChainBytes, kLoaders>(Ring::start() + Ring::kChainAt, packed_weights(b), Ring::filled(0), thread);
+        if constexpr (kChainBytes > 0)
+            copy_block<kChainBytes, kLoaders>(Ring::start() + Ring::kChainAt, packed_weights(b), Ring::filled(0),
+                                              thread);
         wait_for_earlier_kernels();
 
         uint position = 0;
@@ -46,12 +52,14 @@ struct Loader {
 private:
     void load_weights(uint position, uint chunk) const {
         const uint64_t block = ((share.group * kColumnSets + share.column_set) * kParts + share.part) * kChunks + chunk;
-        copy_block<kWeightBytes, kLoaders>(Ring::weights(position, chunk), packed_weights(b) + (kChainBytes + block * kWeightBytes) / 2,
+        copy_block<kWeightBytes, kLoaders>(Ring::weights(position, chunk),
+                                           packed_weights(b) + (kChainBytes + block * kWeightBytes) / 2,
                                            Ring::filled(position), thread);
     }
 
     void load_input(const Tile& tile, uint position, int first_run) const {
-        if constexpr (kCopiedBegin < kCopiedEnd) copy(Items<kCopiedBegin, kCopiedEnd>{first_run}, tile, Ring::input(position));
+        if constexpr (kCopiedBegin < kCopiedEnd)
+            copy(Items<kCopiedBegin, kCopiedEnd>{first_run}, tile, Ring::input(position));
         if constexpr (kComputedBegin < kComputedEnd) {
             compute(Items<kComputedBegin, kComputedEnd>{first_run}, tile, Ring::input(position));
             Ring::filled(position).hold_for_copies();
@@ -69,7 +77,8 @@ private:
             const uint item = round * kLoaders + thread;
             if (!items.exists(item)) continue;
             const Element* from = nullptr;
-            const bool exists = locate_input(b, share.group, tile.input_point(items.point(item)), items.run(item), from);
+            const bool exists =
+                locate_input(b, share.group, tile.input_point(items.point(item)), items.run(item), from);
             copy_async(stage + items.offset(item), from, exists);
         }
     }
@@ -85,7 +94,8 @@ private:
 #pragma unroll
             for (uint i = 0; i < batch; ++i) {
                 const uint item = first + i * kLoaders;
-                if (items.exists(item)) hooks[i].fetch(b, share.group, tile.input_point(items.point(item)), items.run(item));
+                if (items.exists(item))
+                    hooks[i].fetch(b, share.group, tile.input_point(items.point(item)), items.run(item));
             }
 #pragma unroll
             for (uint i = 0; i < batch; ++i) {

@@ -25,7 +25,8 @@ struct Multiplier {
     template <int Depth, int Columns>
     static void multiply_operand(Sums<Columns>& sums, const Operand<Depth>& left, uint weights) {
 #pragma unroll
-        for (uint step = 0; step < Depth / 16; ++step) multiply_step<Columns>(sums, left, 4 * step, weights + 2 * step * Columns * 16);
+        for (uint step = 0; step < Depth / 16; ++step)
+            multiply_step<Columns>(sums, left, 4 * step, weights + 2 * step * Columns * 16);
     }
 
     static void wait_for_previous_chunk() {}
@@ -49,7 +50,8 @@ private:
     }
 
     static void mma(float* sums, const uint* left, const uint (&right)[2]) {
-        asm("mma.sync.aligned.m16n8k16.row.col.f32." ELEMENT "." ELEMENT ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+        asm("mma.sync.aligned.m16n8k16.row.col.f32." ELEMENT "." ELEMENT
+            ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
             : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
             : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "r"(right[0]), "r"(right[1]));
     }

@@ -42,7 +42,8 @@ struct Loader {
         const uint64_t block = uint64_t(share.group * kColumnSets + share.column_set) * kChunks + chunk;
         const Four* from = reinterpret_cast<const Four*>(packed_weights(b)) + block * kWeightCount;
 #pragma unroll
-        for (int i = 0; i < kInputs; ++i) hooks[i].fetch(b, share.group, {share.first_row + Index(row(i))}, chunk * 4 + run());
+        for (int i = 0; i < kInputs; ++i)
+            hooks[i].fetch(b, share.group, {share.first_row + Index(row(i))}, chunk * 4 + run());
 #pragma unroll
         for (int i = 0; i < kWeights; ++i) weights[i] = from[(i * kThreads + threadIdx.x) % kWeightCount];
     }
@@ -53,7 +54,8 @@ struct Loader {
             Element values[4];
             hooks[i].finish(b, share.group, {share.first_row + Index(row(i))}, chunk * 4 + run(), values);
 #pragma unroll
-            for (int lane = 0; lane < 4; ++lane) target.input[run() * 4 + lane][row(i) / 4].at[row(i) % 4] = values[lane];
+            for (int lane = 0; lane < 4; ++lane)
+                target.input[run() * 4 + lane][row(i) / 4].at[row(i) % 4] = values[lane];
         }
 #pragma unroll
         for (int i = 0; i < kWeights; ++i) {
@@ -77,7 +79,8 @@ struct Squares {
             for (int j = 0; j < kSquaresAcross; ++j) {
                 const Four right = chunk.weights[k * kColumns / 4 + j * kThreadsAcross + across];
 #pragma unroll
-                for (int i = 0; i < 16 * kSquaresDown; ++i) sums[i / 4][j][i % 4] += left[i / 16].at[i / 4 % 4] * right.at[i % 4];
+                for (int i = 0; i < 16 * kSquaresDown; ++i)
+                    sums[i / 4][j][i % 4] += left[i / 16].at[i / 4 % 4] * right.at[i % 4];
             }
         }
     }

@@ -19,7 +19,9 @@ inline float widen(Half x) {
     return result;
 }
 template <class T>
-auto widen(T x) { return +x; }
+auto widen(T x) {
+    return +x;
+}
 
 // Two floats as two halves in one word. The hardware converts a pair faster than a single value.
 inline uint narrow_pair(Half, float low, float high) {
@@ -78,11 +80,21 @@ template <class T> double to_f64(T x) { return double(x); }
 // ---- Runs: neighbouring elements that move in one instruction ----
 
 template <int Bytes> struct Word;
-template <> struct Word<1> { using Type = unsigned char; };
-template <> struct Word<2> { using Type = unsigned short; };
-template <> struct Word<4> { using Type = uint; };
-template <> struct Word<8> { using Type = uint2; };
-template <> struct Word<16> { using Type = uint4; };
+template <> struct Word<1> {
+    using Type = unsigned char;
+};
+template <> struct Word<2> {
+    using Type = unsigned short;
+};
+template <> struct Word<4> {
+    using Type = uint;
+};
+template <> struct Word<8> {
+    using Type = uint2;
+};
+template <> struct Word<16> {
+    using Type = uint4;
+};
 
 template <class Stored, int Width>
 struct Run {
@@ -132,19 +144,26 @@ template <class T> constexpr bool kIsSigned = T(-1) < T(0);
 
 template <class T>
 T op_abs(T a) {
-    if constexpr (kIsFloat<T>) return fabs(a);
-    else if constexpr (kIsSigned<T>) return a < 0 ? op_neg(a) : a;
-    else return a;
+    if constexpr (kIsFloat<T>)
+        return fabs(a);
+    else if constexpr (kIsSigned<T>)
+        return a < 0 ? op_neg(a) : a;
+    else
+        return a;
 }
 template <class T>
 T op_div(T a, T b) {
-    if constexpr (kIsFloat<T>) return a / b;
-    else return b == 0 ? T(0) : kIsSigned<T> && b == T(-1) ? op_neg(a) : a / b;
+    if constexpr (kIsFloat<T>)
+        return a / b;
+    else
+        return b == 0 ? T(0) : kIsSigned<T> && b == T(-1) ? op_neg(a) : a / b;
 }
 template <class T>
 T op_rem(T a, T b) {
-    if constexpr (kIsFloat<T>) return fmod(a, b);
-    else return b == 0 || (kIsSigned<T> && b == T(-1)) ? T(0) : a % b;
+    if constexpr (kIsFloat<T>)
+        return fmod(a, b);
+    else
+        return b == 0 || (kIsSigned<T> && b == T(-1)) ? T(0) : a % b;
 }
 
 template <class T> T op_min(T a, T b) { return a < b || a != a ? a : b; }
@@ -164,7 +183,9 @@ template <class T> T op_bit_and(T a, T b) { return a & b; }
 template <class T> T op_bit_or(T a, T b) { return a | b; }
 template <class T> T op_bit_xor(T a, T b) { return a ^ b; }
 template <class T> T op_shift_left(T a, T b) { return wrapping(b) < 8 * sizeof(T) ? wrapping(a) << b : 0; }
-template <class T> T op_shift_right(T a, T b) { return wrapping(b) < 8 * sizeof(T) ? a >> b : a >> 1 >> (8 * sizeof(T) - 1); }
+template <class T> T op_shift_right(T a, T b) {
+    return wrapping(b) < 8 * sizeof(T) ? a >> b : a >> 1 >> (8 * sizeof(T) - 1);
+}
 
 template <class T> bool op_equal(T a, T b) { return a == b; }
 template <class T> bool op_less(T a, T b) { return a < b; }
@@ -172,16 +193,20 @@ template <class T> bool op_less_equal(T a, T b) { return a <= b; }
 template <class T> T op_select(bool test, T a, T b) { return test ? a : b; }
 
 template <class T> T op_round(T a) { return rint(a); }
+// clang-format off
 #define FORWARD(name) \
     template <class T, class... Others> T op_##name(T a, Others... others) { return name(a, others...); }
 FORWARD(floor) FORWARD(ceil) FORWARD(sqrt) FORWARD(exp) FORWARD(expm1) FORWARD(log) FORWARD(log1p) FORWARD(erf)
 FORWARD(sin) FORWARD(cos) FORWARD(tan) FORWARD(asin) FORWARD(acos) FORWARD(atan) FORWARD(atan2) FORWARD(pow)
 FORWARD(sinh) FORWARD(cosh) FORWARD(tanh) FORWARD(asinh) FORWARD(acosh) FORWARD(atanh)
 #undef FORWARD
+    // clang-format on
 
-// ---- Order ----
+    // ---- Order ----
 
-inline void barrier() { __syncthreads(); }
+    inline void barrier() {
+    __syncthreads();
+}
 
 // From Hopper on, a kernel may start while the one before it still runs, and must wait before it touches anything but
 // constants. Every kernel waits, so by then all earlier kernels have ended too. No pointer is `__restrict__`, because

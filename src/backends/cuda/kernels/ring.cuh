@@ -43,7 +43,9 @@ struct Ring {
 
     static uint start() { return shared_address(shared_memory); }
     static uint input(uint position) { return start() + position % kStages * kInputBytes; }
-    static uint weights(uint position, uint chunk) { return start() + kWeightsAt + (kResident ? chunk : position % kStages) * kWeightBytes; }
+    static uint weights(uint position, uint chunk) {
+        return start() + kWeightsAt + (kResident ? chunk : position % kStages) * kWeightBytes;
+    }
     static uint phase(uint position) { return position / kStages; }
 
     static Barrier filled(uint position) { return barrier(position % kStages); }

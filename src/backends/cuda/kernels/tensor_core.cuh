@@ -34,7 +34,8 @@ private:
             Epilogue<Number + 1> next{b, share, epilogue.tile, first_slab};
             next.prefetch();
             Sums<Next::kColumns> next_sums = {};
-            Multiplier::multiply_operand<depth, Next::kColumns>(next_sums, left, Ring::start() + Ring::kChainAt + Next::kWeightsAt);
+            Multiplier::multiply_operand<depth, Next::kColumns>(next_sums, left,
+                                                                Ring::start() + Ring::kChainAt + Next::kWeightsAt);
             finish(next, next_sums);
         }
     }
@@ -71,10 +72,12 @@ private:
             constexpr uint quads = sizeof(sums) / sizeof(float4);
             const uint warp = threadIdx.x / 32;
             const auto place = [&](uint part, uint quad) {
-                return Ring::kPartialsAt + (((warp / kParts * kParts + part) * quads + quad) * 32 + threadIdx.x % 32) * 16;
+                return Ring::kPartialsAt +
+                       (((warp / kParts * kParts + part) * quads + quad) * 32 + threadIdx.x % 32) * 16;
             };
 #pragma unroll
-            for (uint quad = 0; quad < quads; ++quad) store_remote(warp % kParts, Ring::start() + place(share.part, quad), four(sums, quad));
+            for (uint quad = 0; quad < quads; ++quad)
+                store_remote(warp % kParts, Ring::start() + place(share.part, quad), four(sums, quad));
             cluster_barrier();
             if (warp % kParts != share.part) return false;
 #pragma unroll
@@ -95,10 +98,13 @@ private:
         return true;
     }
 
-    static float* four(Sums<kColumns>& sums, uint quad) { return &sums[quad / (kColumns / 8)][quad % (kColumns / 8) * 4]; }
+    static float* four(Sums<kColumns>& sums, uint quad) {
+        return &sums[quad / (kColumns / 8)][quad % (kColumns / 8) * 4];
+    }
 };
 
-extern "C" __global__ void __launch_bounds__(kTeams * kTeamWarps * 32 + kLoaders, kBlocksAtOnce) ferrule_kernel(const __grid_constant__ Buffers b) {
+extern "C" __global__ void __launch_bounds__(kTeams* kTeamWarps * 32 + kLoaders, kBlocksAtOnce)
+    ferrule_kernel(const __grid_constant__ Buffers b) {
     let_next_kernel_start();
     Ring::initialize();
 #if __CUDA_ARCH__ >= 900

@@ -29,7 +29,8 @@ struct Multiplier {
         for (uint step = 0; step < Depth / 16; ++step) {
 #pragma unroll
             for (uint slab = 0; slab < kOwnSlabs; ++slab) {
-                wgmma(sums[slab], &left[slab][4 * step], at(descriptor(1, 128, Columns * 16), field(weights) + 2 * step * Columns));
+                wgmma(sums[slab], &left[slab][4 * step],
+                      at(descriptor(1, 128, Columns * 16), field(weights) + 2 * step * Columns));
             }
         }
         asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
@@ -62,12 +63,15 @@ private:
     }
 
     static constexpr uint64_t input_descriptor(uint step) {
-        return descriptor(kRowRuns, Tile::kEightRowsPitch, Tile::operand_offset(0, 0, 2 * step + 1) - Tile::operand_offset(0, 0, 2 * step));
+        return descriptor(kRowRuns, Tile::kEightRowsPitch,
+                          Tile::operand_offset(0, 0, 2 * step + 1) - Tile::operand_offset(0, 0, 2 * step));
     }
 
     // In a cluster the upper bits of an address name the block, and a descriptor has no room for them.
     static uint field(uint address) { return address / 16 % (1 << 14); }
 
     // The address never carries, so the upper half stays a constant.
-    static uint64_t at(uint64_t descriptor, uint address) { return descriptor >> 32 << 32 | (uint(descriptor) + address); }
+    static uint64_t at(uint64_t descriptor, uint address) {
+        return descriptor >> 32 << 32 | (uint(descriptor) + address);
+    }
 };
