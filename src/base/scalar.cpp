@@ -60,6 +60,10 @@ void Scalar::store(std::byte* element) const {
 }
 
 Scalar Scalar::to(DType type) const {
+    if (type == f32 && !is_float(type_)) {
+        // By way of a double, a long integer would be rounded twice.
+        return from_real(f32, type_ == u64 ? static_cast<float>(bits_) : static_cast<float>(integer()));
+    }
     if (is_float(type_) || is_float(type)) return from_real(type, real());
     return {type, dispatch(type, [&]<class T>(std::type_identity<T>) {
                 return static_cast<std::uint64_t>(static_cast<Via<T>>(bits_));
