@@ -47,6 +47,15 @@ private:
     int number_;
 };
 
+/// Where a path's links end, whether or not a file is there. They must not form a loop.
+fs::path follow_links(fs::path path) {
+    for (std::error_code is_no_link;;) {
+        const fs::path next = fs::read_symlink(path, is_no_link);
+        if (is_no_link) return path;
+        path = path.parent_path() / next;
+    }
+}
+
 }  // namespace
 
 MappedFile::MappedFile(const fs::path& path) {
@@ -68,12 +77,16 @@ MappedFile::~MappedFile() {
 void replace_file(const fs::path& path, std::span<const std::byte> contents) {
     struct stat old{};
     const bool exists = ::stat(path.c_str(), &old) == 0;
-    if (exists && !S_ISREG(old.st_mode)) {
-        Descriptor(path, O_WRONLY, "write", path).write(contents);
-        return;
+    if (exists || errno != ENOENT) {
+        // A rename would not stop at a protected file or a loop of links, but opening does.
+        const Descriptor present(path, O_WRONLY, "write", path);
+        if (!S_ISREG(old.st_mode)) {
+            present.write(contents);
+            return;
+        }
     }
     // The draft lies beside the target because a rename is atomic only within one file system.
-    const fs::path target = exists ? fs::canonical(path) : path;
+    const fs::path target = follow_links(path);
     const fs::path draft = target.parent_path() / fmt::format(".ferrule-{:08x}.part", std::random_device()());
     const Descriptor file(draft, O_WRONLY | O_CREAT | O_EXCL, "write", path);
     try {
