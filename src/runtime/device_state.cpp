@@ -46,6 +46,8 @@ void DeviceState::check_providers(const CompileOptions& options) {
     };
     std::ranges::for_each(options.disabled_providers, find);
     for (const std::string& name : options.preferred_providers) {
+        require(std::ranges::count(options.disabled_providers, name) == 0,
+                "the provider '{}' is both preferred and disabled", name);
         if (name == compiler::generated || load(find(name)) != nullptr) continue;
         fail<DeviceError>("the provider '{}' is not usable: {}", name, find(name).failure);
     }

@@ -74,11 +74,12 @@ bool Tensor::is_contiguous() const {
 Tensor Tensor::reshape(Shape shape) const {
     require(is_contiguous(), "only a contiguous tensor can be reshaped; clone it first");
     const Shape asked = shape;
-    if (const auto open = std::ranges::find(shape, -1); open != shape.end()) {
+    const auto negatives = std::ranges::count_if(shape, [](std::int64_t extent) { return extent < 0; });
+    if (const auto open = std::ranges::find(shape, -1); open != shape.end() && negatives == 1) {
         *open = 1;
         *open = size() / std::max<std::int64_t>(element_count(shape), 1);
     }
-    if (element_count(shape) != size())
+    if (negatives > 1 || element_count(shape) != size())
         fail("a tensor of shape {} cannot be reshaped to {}", to_string(shape_), to_string(asked));
     Tensor view = *this;
     view.strides_ = dense_strides(shape);
