@@ -151,13 +151,17 @@ Id Emitter::anchored(ir::ValueId value, std::size_t group, const Coordinates& po
     if (node.is<ir::Conv, ir::Matmul>()) return anchored_[value] = apply(node, {});
 
     const Coordinates at = node.is<ir::Reduce>() ? point : locate(value, point);
-    if (value == task_.fusion.groups[group].leader && !node.is<ir::Reduce, ir::Scan>()) {
+    const auto is_at_hand = [&](ir::ValueId operand) {
+        const std::optional<Anchor>& anchor = task_.fusion.anchors[operand];
+        return anchor && anchor->group == group;
+    };
+    if (!node.is<ir::Reduce, ir::Scan>() && std::ranges::none_of(node.operands, is_at_hand)) {
         return anchored_[value] = expand(node, at, {});
     }
     std::vector<Id> operands;
+    operands.reserve(node.operands.size());
     for (const ir::ValueId operand : node.operands) {
-        const std::optional<Anchor>& anchor = task_.fusion.anchors[operand];
-        operands.push_back(anchor && anchor->group == group ? anchored(operand, group, point) : fetch(operand, at));
+        operands.push_back(is_at_hand(operand) ? anchored(operand, group, point) : fetch(operand, at));
     }
     return anchored_[value] = apply(node, operands);
 }

@@ -8,7 +8,8 @@
 
 // One walk in topological order. A node joins the latest group that it depends on, if that group has all of its
 // operands at hand at one point; everything else that it reads is then complete before the group runs, so no cycle can
-// form. A node that cannot join is inlined into its readers, unless that would repeat too much work.
+// form. A node that cannot join is inlined into its readers, unless that would repeat too much work. One that must be
+// stored may still join the newest group as a sibling, if it does not depend on that group at all.
 
 namespace ferrule::compiler {
 namespace {
@@ -106,9 +107,41 @@ private:
             fusion_.anchors[value] = anchor;
         } else if (anchor && (view || fusion_.groups[anchor->group].members.size() < max_members)) {
             join(value, *anchor);
+        } else if (must_store && is_sibling_of_newest(value)) {
+            join(value, {fusion_.groups.size() - 1, whole(graph_.shape(value))});
         } else if (must_store) {
             start_group(value, value, {});
         }
+    }
+
+    /// Whether the newest group is a plain map that the value does not depend on, but could share a large load with.
+    bool is_sibling_of_newest(ValueId value) const {
+        if (fusion_.groups.empty() || latest_[value] >= fusion_.groups.size() - 1) return false;
+        const Group& group = fusion_.groups.back();
+        if (graph_.producer(group.leader).is<ir::Conv, ir::Matmul>() || !group.row.empty() ||
+            group.members.size() >= max_members || group.space != graph_.shape(value) ||
+            group.order != layouts_[value] || group.constant != constant_[value]) {
+            return false;
+        }
+        std::vector<ValueId> theirs;
+        for (const ValueId member : group.members) std::ranges::copy(streams_of(member), std::back_inserter(theirs));
+        const std::vector<ValueId> own = streams_of(value);
+        return std::ssize(own) + std::ssize(theirs) <= max_inlined_nodes &&
+               std::ranges::find_first_of(own, theirs) != own.end();
+    }
+
+    /// The tensors in memory that working out a value reads, other than through a broadcast.
+    std::vector<ValueId> streams_of(ValueId value) const {
+        std::vector<ValueId> streams;
+        for (const ValueId operand : graph_.producer(value).operands) {
+            const Node& source = graph_.producer(operand);
+            if (fusion_.is_member[operand] || source.is<ir::Input, ir::Constant>()) {
+                streams.push_back(operand);
+            } else if (!source.is<ir::Broadcast>()) {
+                std::ranges::copy(streams_of(operand), std::back_inserter(streams));
+            }
+        }
+        return streams;
     }
 
     void place_reduction(const Node& node, const Axes& axes) {
