@@ -4,6 +4,7 @@
 
 #include "base/shape.hpp"
 #include "compiler/demand.hpp"
+#include "compiler/passes.hpp"
 #include "compiler/rewrite.hpp"
 
 // One walk in topological order. A node joins the latest group that it depends on, if that group has all of its
@@ -20,7 +21,9 @@ using kernel::Coordinates;
 
 // These bound the size of a kernel, and with it compile time, register use and the depth of recursion.
 constexpr std::size_t max_members = 64;
-constexpr int max_inlined_nodes = 96;
+/// An index is a tree, which each view that does not simplify multiplies in size.
+constexpr int max_index_growth = 64;
+constexpr int max_anchor_atoms = 256;
 /// A row up to this long stays in cache while one thread group walks it several times.
 constexpr std::int64_t max_revisited_row = 32768;
 
@@ -30,10 +33,34 @@ struct Cost {
     int operations = 0;
     /// Loads from tensors as large as the value.
     int streams = 1;
+    /// How many copies of the reader's coordinates the index of one load may hold.
+    int index_growth = 1;
 
+    bool is_too_large() const { return nodes > max_inlined_nodes || index_growth > max_index_growth; }
     /// Doing it again is no slower than storing the value and loading it.
     bool is_cheap() const { return operations <= 6 && streams <= 1; }
 };
+
+/// How many times a node uses one of its coordinates to find those of its operand.
+int index_growth_of(const ir::Graph& graph, const Node& node) {
+    if (const auto* pad = node.as<ir::Pad>()) return pad->mode == ir::PadMode::constant ? 1 : 2;
+    if (!node.is<ir::Reshape>()) return 1;
+    // Each border between two axes that the result lacks takes a division to find again.
+    const Shape from = graph.shape(node.operands[0]);
+    const Shape kept = dense_strides(graph.shape(node.results[0]));
+    const Shape borders = dense_strides(from);
+    int growth = 1;
+    for (const int axis : all_axes(from.size())) {
+        if (from[axis] > 1 && std::ranges::count(kept, borders[axis]) == 0) ++growth;
+    }
+    return growth;
+}
+
+int count_atoms(const Coordinates& coordinates) {
+    int count = 0;
+    for (const kernel::Index& index : coordinates) index.for_each_atom([&](const kernel::Atom&) { ++count; });
+    return count;
+}
 
 Coordinates whole(const Shape& space) {
     Coordinates coordinates;
@@ -101,8 +128,8 @@ private:
         const bool view = is_view(graph_, node);
         const std::optional<Anchor> anchor = follow(node);
         costs_[value] = inlined_cost(node);
-        const bool must_store = demand.is_output || costs_[value].nodes > max_inlined_nodes ||
-                                (!view && demand.repeated && !costs_[value].is_cheap());
+        const bool must_store =
+            demand.is_output || costs_[value].is_too_large() || (!view && demand.repeated && !costs_[value].is_cheap());
         if (anchor && view && !must_store) {
             fusion_.anchors[value] = anchor;
         } else if (anchor && (view || fusion_.groups[anchor->group].members.size() < max_members)) {
@@ -196,6 +223,7 @@ private:
         Coordinates& at = anchor->coordinates;
         if (node.is<ir::Reshape>()) {
             at = kernel::unflatten(kernel::flatten(at, graph_.shape(node.operands[0])), shape);
+            if (count_atoms(at) > max_anchor_atoms) return std::nullopt;
         } else if (const auto* permute = node.as<ir::Permute>()) {
             at = permuted(at, permute->order);
         } else if (node.is<ir::Broadcast>() && !group.row.empty() && shape == group.space && at == collapsed(group) &&
@@ -213,7 +241,9 @@ private:
             cost.nodes += costs_[operand].nodes;
             cost.operations += costs_[operand].operations;
             cost.streams += costs_[operand].streams;
+            cost.index_growth = std::max(cost.index_growth, costs_[operand].index_growth);
         }
+        cost.index_growth *= index_growth_of(graph_, node);
         if (const auto* map = node.as<ir::Map>()) cost.operations += is_costly(map->op) ? 4 : 1;
         if (node.is<ir::Broadcast>()) cost.streams = 0;
         return cost;

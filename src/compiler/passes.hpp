@@ -6,8 +6,8 @@
 
 namespace ferrule::compiler {
 
-/// Drops nodes that do nothing, turns regular gathers into slices, and moves zero padding into convolutions. Afterwards
-/// no node reads an empty tensor.
+/// Drops nodes that do nothing, turns regular gathers into slices, moves zero padding into convolutions, and
+/// divides wide concatenations. Afterwards no node reads an empty tensor.
 ir::Graph simplify(const ir::Graph& graph);
 
 /// Moves constant factors for each channel that follow a convolution or matrix product, such as a batch norm's, into
@@ -23,5 +23,8 @@ ir::Graph isolate_outputs(const ir::Graph& graph);
 
 /// Constants with more elements than this are neither folded nor compared by content.
 inline constexpr std::int64_t small_constant_size = 16384;
+
+/// A value that takes more nodes than this to work out is stored. It bounds a kernel's code and its number of buffers.
+inline constexpr int max_inlined_nodes = 96;
 
 }  // namespace ferrule::compiler

@@ -69,6 +69,17 @@ std::optional<ir::Slice> as_slice(const Graph& graph, const Node& node, int axis
     return slice;
 }
 
+/// Joins runs of operands first. Each run is just too large to be inlined, so no kernel has to read all operands.
+void narrow_concat(Graph& graph, Node& node) {
+    std::vector<ValueId>& parts = node.operands;
+    for (std::ptrdiff_t next = 0; std::ssize(parts) > max_inlined_nodes; ++next) {
+        if (next + max_inlined_nodes > std::ssize(parts)) next = 0;
+        const auto run = parts.begin() + next;
+        *run = graph.add(node.primitive, {run, run + max_inlined_nodes}, node.source);
+        parts.erase(run + 1, run + max_inlined_nodes);
+    }
+}
+
 ValueId simplify_node(Graph& graph, Node node, const ir::Type& type) {
     const auto is_empty_value = [&](ValueId value) { return is_empty(graph.type(value)); };
     if (is_empty(type)) return filled(graph, type, Scalar());
@@ -81,6 +92,7 @@ ValueId simplify_node(Graph& graph, Node node, const ir::Type& type) {
             return graph.add(ir::Reshape{type.shape}, {graph.add(std::move(*slice), {node.operands[0]}, node.source)});
         }
     }
+    if (node.is<ir::Concat>()) narrow_concat(graph, node);
     if (node.is<ir::Conv>()) absorb_padding(graph, node);
     if (node.is<ir::Reshape, ir::Broadcast>()) {
         const Node& source = graph.producer(node.operands[0]);
