@@ -67,7 +67,7 @@ std::shared_ptr<LoadedPlan> ProgramState::plan_for(const std::vector<compiler::I
     if (auto plan = find_plan(layouts)) return plan;
 
     const compiler::Target target = device_->target(options_, has_contractions(graph_));
-    auto plan = std::make_shared<LoadedPlan>(layouts, compile_plan(graph_, layouts, target, weights_), target.backend);
+    auto plan = std::make_shared<LoadedPlan>(layouts, compile_plan(graph_, layouts, target, weights_), device_);
     ++device_->counters().plans_compiled;
     const std::scoped_lock listing(listing_);
     plans_.push_front(plan);

@@ -14,14 +14,19 @@ namespace ferrule::runtime {
 /// A plan with the input layouts that it is for, ready to launch.
 class LoadedPlan {
 public:
-    LoadedPlan(std::vector<compiler::InputLayout> inputs, device::Plan plan, device::Backend& backend)
-        : inputs_(std::move(inputs)), data_(std::move(plan)), replay_(backend.record(data_.steps)) {}
+    LoadedPlan(std::vector<compiler::InputLayout> inputs, device::Plan plan, std::shared_ptr<DeviceState> device)
+        : device_(std::move(device)),
+          inputs_(std::move(inputs)),
+          data_(std::move(plan)),
+          replay_(device_->backend().record(data_.steps)) {}
 
     const std::vector<compiler::InputLayout>& inputs() const { return inputs_; }
     const device::Plan& data() const { return data_; }
     device::Replay& replay() const { return *replay_; }
 
 private:
+    /// Executables may refer to the back end and its providers until they are destroyed.
+    std::shared_ptr<DeviceState> device_;
     std::vector<compiler::InputLayout> inputs_;
     device::Plan data_;
     std::unique_ptr<device::Replay> replay_;
