@@ -1,0 +1,199 @@
+#include <atomic>
+#include <fstream>
+#include <random>
+
+#include "base/shape.hpp"
+#include "compiler/arena.hpp"
+#include "ferrule/ops.hpp"
+#include "ferrule/program.hpp"
+#include "runtime/program_state.hpp"
+#include "support/devices.hpp"
+#include "support/evaluation.hpp"
+#include "support/temporary_folder.hpp"
+
+namespace ferrule::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+/// Fusion and memory planning are the same on every device, so the CPU stands for all.
+class Structure : public testing::Test {
+protected:
+    Value input(const Extents& shape) { return graph.input(std::to_string(graph.inputs().size()), f32, shape); }
+    /// No two hold the same elements, so none can stand in for another.
+    Value weights(const Shape& shape) {
+        return graph.constant(Tensor::from(std::vector(element_count(shape), 1 / ++constants_), shape));
+    }
+    Value layer(const Value& x, std::int64_t channels) {
+        return conv(x, weights({channels, x.extent(1).number().value(), 3, 3}), {.padding = 1});
+    }
+
+    Plan plan(const std::vector<Value>& outputs, const std::string& provider) {
+        for (const Value& output : outputs) graph.output(std::to_string(graph.outputs().size()), output);
+        return compile(graph, device, {.reproducible = true, .preferred_providers = {provider}}).plan();
+    }
+    /// As the fuser makes them. A provider may find it faster to move a hook into a pass of its own.
+    std::vector<std::string> steps(const std::vector<Value>& outputs) {
+        std::vector<std::string> summaries;
+        for (const StepInfo& step : plan(outputs, "generated").steps()) summaries.push_back(step.summary);
+        return summaries;
+    }
+
+    Device device = open_uncached("cpu");
+    Graph graph;
+
+private:
+    float constants_ = 0;
+};
+
+const auto one_step = testing::SizeIs(1);
+const auto convolution = HasSubstr("conv");
+
+TEST_F(Structure, FourSumsOfTwoInputsAreOneStep) {
+    const Value x = input({1'000'000});
+    const Value y = input({1'000'000});
+    EXPECT_THAT(steps({sum(x), sum(y), sum(x * x), sum(x * y)}), one_step);
+}
+
+TEST_F(Structure, SoftmaxIsOneStep) {
+    EXPECT_THAT(steps({softmax(input({64, 1000}))}), one_step);
+}
+
+TEST_F(Structure, LayerNormIsOneStep) {
+    const Value x = input({8, 64, 768});
+    EXPECT_THAT(steps({layer_norm(x, -1, {.scale = weights({768}), .bias = weights({768})})}), one_step);
+}
+
+TEST_F(Structure, SiblingsOfTheSameInputsAreOneStep) {
+    const Value a = input({64, 1000});
+    const Value b = input({64, 1000});
+    EXPECT_THAT(steps({a + b, a - b, exp(b)}), one_step);
+}
+
+TEST_F(Structure, StrangersOfOneShapeStayApart) {
+    const Value a = input({64, 1000});
+    const Value b = input({64, 1000});
+    const Value bias = input({1000});
+    EXPECT_THAT(steps({a + bias, b + bias}), testing::SizeIs(2));
+}
+
+TEST_F(Structure, BatchNormResidualAndReluJoinTheConvolution) {
+    const Value x = input({1, 16, 32, 32});
+    const Value normalised =
+        batch_norm(layer(x, 16), weights({16}), weights({16}), {.scale = weights({16}), .bias = weights({16})});
+    EXPECT_THAT(steps({relu(normalised + x)}),
+                ElementsAre(testing::AllOf(convolution, testing::Not(HasSubstr("mul")))));
+}
+
+TEST_F(Structure, PixelShuffleAndAnUpsampledResidualJoinTheConvolution) {
+    const Value x = input({1, 3, 32, 32});
+    const Value detail = depth_to_space(layer(relu(layer(x, 16)), 12), 2);
+    EXPECT_THAT(steps({detail + rescale(x, {2, 2})}), ElementsAre(convolution, convolution));
+}
+
+TEST_F(Structure, ConcatAndUpsampleCostNoStep) {
+    const Value fine = relu(layer(input({1, 16, 32, 32}), 16));
+    const Value coarse = relu(conv(fine, weights({16, 16, 2, 2}), {.strides = {2}}));
+    EXPECT_THAT(steps({layer(concat({rescale(coarse, {2, 2}), fine}, 1), 16)}),
+                ElementsAre(convolution, convolution, convolution));
+}
+
+TEST_F(Structure, AChainOfEqualLayersNeedsTwoTensors) {
+    const Shape shape{1, 16, 512, 512};
+    Value x = input(ir::to_extents(shape));
+    for (int i = 0; i < 8; ++i) x = relu(layer(x, 16));
+    const std::size_t two_tensors = 2 * element_count(shape) * sizeof(float);
+    EXPECT_LE(plan({x}, "ferrule").temporary_bytes(), two_tensors + (two_tensors / 10));
+}
+
+TEST_F(Structure, PlansOfOneProgramShareTheirPackedWeights) {
+    graph.output("y", layer(relu(layer(input({"n", 64, 16, 16}), 64) * weights({64, 1, 1})), 8));
+    runtime::ProgramState program(graph, runtime::DeviceState::of(device),
+                                  {.reproducible = true, .preferred_providers = {"ferrule"}});
+    const auto buffers = [&](const Shape& shape) {
+        std::vector<const device::Buffer*> list;
+        for (const device::Binding& weight : program.plan_for({{shape, dense_strides(shape)}})->data().weights) {
+            list.push_back(weight.buffer.get());
+        }
+        return list;
+    };
+    const std::vector<const device::Buffer*> first = buffers({4, 64, 16, 16});
+    EXPECT_THAT(first, testing::SizeIs(2));
+    EXPECT_EQ(buffers({8, 64, 16, 16}), first);
+}
+
+TEST(Arena, BlocksThatAreAliveTogetherNeverOverlap) {
+    std::mt19937 engine(1);
+    for (int round = 0; round < 200; ++round) {
+        std::vector<compiler::Lifetime> blocks(engine() % 30);
+        for (compiler::Lifetime& block : blocks) {
+            const std::size_t first = engine() % 12;
+            block = {engine() % 8 * (engine() % 700), first, first + (engine() % 5)};
+        }
+        const compiler::Arena arena = compiler::plan_arena(blocks);
+        const auto end = [&](std::size_t i) { return arena.offsets[i] + blocks[i].bytes; };
+        for (std::size_t i = 0; i < blocks.size(); ++i) {
+            ASSERT_EQ(arena.offsets[i] % device::alignment, 0);
+            ASSERT_LE(end(i), arena.bytes);
+            for (std::size_t j = 0; j < i; ++j) {
+                const bool meet = blocks[i].first <= blocks[j].last && blocks[j].first <= blocks[i].last;
+                const bool overlap = std::max(arena.offsets[i], arena.offsets[j]) < std::min(end(i), end(j));
+                ASSERT_FALSE(meet && overlap) << "blocks " << j << " and " << i << " in round " << round;
+            }
+        }
+    }
+}
+
+/// Offers two candidates that only timing can tell apart, and counts how many are built.
+class Twins : public device::Provider {
+public:
+    explicit Twins(device::Backend& backend) : backend_(backend) {}
+
+    std::string description() const override { return "twins"; }
+    std::vector<device::Candidate> propose(const kernel::Contraction& problem) override {
+        std::vector<device::Candidate> candidates(2);
+        for (device::Candidate& candidate : candidates) {
+            candidate.variant = &candidate == candidates.data() ? "first" : "second";
+            candidate.estimated_seconds = 1e-3;
+            candidate.build = [this, kernel = as_kernel(problem)] {
+                ++builds;
+                return backend_.compile(kernel);
+            };
+        }
+        return candidates;
+    }
+
+    std::atomic<int> builds = 0;
+
+private:
+    device::Backend& backend_;
+};
+
+TEST_F(Structure, TheTuningCacheSparesTheContestAndADamagedOneOnlyCostsTime) {
+    const Value x = input({8, 32});
+    graph.output("y", matmul(x, input({32, 16})));
+    const std::vector<compiler::InputLayout> inputs{{{8, 32}, {32, 1}}, {{32, 16}, {16, 1}}};
+    const TemporaryFolder folder;
+    const auto builds = [&] {
+        device::Backend& backend = runtime::DeviceState::of(device)->backend();
+        Twins twins(backend);
+        const DiskCache cache(folder.path());
+        const CompileOptions options{.preferred_providers = {"twins"}};
+        compiler::WeightCache packed;
+        const device::Plan made = compile_plan(detail::GraphAccess::state(graph)->graph, inputs,
+                                               {backend, {{"twins", &twins}}, cache, 1, options}, packed);
+        EXPECT_THAT(made.descriptions, testing::Contains(testing::Field(&StepInfo::provider, "twins")));
+        return twins.builds.load();
+    };
+    EXPECT_GE(builds(), 2);
+    EXPECT_EQ(builds(), 1);
+    for (const auto& entry : std::filesystem::directory_iterator(folder.path())) {
+        std::ofstream(entry.path(), std::ios::app) << "damage";
+    }
+    EXPECT_GE(builds(), 2);
+    EXPECT_EQ(builds(), 1);
+}
+
+}  // namespace
+}  // namespace ferrule::test
