@@ -85,9 +85,16 @@ void add_reduce_cases(Table& table) {
 
 void add_scan_cases(Table& table) {
     const std::vector<Layout> layouts{
-        {"rows", {13, 257}, {1}},       {"short_rows", {500, 3}, {1}}, {"long_row", {100003}, {0}},
-        {"long_rows", {3, 20011}, {1}}, {"columns", {301, 35}, {0}},   {"long_columns", {10007, 2}, {0}},
-        {"middle", {3, 40, 5}, {1}},    {"extent_1", {6, 1}, {1}},     {"empty", {2, 0}, {1}},
+        {"rows", {13, 257}, {1}},
+        {"short_rows", {500, 3}, {1}},
+        {"long_row", {100003}, {0}},
+        {"long_rows", {3, 20011}, {1}},
+        {"very_long_rows", {2, 1100003}, {1}},
+        {"columns", {301, 35}, {0}},
+        {"long_columns", {10007, 2}, {0}},
+        {"middle", {3, 40, 5}, {1}},
+        {"extent_1", {6, 1}, {1}},
+        {"empty", {2, 0}, {1}},
     };
     for (const Layout& layout : layouts) {
         table.add("cumsum_" + layout.name, {f32}, rounded,
