@@ -15,6 +15,11 @@ if(TARGET ferrule_cuda_codegen)
     set_source_files_properties(cuda/compile_test.cpp PROPERTIES COMPILE_DEFINITIONS FERRULE_HAS_CUDA=1)
 endif()
 
-add_test(NAME library COMMAND ferrule_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+# Most tests keep one core busy compiling kernels, so they run in shards side by side.
+foreach(shard RANGE 3)
+    add_test(NAME library-${shard} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+        COMMAND ferrule_tests --gtest_brief=1 --gtest_output=xml:${PROJECT_BINARY_DIR}/reports/library-${shard}.xml)
+    set_tests_properties(library-${shard} PROPERTIES ENVIRONMENT "GTEST_TOTAL_SHARDS=4;GTEST_SHARD_INDEX=${shard}")
+endforeach()
 
 include(programs.cmake)
