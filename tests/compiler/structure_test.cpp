@@ -109,8 +109,9 @@ TEST_F(Structure, AChainOfEqualLayersNeedsTwoTensors) {
 
 TEST_F(Structure, PlansOfOneProgramShareTheirPackedWeights) {
     graph.output("y", layer(relu(layer(input({"n", 64, 16, 16}), 64) * weights({64, 1, 1})), 8));
+    // A template's layout may change with the batch and the processor. That of generated kernels never does.
     runtime::ProgramState program(graph, runtime::DeviceState::of(device),
-                                  {.reproducible = true, .preferred_providers = {"ferrule"}});
+                                  {.reproducible = true, .preferred_providers = {"generated"}});
     const auto buffers = [&](const Shape& shape) {
         std::vector<const device::Buffer*> list;
         for (const device::Binding& weight : program.plan_for({{shape, dense_strides(shape)}})->data().weights) {
