@@ -4,6 +4,7 @@
 #include <limits>
 #include <map>
 
+#include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "compiler/route.hpp"
@@ -147,6 +148,7 @@ void build_winners(std::vector<Contest>& contests, Workshop& workshop) {
         for (Contest& contest : contests) {
             settled &= !workshop.has_failed(contest.routes[0]);
             std::erase_if(contest.routes, [&](const Route& route) { return workshop.has_failed(route); });
+            require<Unsupported>(!contest.routes.empty(), "no provider could build '{}'", contest.task->label.summary);
         }
     }
 }
