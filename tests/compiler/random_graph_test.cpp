@@ -12,10 +12,11 @@
 namespace ferrule::test {
 namespace {
 
-testing::AssertionResult agree(const HostArray& found, const HostArray& wanted) {
+testing::AssertionResult agree(const HostArray& found, const HostArray& wanted, Precision precision) {
     if (found.shape() != wanted.shape())
         return testing::AssertionFailure() << "the shape is " << to_string(found.shape());
-    const double tolerance = !is_float(wanted.dtype()) ? 0 : wanted.dtype() == f16 ? 1e-2 : 5e-5;
+    const double rounding = wanted.dtype() == f16 || precision == Precision::f16 ? 1e-2 : 5e-5;
+    const double tolerance = is_float(wanted.dtype()) ? rounding : 0;
     const std::vector<double> a = reference::to_lanes<double>(found);
     const std::vector<double> b = reference::to_lanes<double>(wanted);
     for (std::size_t i = 0; i < a.size(); ++i) {
@@ -25,13 +26,14 @@ testing::AssertionResult agree(const HostArray& found, const HostArray& wanted) 
     return testing::AssertionSuccess();
 }
 
-void check(const RandomGraph& sample, const Device& device) {
+void check(const RandomGraph& sample, const Device& device, const CompileOptions& options) {
     const std::vector<HostArray> wanted = evaluate(sample.graph, sample.inputs);
     std::vector<HostArray> found;
-    ASSERT_NO_THROW(found = run_guarded(sample.graph, device, {.reproducible = true}, sample.inputs));
+    ASSERT_NO_THROW(found = run_guarded(sample.graph, device, options, sample.inputs));
     ASSERT_EQ(found.size(), wanted.size());
     for (std::size_t i = 0; i < wanted.size(); ++i) {
-        ASSERT_TRUE(agree(found[i], wanted[i])) << "in output " << i << " of\n" << to_string(sample.graph);
+        ASSERT_TRUE(agree(found[i], wanted[i], options.precision)) << "in output " << i << " of\n"
+                                                                   << to_string(sample.graph);
     }
 }
 
@@ -40,15 +42,24 @@ std::uint64_t setting(const char* name, std::uint64_t otherwise) {
     return text ? std::stoull(*text) : otherwise;
 }
 
+/// Each provider takes its turn, so that the cost model hides none, and every fifth graph may be narrowed.
+CompileOptions options_for(std::uint64_t seed, const DeviceInfo& device) {
+    CompileOptions options{.precision = seed % 5 == 0 ? Precision::f16 : Precision::graph, .reproducible = true};
+    const std::size_t turn = seed % (device.providers.size() + 1);
+    const bool has_turn = turn < device.providers.size() && device.providers[turn].usable;
+    options.preferred_providers = {has_turn ? device.providers[turn].name : "generated"};
+    return options;
+}
+
 using RandomGraphs = DeviceTest;
 
 // FERRULE_FIRST_SEED and FERRULE_SEED_COUNT choose other graphs, for a longer search or to repeat one failure.
 TEST_P(RandomGraphs, MatchReference) {
     const std::uint64_t first = setting("FERRULE_FIRST_SEED", 0);
-    const std::uint64_t count = setting("FERRULE_SEED_COUNT", device().id() == "cpu" ? 400 : 24);
+    const std::uint64_t count = setting("FERRULE_SEED_COUNT", device().id() == "cpu" ? 400 : 36);
     for (std::uint64_t seed = first; seed < first + count; ++seed) {
         SCOPED_TRACE("seed " + std::to_string(seed));
-        EXPECT_NO_THROW(check(random_graph(seed), device()));
+        EXPECT_NO_THROW(check(random_graph(seed), device(), options_for(seed, GetParam())));
     }
 }
 
@@ -64,7 +75,7 @@ protected:
     }
     void expect_right(const Value& result) {
         sample_.graph.output("y", result);
-        check(sample_, device());
+        check(sample_, device(), {.reproducible = true});
     }
 
 private:

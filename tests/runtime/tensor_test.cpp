@@ -132,6 +132,14 @@ TEST_P(Coherence, AnOpenWriteAccessMakesACallFailByName) {
     EXPECT_THAT(twice(x).to_doubles(), ElementsAre(10, 2, 4, 6));
 }
 
+TEST_P(Coherence, EmptyTensorsMoveNoBytes) {
+    const Tensor y = twice(twice(counting({0})));
+    EXPECT_EQ(y.shape(), Shape{0});
+    EXPECT_EQ(y.write<float>().size(), 0);
+    EXPECT_THAT(twice(y.clone()).to_bytes(), testing::IsEmpty());
+    EXPECT_EQ(traffic(), Traffic(0, 0));
+}
+
 TEST_P(Coherence, ViewsAreInputsWithoutACopy) {
     const Tensor base = counting({12, 35});
     const Program program = doubler(device(), {"rows", "columns"});
