@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <numeric>
+#include <ranges>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -56,9 +57,9 @@ Shape dense_strides(const Shape& shape) {
 Shape dense_strides(const Shape& shape, const Axes& order) {
     Shape strides(shape.size());
     std::int64_t stride = 1;
-    for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
-        strides[*axis] = stride;
-        stride *= std::max<std::int64_t>(shape[*axis], 1);
+    for (const int axis : std::views::reverse(order)) {
+        strides[axis] = stride;
+        stride *= std::max<std::int64_t>(shape[axis], 1);
     }
     return strides;
 }

@@ -60,7 +60,7 @@ std::string element(int slot, const Index& index, const Guard& guard) {
 }
 
 std::string expression(const Instruction& instruction) {
-    const std::string call = fmt::format("{}({})", to_string(instruction.op), names(instruction.operands()));
+    std::string call = fmt::format("{}({})", to_string(instruction.op), names(instruction.operands()));
     switch (instruction.kind) {
     case Kind::constant: return to_string(instruction.constant);
     case Kind::index: return to_string(instruction.index);
