@@ -54,7 +54,9 @@ private:
 
     Shape any_shape() {
         if (chance(12)) return {number(1, 3), number(1, 5000)};
-        if (chance(3)) return {number(1, 2), one_of({1, 3, 4, 8, 16}), number(1, 12), number(1, 12)};
+        // Where extents are equal, only the elements can show that two axes were confused.
+        if (chance(3)) return one_of<Shape>({{4, 4}, {3, 3, 3}, {4, 4, 4}, {2, 2, 2, 2}});
+        if (chance(2)) return {number(1, 2), one_of({1, 3, 4, 8, 16}), number(1, 12), number(1, 12)};
         Shape shape(number(0, 4));
         for (std::int64_t& extent : shape) extent = chance(30) ? 0 : one_of({1, 1, 2, 3, 4, 5, 6, 8, 17});
         return shape;
@@ -101,7 +103,7 @@ private:
         }
         return (this->*one_of({&G::map, &G::map, &G::combine, &G::combine, &G::combine, &G::reshaped, &G::shuffled,
                                &G::sliced, &G::padded, &G::joined, &G::gathered, &G::repeated, &G::reduced, &G::centred,
-                               &G::scanned, &G::multiplied, &G::plus_large_constant}))(x);
+                               &G::centred, &G::reduced, &G::scanned, &G::multiplied, &G::plus_large_constant}))(x);
     }
 
     Value map(const Value& x) {
@@ -119,7 +121,7 @@ private:
     Value combine(const Value& x) {
         Shape shape = shape_in(x);
         if (chance(2)) std::ranges::replace_if(shape, [&](std::int64_t) { return chance(2); }, 1);
-        const Value y = partner(shape);
+        const Value y = chance(4) ? scrambled(x) : partner(shape);
         switch (number(0, 5)) {
         case 0: return x + y;
         case 1: return y - x;
@@ -148,6 +150,9 @@ private:
         for (int axis = 1; axis < x.rank(); ++axis) std::swap(order[axis], order[number(0, axis)]);
         return permute(x, order);
     }
+
+    /// The same shape and elements, in other places.
+    Value scrambled(const Value& x) { return reshape(shuffled(x), x.shape()); }
 
     Value sliced(const Value& x) {
         const int axis = any_axis(x);
@@ -213,9 +218,14 @@ private:
 
     Value reduced(const Value& x) { return reduce(x, chance(2)); }
 
-    /// A reduction whose totals go back to the elements that they came from.
+    /// A reduction whose totals go back to the elements that they came from, or to others.
     Value centred(const Value& x) {
-        if (!is_float(dtype_) || element_count(shape_in(x)) == 0 || chance(2)) return x - reduce(x, true);
+        if (!is_float(dtype_) || element_count(shape_in(x)) == 0 || !chance(3)) {
+            const Value totals = reduce(x, true);
+            const Shape shape = shape_in(x);
+            const bool is_cube = std::ranges::count(shape, shape[0]) == x.rank();
+            return x - (chance(2) ? totals : is_cube ? shuffled(totals) : scrambled(totals));
+        }
         const int axis = any_axis(x);
         return chance(2) ? softmax(x, axis) : layer_norm(x, axis, {.epsilon = 0.5});
     }

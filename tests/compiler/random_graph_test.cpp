@@ -56,7 +56,7 @@ using RandomGraphs = DeviceTest;
 // FERRULE_FIRST_SEED and FERRULE_SEED_COUNT choose other graphs, for a longer search or to repeat one failure.
 TEST_P(RandomGraphs, MatchReference) {
     const std::uint64_t first = setting("FERRULE_FIRST_SEED", 0);
-    const std::uint64_t count = setting("FERRULE_SEED_COUNT", device().id() == "cpu" ? 400 : 36);
+    const std::uint64_t count = setting("FERRULE_SEED_COUNT", device().id() == "cpu" ? 600 : 36);
     for (std::uint64_t seed = first; seed < first + count; ++seed) {
         SCOPED_TRACE("seed " + std::to_string(seed));
         EXPECT_NO_THROW(check(random_graph(seed), device(), options_for(seed, GetParam())));
