@@ -34,11 +34,6 @@ public:
 
     /// A line that asks for the next loop to be unrolled `count` times. It may be empty.
     virtual std::string unroll(int count) const = 0;
-
-    /// An element of a zeroed u64 buffer through which a group hands a 32-bit value to later groups of its launch, with
-    /// the prelude's `publish(cell, value)` and `await(cell, any value of the type)`. Empty where a group that waits
-    /// for an earlier one might wait for ever.
-    virtual std::string cell(int /*slot*/, const std::string& /*index*/) const { return {}; }
 };
 
 /// The name of the type in which values of `type` are held.

@@ -47,8 +47,6 @@ struct Pieces {
         return shape;
     }
 
-    std::int64_t total() const { return count * element_count(outer); }
-
     /// `term` inside the row, and past its end a value that changes nothing.
     Id masked(Op op, Id term) {
         return builder.choose(inside, term, builder.constant(identity(op, builder.type_of(term))));
@@ -106,9 +104,10 @@ private:
         }
     }
 
-    int add_scratch(std::int64_t count, DType type) {
+    int add_scratch(const Pieces& pieces, DType type) {
         schedule_.scratch_offsets.push_back(schedule_.workspace_bytes);
-        schedule_.workspace_bytes += round_up(count * size_of(type), device::alignment);
+        schedule_.workspace_bytes +=
+            round_up(pieces.count * element_count(pieces.outer) * size_of(type), device::alignment);
         return schedule_.first_scratch_slot + static_cast<int>(schedule_.scratch_offsets.size()) - 1;
     }
 
@@ -132,7 +131,7 @@ private:
         for (const Id term : pieces.builder.splice(sweep.body, pieces.point, {}, pieces.inside)) {
             const Op op = sweep.reductions[totals.size()];
             const DType type = pieces.builder.type_of(term);
-            const int slot = add_scratch(pieces.total(), type);
+            const int slot = add_scratch(pieces, type);
             pieces.builder.store(slot, type, pieces.partial, pieces.builder.reduce(op, pieces.masked(op, term)));
             totals.push_back(partials.builder.reduce(op, partials.builder.load(slot, type, partials.partial)));
         }
@@ -141,6 +140,7 @@ private:
         add(std::move(partials.builder).finish());
     }
 
+    /// A long row takes three steps: the total of each piece, a scan of those, and each piece's scan on top of that.
     void add_scan(const Kernel& kernel) {
         const RowLayout layout = scan_layout(kernel, limits_);
         const std::int64_t length = std::int64_t{layout.along} * layout.lanes;
@@ -148,19 +148,6 @@ private:
             schedule_.shaders.push_back(print_scan(kernel, dialect_, limits_));
             return;
         }
-        if (const std::int64_t cells = cells_for_scan(kernel, dialect_, limits_); cells > 0) {
-            const int slot = add_scratch(cells, u64);
-            Builder clear({cells});
-            clear.store(slot, u64, clear.axis(0), clear.constant(Scalar::of(u64, 0)));
-            add(std::move(clear).finish());
-            schedule_.shaders.push_back(print_long_scan(kernel, dialect_, limits_, slot));
-            return;
-        }
-        add_scan_in_steps(kernel, length);
-    }
-
-    /// The total of each piece, a scan of those, and each piece's scan on top of that.
-    void add_scan_in_steps(const Kernel& kernel, std::int64_t length) {
         const kernel::ScanParts parts = split_at_scan(kernel);
         const auto term_in = [&](Pieces& pieces) {
             return pieces.masked(parts.op, pieces.builder.splice(parts.term, pieces.point, {}, pieces.inside)[0]);
@@ -168,8 +155,8 @@ private:
         Pieces first(kernel, length);
         const Id total = first.builder.reduce(parts.op, term_in(first));
         const DType type = first.builder.type_of(total);
-        const int totals = add_scratch(first.total(), type);
-        const int carries = add_scratch(first.total(), type);
+        const int totals = add_scratch(first, type);
+        const int carries = add_scratch(first, type);
         first.builder.store(totals, type, first.partial, total);
 
         Partials second(first);

@@ -36,9 +36,4 @@ Shader print_reduction(const kernel::Kernel& kernel, const Dialect& dialect, con
 RowLayout scan_layout(const kernel::Kernel& kernel, const Limits& limits);
 Shader print_scan(const kernel::Kernel& kernel, const Dialect& dialect, const Limits& limits);
 
-/// The cells that let one launch scan longer rows, or 0 if it cannot.
-std::int64_t cells_for_scan(const kernel::Kernel& kernel, const Dialect& dialect, const Limits& limits);
-/// That launch, in which each group takes a piece of a row. The cells are in `slot`.
-Shader print_long_scan(const kernel::Kernel& kernel, const Dialect& dialect, const Limits& limits, int slot);
-
 }  // namespace ferrule::gpu

@@ -57,10 +57,6 @@ public:
                            gpu::type_name(type), join(values, ", "), slot, index);
     }
 
-    std::string cell(int slot, const std::string& index) const override {
-        return fmt::format("b.b{} + ({})", slot, index);
-    }
-
     std::string unroll(int count) const override { return fmt::format("#pragma unroll {}\n", count); }
 };
 

@@ -208,22 +208,6 @@ FORWARD(sinh) FORWARD(cosh) FORWARD(tanh) FORWARD(asinh) FORWARD(acosh) FORWARD(
     __syncthreads();
 }
 
-// Blocks start in the order of their numbers, so one may wait for an earlier one. A cell's upper half says that its
-// lower half is there, and one store writes both.
-template <class T>
-void publish(volatile uint64_t* cell, T value) {
-    uint bits;
-    memcpy(&bits, &value, sizeof bits);
-    *cell = 1ULL << 32 | bits;
-}
-template <class T>
-T await(const volatile uint64_t* cell, T value) {
-    uint64_t seen = 0;
-    while (seen == 0) seen = *cell;
-    memcpy(&value, &seen, sizeof value);
-    return value;
-}
-
 // From Hopper on, a kernel may start while the one before it still runs, and must wait before it touches anything but
 // constants. Every kernel waits, so by then all earlier kernels have ended too. No pointer is `__restrict__`, because
 // the compiler moves read-only loads above the wait.
