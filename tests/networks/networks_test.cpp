@@ -1,5 +1,4 @@
-// The benchmark's networks on small inputs, on every device, against the reference evaluator. The two classifiers keep
-// their depth but are narrowed, so that their weights are quick to make.
+// The benchmark's networks on small inputs, on every device, against the reference evaluator.
 
 #include <algorithm>
 #include <cmath>
@@ -80,11 +79,11 @@ Value classify(Sample& s, const Value& x) {
 }
 
 Value resnet50(Sample& s) {
-    Value y = relu(normed_layer(s, s.input({1, 3, 64, 64}), 16, 7, {.strides = {2}}));
+    Value y = relu(normed_layer(s, s.input({1, 3, 48, 48}), 64, 7, {.strides = {2}}));
     y = max_pool(y, {.window = {3, 3}, .strides = {2}, .padding = 1});
-    for (const auto& [width, blocks] : {std::pair(16, 3), {32, 4}, {64, 6}, {128, 3}}) {
+    for (const auto& [width, blocks] : {std::pair(64, 3), {128, 4}, {256, 6}, {512, 3}}) {
         for (int block = 0; block < blocks; ++block) {
-            const ConvOptions step{.strides = {block == 0 && width > 16 ? 2 : 1}};
+            const ConvOptions step{.strides = {block == 0 && width > 64 ? 2 : 1}};
             const Value inner = relu(normed_layer(s, relu(normed_layer(s, y, width, 1)), width, 3, step));
             const Value branch = normed_layer(s, inner, 4 * width, 1);
             y = relu(branch + (block == 0 ? normed_layer(s, y, 4 * width, 1, step) : y));
@@ -94,14 +93,14 @@ Value resnet50(Sample& s) {
 }
 
 Value mobilenet_v2(Sample& s) {
-    Value y = clip(normed_layer(s, s.input({1, 3, 64, 64}), 16, 3, {.strides = {2}}), 0, 6);
-    for (const auto [growth, channels, blocks, stride] : {std::array{1, 8, 1, 1},
-                                                          {6, 12, 2, 2},
-                                                          {6, 16, 3, 2},
-                                                          {6, 32, 4, 2},
-                                                          {6, 48, 3, 1},
-                                                          {6, 80, 3, 2},
-                                                          {6, 160, 1, 1}}) {
+    Value y = clip(normed_layer(s, s.input({1, 3, 64, 64}), 32, 3, {.strides = {2}}), 0, 6);
+    for (const auto [growth, channels, blocks, stride] : {std::array{1, 16, 1, 1},
+                                                          {6, 24, 2, 2},
+                                                          {6, 32, 3, 2},
+                                                          {6, 64, 4, 2},
+                                                          {6, 96, 3, 1},
+                                                          {6, 160, 3, 2},
+                                                          {6, 320, 1, 1}}) {
         for (int block = 0; block < blocks; ++block) {
             const std::int64_t wide = growth * channels_of(y);
             Value z = growth > 1 ? clip(normed_layer(s, y, wide, 1), 0, 6) : y;
@@ -110,7 +109,7 @@ Value mobilenet_v2(Sample& s) {
             y = block > 0 ? y + z : z;
         }
     }
-    return classify(s, clip(normed_layer(s, y, 640, 1), 0, 6));
+    return classify(s, clip(normed_layer(s, y, 1280, 1), 0, 6));
 }
 
 struct Trial {
