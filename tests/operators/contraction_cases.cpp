@@ -148,6 +148,8 @@ void add_products(Table& table) {
     });
     add(table, "matmul_chain",
         [](Sample& s) { s.output(dense(s, relu(dense(s, relu(dense(s, s.input({301, 32}), 64)), 64)), 4)); });
+    table.add("matmul_keeps_nan_through_relu", {f32, f16}, contraction,
+              [](Sample& s) { s.output(relu(dense(s, sqrt(s.input({64, 32}, {-0.01, 1})), 32))); });
     table.add("matmul_vectors", {f32}, contraction, [](Sample& s) {
         const Value v = s.input({21}, {0, 1});
         s.outputs({matmul(v, v), matmul(s.input({2, 5, 21}), v)});
