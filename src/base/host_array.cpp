@@ -5,7 +5,7 @@
 namespace ferrule {
 namespace {
 
-std::vector<std::byte> bytes_of(Scalar scalar) {
+std::vector<std::byte> bytes_of(Literal scalar) {
     std::vector<std::byte> bytes(size_of(scalar.type()));
     scalar.store(bytes.data());
     return bytes;
@@ -24,10 +24,10 @@ HostArray::HostArray(DType dtype, Shape shape, std::span<const std::byte> bytes,
 HostArray::HostArray(DType dtype, Shape shape, std::vector<std::byte> bytes)
     : HostArray(dtype, std::move(shape), std::make_shared<std::vector<std::byte>>(std::move(bytes))) {}
 
-HostArray::HostArray(Scalar scalar) : HostArray(scalar.type(), {}, bytes_of(scalar)) {}
+HostArray::HostArray(Literal scalar) : HostArray(scalar.type(), {}, bytes_of(scalar)) {}
 
-Scalar HostArray::at(std::int64_t position) const {
-    return Scalar::load(dtype_, bytes_.data() + (position * size_of(dtype_)));
+Literal HostArray::at(std::int64_t position) const {
+    return Literal::load(dtype_, bytes_.data() + (position * size_of(dtype_)));
 }
 
 }  // namespace ferrule

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "base/scalar.hpp"
+#include "base/literal.hpp"
 #include "ferrule/shape.hpp"
 
 namespace ferrule {
@@ -18,7 +18,7 @@ public:
     HostArray(DType dtype, Shape shape, std::span<const std::byte> bytes, std::shared_ptr<const void> owner);
     HostArray(DType dtype, Shape shape, std::vector<std::byte> bytes);
     /// An array of rank 0.
-    explicit HostArray(Scalar scalar);
+    explicit HostArray(Literal scalar);
 
     template <Element T>
     static HostArray copy_of(const std::vector<T>& values, Shape shape) {
@@ -31,7 +31,7 @@ public:
     std::int64_t size() const { return element_count(shape_); }
     std::span<const std::byte> bytes() const { return bytes_; }
     /// The element at a row-major position.
-    Scalar at(std::int64_t position) const;
+    Literal at(std::int64_t position) const;
     HostArray reshaped(Shape shape) const { return {dtype_, std::move(shape), bytes_, owner_}; }
 
 private:

@@ -52,11 +52,11 @@ bool is_reduction(Op op) {
     return op == Op::add || op == Op::mul || op == Op::min || op == Op::max;
 }
 
-Scalar identity(Op op, DType type) {
-    if (op == Op::add || op == Op::mul) return Scalar::of(type, op == Op::add ? 0 : 1);
+Literal identity(Op op, DType type) {
+    if (op == Op::add || op == Op::mul) return Literal::of(type, op == Op::add ? 0 : 1);
     // Conversion saturates, so infinity also stands for the ends of an integer type.
     constexpr double infinity = std::numeric_limits<double>::infinity();
-    return Scalar::of(type, op == Op::min ? infinity : -infinity);
+    return Literal::of(type, op == Op::min ? infinity : -infinity);
 }
 
 }  // namespace ferrule

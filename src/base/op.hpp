@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "base/scalar.hpp"
+#include "base/literal.hpp"
 
 namespace ferrule {
 
@@ -70,6 +70,6 @@ bool is_costly(Op op);
 /// True for what can reduce or scan: `add`, `mul`, `min` and `max`, all on numbers.
 bool is_reduction(Op op);
 /// The value that leaves the other operand of a reduction unchanged.
-Scalar identity(Op op, DType type);
+Literal identity(Op op, DType type);
 
 }  // namespace ferrule

@@ -108,7 +108,7 @@ Id Emitter::expand_concat(const ir::Node& node, int axis, Coordinates at, const 
         }
         at[axis] = at[axis] - extent;
     }
-    return result ? *result : builder_.constant(Scalar::of(task_.graph.type(node.results[0]).dtype, 0));
+    return result ? *result : builder_.constant(Literal::of(task_.graph.type(node.results[0]).dtype, 0));
 }
 
 Id Emitter::expand_gather(const ir::Node& node, int axis, Coordinates at, const Guard& guard) {
@@ -117,7 +117,7 @@ Id Emitter::expand_gather(const ir::Node& node, int axis, Coordinates at, const 
     const auto first = at.begin() + axis;
     const auto last = first + std::ssize(indices.shape);
     Id position = fetch(node.operands[1], Coordinates(first, last), guard);
-    if (indices.dtype == u64) position = builder_.map(Op::min, {position, builder_.constant(Scalar::of(u64, extent))});
+    if (indices.dtype == u64) position = builder_.map(Op::min, {position, builder_.constant(Literal::of(u64, extent))});
     position = builder_.cast(position, i64);
     const Id counts_from_end = builder_.map(Op::less, {position, builder_.index(0)});
     position = builder_.map(Op::select,

@@ -15,16 +15,16 @@ bool is_empty(const ir::Type& type) {
     return ir::product(type.shape) == 0;
 }
 
-ValueId filled(Graph& graph, const ir::Type& type, Scalar value) {
+ValueId filled(Graph& graph, const ir::Type& type, Literal value) {
     const HostArray element = HostArray(value.to(type.dtype)).reshaped(Shape(type.shape.size(), 1));
     return graph.add(ir::Broadcast{type.shape}, {graph.add(ir::Constant{element}, {})});
 }
 
 /// What a node gives at each element when its first operand is empty.
-Scalar value_over_nothing(const Node& node, DType dtype) {
+Literal value_over_nothing(const Node& node, DType dtype) {
     if (const auto* reduce = node.as<ir::Reduce>()) return identity(reduce->op, dtype);
     if (const auto* pad = node.as<ir::Pad>()) return pad->fill;
-    return Scalar::of(dtype, 0);
+    return Literal::of(dtype, 0);
 }
 
 bool changes_nothing(const Graph& graph, const Node& node, const ir::Type& type) {
@@ -82,7 +82,7 @@ void narrow_concat(Graph& graph, Node& node) {
 
 ValueId simplify_node(Graph& graph, Node node, const ir::Type& type) {
     const auto is_empty_value = [&](ValueId value) { return is_empty(graph.type(value)); };
-    if (is_empty(type)) return filled(graph, type, Scalar());
+    if (is_empty(type)) return filled(graph, type, Literal());
     if (node.is<ir::Concat>()) std::erase_if(node.operands, is_empty_value);
     if (std::ranges::any_of(node.operands, is_empty_value)) {
         return filled(graph, type, value_over_nothing(node, type.dtype));

@@ -81,7 +81,7 @@ struct Pad {
     Extents after;
     PadMode mode = PadMode::constant;
     /// Converted to the operand's type.
-    Scalar fill{};
+    Literal fill{};
 };
 
 struct Concat {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/file.hpp"
-#include "base/scalar.hpp"
+#include "base/literal.hpp"
 #include "io/codec.hpp"
 #include "io/context.hpp"
 #include "io/exif.hpp"
@@ -97,7 +97,7 @@ Tensor to_tensor(const Upright& picture, const ImageFormat& format) {
             for (int c = 0; c < count; ++c) {
                 const double value = channels[c].to_value(levels[channels[c].position]);
                 const std::int64_t position = planar ? (c * height + y) * width + x : (y * width + x) * count + c;
-                Scalar::of(format.dtype, round ? std::round(value) : value).store(&bytes[position * element_size]);
+                Literal::of(format.dtype, round ? std::round(value) : value).store(&bytes[position * element_size]);
             }
         }
     }

@@ -21,7 +21,7 @@ bool is_npy(std::string_view verb, const std::filesystem::path& path) {
 }
 
 /// True if a conversion did no more than round.
-bool survives(const Scalar& value, const Scalar& converted) {
+bool survives(const Literal& value, const Literal& converted) {
     if (is_float(value.type())) return std::isinf(value.real()) == std::isinf(converted.real());
     return value.real() == converted.real();
 }
@@ -35,8 +35,8 @@ Tensor convert(const Tensor& tensor, DType dtype) {
     const std::int64_t count = array.size();
     std::vector<std::byte> bytes(count * size_of(dtype));
     for (std::int64_t i = 0; i < count; ++i) {
-        const Scalar value = array.at(i);
-        const Scalar converted = value.to(dtype);
+        const Literal value = array.at(i);
+        const Literal converted = value.to(dtype);
         if (!survives(value, converted)) fail("its value {} does not fit in {}", to_string(value), to_string(dtype));
         converted.store(&bytes[i * size_of(dtype)]);
     }

@@ -47,18 +47,18 @@ Id Builder::add(Instruction instruction) {
     return known_.emplace(hash, static_cast<Id>(kernel_.code.size() - 1))->second;
 }
 
-Id Builder::constant(Scalar value) {
+Id Builder::constant(Literal value) {
     const DType type = arithmetic_type(value.type());
     return add({.kind = Kind::constant, .type = type, .constant = value.to(type)});
 }
 
 Id Builder::index(const Index& index) {
-    if (index.is_constant()) return constant(Scalar::of(i64, index.constant()));
+    if (index.is_constant()) return constant(Literal::of(i64, index.constant()));
     return add({.kind = Kind::index, .type = i64, .index = index, .axes = index.axes()});
 }
 
 Id Builder::condition(const Guard& guard) {
-    if (guard.always() || guard.never()) return constant(Scalar::of(boolean, guard.always()));
+    if (guard.always() || guard.never()) return constant(Literal::of(boolean, guard.always()));
     return add({.kind = Kind::condition, .type = boolean, .guard = guard, .axes = guard.axes()});
 }
 
@@ -67,7 +67,7 @@ Id Builder::argument(int number, DType type) {
 }
 
 Id Builder::load(int slot, DType type, const Index& index, const Guard& guard) {
-    if (guard.never()) return constant(Scalar::of(type, 0));
+    if (guard.never()) return constant(Literal::of(type, 0));
     const AxisSet axes = index.axes() | guard.axes();
     return add({.kind = Kind::load, .type = type, .slot = slot, .index = index, .guard = guard, .axes = axes});
 }

@@ -17,7 +17,7 @@ public:
     /// The type in which a value is held.
     DType type_of(Id id) const;
 
-    Id constant(Scalar value);
+    Id constant(Literal value);
     Id index(const Index& index);
     Id condition(const Guard& guard);
     Id argument(int number, DType type);

@@ -39,7 +39,7 @@ bool Contraction::is_pointwise() const {
 }
 
 Id load_input(Builder& builder, const Contraction& problem, const Coordinates& at, const Guard& guard) {
-    Id value = builder.constant(Scalar::of(problem.operand_type, 0));
+    Id value = builder.constant(Literal::of(problem.operand_type, 0));
     Coordinates local = at;
     for (const Kernel& hook : problem.inputs) {
         Guard inside = guard;
@@ -53,7 +53,7 @@ Id load_input(Builder& builder, const Contraction& problem, const Coordinates& a
 
 Id load_weight(Builder& builder, const Contraction& problem, const Coordinates& at, const Guard& guard) {
     const Id weight = builder.splice(problem.weights, at, {}, guard)[0];
-    return builder.choose(guard, weight, builder.constant(Scalar::of(problem.operand_type, 0)));
+    return builder.choose(guard, weight, builder.constant(Literal::of(problem.operand_type, 0)));
 }
 
 Kernel as_kernel(const Contraction& problem) {

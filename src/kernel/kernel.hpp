@@ -32,7 +32,7 @@ struct Instruction {
     Op op = Op::cast;
     std::array<Id, 3> operand_ids{-1, -1, -1};
     int slot = 0;
-    Scalar constant{};
+    Literal constant{};
     Index index{};
     Guard guard{};
     /// The axes along which the value may vary. A hook's argument counts as varying along all.

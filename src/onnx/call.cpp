@@ -69,7 +69,7 @@ HostArray Call::array(std::size_t index) {
     return *elements;
 }
 
-Scalar Call::scalar(std::size_t index) {
+Literal Call::scalar(std::size_t index) {
     const HostArray elements = array(index);
     require(elements.size() == 1, "its input '{}' must have one element", node_->inputs[index]);
     return elements.at(0);

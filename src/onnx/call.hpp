@@ -36,7 +36,7 @@ public:
     std::optional<HostArray> known(std::size_t index);
     /// The elements of an input that must be known. These throw Unsupported otherwise.
     HostArray array(std::size_t index);
-    Scalar scalar(std::size_t index);
+    Literal scalar(std::size_t index);
     Shape numbers(std::size_t index);
     /// The same for integers that may depend on named extents.
     Extents extents(std::size_t index);

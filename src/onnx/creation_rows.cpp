@@ -9,8 +9,8 @@ namespace ferrule::onnx {
 namespace {
 
 HostArray constant_attribute(Call& c) {
-    if (c.has("value_int")) return HostArray(Scalar::of(i64, c.integer("value_int")));
-    if (c.has("value_float")) return HostArray(Scalar::of(f32, c.real("value_float")));
+    if (c.has("value_int")) return HostArray(Literal::of(i64, c.integer("value_int")));
+    if (c.has("value_float")) return HostArray(Literal::of(f32, c.real("value_float")));
     if (c.has("value_ints"))
         return HostArray::copy_of(c.integers("value_ints"), {std::ssize(c.integers("value_ints"))});
     if (c.has("value_floats"))
@@ -21,7 +21,7 @@ HostArray constant_attribute(Call& c) {
 }
 
 void import_constant_of_shape(Call& c) {
-    const HostArray fill = c.has("value") ? c.tensor("value").reshaped({}) : HostArray(Scalar::of(f32, 0));
+    const HostArray fill = c.has("value") ? c.tensor("value").reshaped({}) : HostArray(Literal::of(f32, 0));
     c.give(broadcast_to(ops::constant(c.graph(), fill), c.extents(0)));
 }
 
@@ -37,11 +37,11 @@ void import_one_hot(Call& c) {
 }
 
 Extent range_count(Call& c) {
-    const Scalar step = c.scalar(2);
+    const Literal step = c.scalar(2);
     require(step.real() != 0, "the step is 0");
     if (is_float(step.type())) {
         return std::max<std::int64_t>(
-            Scalar::of(i64, std::ceil((c.scalar(1).real() - c.scalar(0).real()) / step.real())).integer(), 0);
+            Literal::of(i64, std::ceil((c.scalar(1).real() - c.scalar(0).real()) / step.real())).integer(), 0);
     }
     // Rounds up, for a step of either sign.
     return Extent::max(0 - ((c.extent(0) - c.extent(1)) / step.integer()), 0);

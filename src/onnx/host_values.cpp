@@ -97,7 +97,7 @@ std::optional<Extents> HostValues::extents(const Value& value) {
 HostValues::Known HostValues::from_symbols(Symbols symbols, const ir::Type& type) {
     std::vector<std::byte> bytes(symbols.size() * size_of(type.dtype));
     for (std::size_t i = 0; i < symbols.size(); ++i) {
-        const std::optional<Scalar> scalar = to_scalar(symbols[i], type.dtype);
+        const std::optional<Literal> scalar = to_scalar(symbols[i], type.dtype);
         if (!scalar) return {.symbols = std::move(symbols)};
         scalar->store(&bytes[i * size_of(type.dtype)]);
     }

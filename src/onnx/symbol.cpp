@@ -88,7 +88,7 @@ std::optional<Symbol> logic(Op op, const Extent& a, const Extent& b) {
 std::optional<Symbols> to_symbols(const HostArray& array) {
     Symbols symbols;
     for (std::int64_t i = 0; i < array.size(); ++i) {
-        const Scalar element = array.at(i);
+        const Literal element = array.at(i);
         const auto value =
             is_float(array.dtype()) ? ops::simplest_fraction(element.real()) : Fraction{element.integer()};
         if (!value) return std::nullopt;
@@ -97,12 +97,12 @@ std::optional<Symbols> to_symbols(const HostArray& array) {
     return symbols;
 }
 
-std::optional<Scalar> to_scalar(const Symbol& symbol, DType type) {
+std::optional<Literal> to_scalar(const Symbol& symbol, DType type) {
     const auto numerator = symbol.value.numerator.number();
     const auto denominator = symbol.value.denominator.number();
     if (!numerator || !denominator) return std::nullopt;
-    if (!is_float(type)) return Scalar::of(type, *numerator);
-    return Scalar::of(type, static_cast<double>(*numerator) / static_cast<double>(*denominator));
+    if (!is_float(type)) return Literal::of(type, *numerator);
+    return Literal::of(type, static_cast<double>(*numerator) / static_cast<double>(*denominator));
 }
 
 std::optional<Symbol> combine(Op op, const Symbols& operands, DType type) {

@@ -21,7 +21,7 @@ using Symbols = std::vector<Symbol>;
 /// Nothing if an element is not finite or has no fraction of a usable size.
 std::optional<Symbols> to_symbols(const HostArray& array);
 /// Nothing if the symbol depends on a name.
-std::optional<Scalar> to_scalar(const Symbol& symbol, DType type);
+std::optional<Literal> to_scalar(const Symbol& symbol, DType type);
 
 /// `op` with a result of `type`, or nothing if extents cannot express it.
 std::optional<Symbol> combine(Op op, const Symbols& operands, DType type);

@@ -29,7 +29,7 @@ Value eye(const Graph& graph, DType dtype, const Extent& rows, const Extent& col
 
 Value extent_value(const Graph& graph, const Extent& extent, DType dtype) {
     return named("extent_value", graph, [&] {
-        if (const auto number = extent.number()) return constant(graph, HostArray(Scalar::of(dtype, *number)));
+        if (const auto number = extent.number()) return constant(graph, HostArray(Literal::of(dtype, *number)));
         return cast(reshape(emit(graph, ir::ExtentList{{extent}}), {}), dtype);
     });
 }

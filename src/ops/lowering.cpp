@@ -70,16 +70,16 @@ Value composite(std::string_view name, const Values& operands, const std::functi
     });
 }
 
-Scalar to_scalar(Number number, DType type) {
-    const Scalar exact = std::visit([]<class T>(T value) { return Scalar::of(dtype_of<T>, value); }, number.get());
-    const Scalar converted = exact.to(type);
+Literal to_scalar(Number number, DType type) {
+    const Literal exact = std::visit([]<class T>(T value) { return Literal::of(dtype_of<T>, value); }, number.get());
+    const Literal converted = exact.to(type);
     if (!is_float(type) && converted.real() != exact.real()) {
         fail("the number {} is not a value of {}; cast the tensor first", to_string(exact), to_string(type));
     }
     return converted;
 }
 
-Number to_number(Scalar scalar) {
+Number to_number(Literal scalar) {
     if (is_float(scalar.type())) return scalar.real();
     return scalar.type() == u64 ? Number(scalar.bits()) : Number(scalar.integer());
 }

@@ -57,8 +57,8 @@ using Values = std::vector<Value>;
 Value composite(std::string_view name, const Values& operands, const std::function<Value(const Values&)>& body);
 
 /// Throws InvalidArgument if `type` is no float and cannot hold the number.
-Scalar to_scalar(Number number, DType type);
-Number to_number(Scalar scalar);
+Literal to_scalar(Number number, DType type);
+Number to_number(Literal scalar);
 
 /// The first value among the operands. Throws InvalidArgument if there is none.
 const Value& first_value(const Operand& a, const Operand& b);

@@ -21,7 +21,7 @@ auto load(const std::byte* element) {
 template <class T, class Lane>
 T narrow(Lane lane) {
     if constexpr (std::is_integral_v<T> && std::is_floating_point_v<Lane>) {
-        return static_cast<T>(Scalar::of(dtype_of<T>, lane).bits());
+        return static_cast<T>(Literal::of(dtype_of<T>, lane).bits());
     } else {
         return T(static_cast<std::conditional_t<std::is_arithmetic_v<T>, T, float>>(lane));
     }

@@ -19,7 +19,7 @@ void copy_elements(const std::byte* source, std::span<const Offsets> axes, const
     });
 }
 
-HostArray pick(const HostArray& source, std::vector<Offsets> axes, const Shape& shape, Scalar fill = {}) {
+HostArray pick(const HostArray& source, std::vector<Offsets> axes, const Shape& shape, Literal fill = {}) {
     // The innermost loop should be a long one.
     std::erase(axes, Offsets{0});
     const HostArray filler(fill.to(source.dtype()));

@@ -140,7 +140,7 @@ std::vector<double> Tensor::to_doubles() const {
     const std::size_t width = size_of(dtype_);
     std::vector<double> values(source.size());
     for (std::int64_t position = 0; position < source.size(); ++position) {
-        values[position] = Scalar::load(dtype_, source.data() + (source.locate(position) * width)).real();
+        values[position] = Literal::load(dtype_, source.data() + (source.locate(position) * width)).real();
     }
     return values;
 }

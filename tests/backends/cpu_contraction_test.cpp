@@ -49,7 +49,7 @@ kernel::Kernel load_hook(Slot slot, const Shape& extents, Load kind) {
 
 kernel::Kernel store_hook(const Shape& extents, Store kind) {
     Builder b(extents);
-    const auto number = [&](float value) { return b.constant(Scalar::of(f32, value)); };
+    const auto number = [&](float value) { return b.constant(Literal::of(f32, value)); };
     const kernel::Index here = flatten(b.axes(), extents);
     Id value = b.argument(0, f32);
     if (kind != Store::plain) value = b.map(Op::add, {value, b.load(bias, f32, b.axes().back())});

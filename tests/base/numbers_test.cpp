@@ -4,7 +4,7 @@
 
 #include <gtest/gtest.h>
 
-#include "base/scalar.hpp"
+#include "base/literal.hpp"
 
 namespace ferrule::test {
 namespace {
@@ -61,45 +61,45 @@ TYPED_TEST(Halves, RoundToNearestWithTiesToEvenUpToInfinity) {
 }
 
 TEST(Scalars, FloatsBecomeIntegersByDroppingTheFractionAndSaturating) {
-    EXPECT_EQ(Scalar::of(i32, -2.9).integer(), -2);
-    EXPECT_EQ(Scalar::of(i8, 200.0).integer(), 127);
-    EXPECT_EQ(Scalar::of(u8, -0.5).integer(), 0);
-    EXPECT_EQ(Scalar::of(i64, 0x1p63).integer(), std::numeric_limits<std::int64_t>::max());
-    EXPECT_EQ(Scalar::of(i64, -infinity).integer(), std::numeric_limits<std::int64_t>::min());
-    EXPECT_EQ(Scalar::of(u64, 0x1p63).bits(), 1ULL << 63U);
-    EXPECT_EQ(Scalar::of(i32, std::nan("")).integer(), 0);
+    EXPECT_EQ(Literal::of(i32, -2.9).integer(), -2);
+    EXPECT_EQ(Literal::of(i8, 200.0).integer(), 127);
+    EXPECT_EQ(Literal::of(u8, -0.5).integer(), 0);
+    EXPECT_EQ(Literal::of(i64, 0x1p63).integer(), std::numeric_limits<std::int64_t>::max());
+    EXPECT_EQ(Literal::of(i64, -infinity).integer(), std::numeric_limits<std::int64_t>::min());
+    EXPECT_EQ(Literal::of(u64, 0x1p63).bits(), 1ULL << 63U);
+    EXPECT_EQ(Literal::of(i32, std::nan("")).integer(), 0);
 }
 
 TEST(Scalars, IntegersWrapAndAnythingButZeroIsTrue) {
-    EXPECT_EQ(Scalar::of(i8, 200).integer(), -56);
-    EXPECT_EQ(Scalar::of(i8, -1).to(u16).integer(), 65535);
-    EXPECT_EQ(to_string(Scalar::of(u64, -1)), "18446744073709551615");
-    EXPECT_EQ(Scalar::of(boolean, 256).integer(), 1);
-    EXPECT_EQ(Scalar::of(boolean, std::nan("")).integer(), 1);
-    EXPECT_EQ(Scalar::of(boolean, -0.0).integer(), 0);
+    EXPECT_EQ(Literal::of(i8, 200).integer(), -56);
+    EXPECT_EQ(Literal::of(i8, -1).to(u16).integer(), 65535);
+    EXPECT_EQ(to_string(Literal::of(u64, -1)), "18446744073709551615");
+    EXPECT_EQ(Literal::of(boolean, 256).integer(), 1);
+    EXPECT_EQ(Literal::of(boolean, std::nan("")).integer(), 1);
+    EXPECT_EQ(Literal::of(boolean, -0.0).integer(), 0);
 }
 
 TEST(Scalars, ALongIntegerIsRoundedOnlyOnce) {
     // By way of a double the last bit would be lost, and the tie that is left would round down.
     const std::int64_t above_a_tie = (1LL << 60) + (1LL << 36) + 1;
-    EXPECT_EQ(Scalar::of(f32, above_a_tie).real(), 0x1p60 + 0x1p37);
-    EXPECT_EQ(Scalar::of(f32, -above_a_tie).real(), -0x1p60 - 0x1p37);
-    EXPECT_EQ(Scalar::of(f32, static_cast<std::uint64_t>(above_a_tie) * 8).real(), 0x1p63 + 0x1p40);
+    EXPECT_EQ(Literal::of(f32, above_a_tie).real(), 0x1p60 + 0x1p37);
+    EXPECT_EQ(Literal::of(f32, -above_a_tie).real(), -0x1p60 - 0x1p37);
+    EXPECT_EQ(Literal::of(f32, static_cast<std::uint64_t>(above_a_tie) * 8).real(), 0x1p63 + 0x1p40);
 }
 
 TEST(Scalars, CompareByBits) {
-    EXPECT_EQ(Scalar::of(f16, std::nan("")), Scalar::of(f16, std::nan("")));
-    EXPECT_NE(Scalar::of(f32, 0.0), Scalar::of(f32, -0.0));
-    EXPECT_NE(Scalar::of(i32, 1), Scalar::of(i64, 1));
+    EXPECT_EQ(Literal::of(f16, std::nan("")), Literal::of(f16, std::nan("")));
+    EXPECT_NE(Literal::of(f32, 0.0), Literal::of(f32, -0.0));
+    EXPECT_NE(Literal::of(i32, 1), Literal::of(i64, 1));
 }
 
 TEST(Scalars, SurviveAnUnalignedStoreThatTouchesOnlyTheirOwnBytes) {
     for (const DType type : {boolean, i8, u8, i16, u16, i32, u32, i64, u64, f16, bf16, f32, f64}) {
-        for (const Scalar& value : {Scalar::of(type, -3), Scalar::of(type, 0.1), Scalar::of(type, infinity)}) {
+        for (const Literal& value : {Literal::of(type, -3), Literal::of(type, 0.1), Literal::of(type, infinity)}) {
             std::array<std::byte, 10> bytes{};
             bytes.fill(std::byte{0xAB});
             value.store(&bytes[1]);
-            EXPECT_EQ(Scalar::load(type, &bytes[1]), value) << to_string(type);
+            EXPECT_EQ(Literal::load(type, &bytes[1]), value) << to_string(type);
             EXPECT_EQ(bytes[0], std::byte{0xAB});
             EXPECT_EQ(bytes[1 + size_of(type)], std::byte{0xAB});
         }

@@ -32,7 +32,7 @@ double median_magnitude(std::vector<double> values) {
     return *middle;
 }
 
-bool is_close(Scalar got, Scalar want, double tolerance, double scale) {
+bool is_close(Literal got, Literal want, double tolerance, double scale) {
     if (!is_float(want.type())) return got == want;
     if (std::isnan(want.real())) return std::isnan(got.real());
     if (std::isinf(want.real())) return got.real() == want.real();

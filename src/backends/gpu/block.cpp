@@ -26,13 +26,13 @@ std::string print_atom(const Atom& atom, const Dialect& dialect, DType index_typ
     if (atom.kind == Atom::Kind::value) return fmt::format("{}(v{})", type_name(index_type), atom.number);
     const std::string operand = print_index(atom.operand, dialect, index_type);
     if (atom.kind == Atom::Kind::positive) {
-        return fmt::format("max({}, {})", operand, dialect.literal(Scalar::of(index_type, 0)));
+        return fmt::format("max({}, {})", operand, dialect.literal(Literal::of(index_type, 0)));
     }
     // Unsigned division by a constant is the cheaper kind.
     const DType unsigned_type = index_type == i32 ? u32 : u64;
     return fmt::format("{}({}({}) {} {})", type_name(index_type), type_name(unsigned_type), operand,
                        atom.kind == Atom::Kind::quotient ? '/' : '%',
-                       dialect.literal(Scalar::of(unsigned_type, atom.number)));
+                       dialect.literal(Literal::of(unsigned_type, atom.number)));
 }
 
 class BlockPrinter {
@@ -144,7 +144,7 @@ DType index_type_for(const Kernel& hook) {
 }
 
 std::string print_index(const kernel::Index& index, const Dialect& dialect, DType index_type) {
-    const auto number = [&](std::int64_t value) { return dialect.literal(Scalar::of(index_type, value)); };
+    const auto number = [&](std::int64_t value) { return dialect.literal(Literal::of(index_type, value)); };
     std::vector<std::string> parts;
     for (const kernel::Index::Term& term : index.terms()) {
         parts.push_back(print_atom(*term.atom, dialect, index_type) +

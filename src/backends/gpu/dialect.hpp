@@ -20,7 +20,7 @@ public:
     virtual ~Dialect() = default;
 
     /// `value` has an arithmetic type.
-    virtual std::string literal(const Scalar& value) const = 0;
+    virtual std::string literal(const Literal& value) const = 0;
 
     /// `run_type(...) name` declares a run.
     virtual std::string run_type(DType type, int width) const = 0;

@@ -44,7 +44,7 @@ Shader print_elementwise(const Kernel& kernel, const Dialect& dialect, const Lim
     const int threads = points < limits.busy_threads ? limits.threads / 2 : limits.threads;
     const std::string body = fmt::format(
         "{} point = group_index * {} + thread_index;\nif (point < {}) {}", type_name(index_type), threads,
-        dialect.literal(Scalar::of(index_type, points)), print_call(hook, dialect, index_type, {{"point"}}));
+        dialect.literal(Literal::of(index_type, points)), print_call(hook, dialect, index_type, {{"point"}}));
     return {body, {}, slots_used(hook), index_type, threads, ceil_div(points, threads)};
 }
 

@@ -48,7 +48,7 @@ Shape output_points(const Contraction& problem) {
 Id load_lane(Builder& builder, const Contraction& problem, const Index& group, const Coordinates& point,
              const Index& run, int lanes, int lane, const Guard& guard, std::size_t first, std::size_t last) {
     const Shape boundaries = run_boundaries(problem, lanes);
-    Id value = builder.constant(Scalar::of(problem.operand_type, 0));
+    Id value = builder.constant(Literal::of(problem.operand_type, 0));
     for (std::size_t i = first; i < std::min(last, problem.inputs.size()); ++i) {
         const Kernel& hook = problem.inputs[i];
         const Index channel = ((run - boundaries[i]) * lanes) + lane;
@@ -94,7 +94,7 @@ Id load_lane_weight(Builder& builder, const Contraction& problem, const Index& g
     const Shape boundaries = run_boundaries(problem, lanes);
     const Guard exists =
         guard && Guard::less(out_channel, problem.out_channels) && within(taps, problem.window_extents());
-    Id value = builder.constant(Scalar::of(problem.operand_type, 0));
+    Id value = builder.constant(Literal::of(problem.operand_type, 0));
     std::int64_t earlier_channels = 0;
     for (std::size_t i = 0; i < problem.inputs.size(); ++i) {
         const std::int64_t channels = channels_of(problem, problem.inputs[i]);

@@ -86,7 +86,9 @@ private:
             sums += total.absorb(terms[i]);
         }
         const std::int64_t steps = body.extents[1];
-        const auto number = [&](std::int64_t value) { return dialect_.literal(Scalar::of(shader_.index_type, value)); };
+        const auto number = [&](std::int64_t value) {
+            return dialect_.literal(Literal::of(shader_.index_type, value));
+        };
         const std::string in_range = steps % layout_.along == 0 ? "true" : "position < " + number(steps);
         shader_.body += fmt::format(
             "if (live) {{\n{1}for ({0} first = 0; first < {2}; first += {3}) {{\n"

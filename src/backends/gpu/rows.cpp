@@ -22,7 +22,7 @@ std::string RowLayout::print_position(std::int64_t rows, const Dialect& dialect,
         "{0} row = group_index * {3} + thread_index / {4} % {3};\n"
         "bool live = row < {5};\n",
         type_name(index_type), spacing(), along, across, in_columns ? 1 : along,
-        dialect.literal(Scalar::of(index_type, rows)));
+        dialect.literal(Literal::of(index_type, rows)));
 }
 
 RowLayout lay_out_rows(bool in_columns, std::int64_t rows, std::int64_t steps, int least_steps, int threads) {

@@ -50,7 +50,7 @@ std::string pack(DType type, std::span<const std::string> values) {
 
 }  // namespace
 
-std::string Glsl::literal(const Scalar& value) const {
+std::string Glsl::literal(const Literal& value) const {
     switch (value.type()) {
     case boolean: return value.integer() != 0 ? "true" : "false";
     // A decimal literal cannot be the lowest integer, an infinity or NaN.

@@ -8,7 +8,7 @@ namespace ferrule::vulkan {
 /// The address of slot `n` is the uniform `bn`. A run is held as the 32-bit words that it is stored in.
 class Glsl final : public gpu::Dialect {
 public:
-    std::string literal(const Scalar& value) const override;
+    std::string literal(const Literal& value) const override;
     std::string run_type(DType type, int width) const override;
     std::string zero_run(DType type, int width) const override;
     std::string load_run(int slot, DType type, int width, const std::string& index) const override;

@@ -62,7 +62,7 @@ kernel::Kernel packing_kernel(const Contraction& problem, const Blocking& blocki
     const kernel::Guard inside = kernel::Guard::less(channel, problem.out_channels);
     const kernel::Id loaded =
         builder.splice(with_group_axis(problem.weights, 0, problem.groups), source, {}, inside)[0];
-    const kernel::Id weight = builder.choose(inside, loaded, builder.constant(Scalar::of(f32, 0)));
+    const kernel::Id weight = builder.choose(inside, loaded, builder.constant(Literal::of(f32, 0)));
     builder.store(problem.packed_slot, f32, kernel::flatten(at, extents), weight);
     return std::move(builder).finish();
 }

@@ -26,7 +26,7 @@ std::vector<Id> to_points(kernel::Builder& builder, const Taps& taps, int side) 
         side == 2 ? std::vector<double>{0, 1, -1}
                   : std::vector<double>{0, winograd_near, -winograd_near, winograd_far, -winograd_far};
     const auto times = [&](Id value, double factor) {
-        return builder.map(Op::mul, {value, builder.constant(Scalar::of(f32, factor))});
+        return builder.map(Op::mul, {value, builder.constant(Literal::of(f32, factor))});
     };
     std::vector<Id> values;
     for (const double point : points) {

@@ -70,7 +70,7 @@ private:
         case Kind::condition: return all_hold(instruction.guard.conditions());
         case Kind::argument:
             return add({.kind = Pass::Kind::argument, .type = held, .axes = argument_axes_, .slot = instruction.slot});
-        case Kind::load: return load(instruction, Scalar::of(instruction.type, 0));
+        case Kind::load: return load(instruction, Literal::of(instruction.type, 0));
         default: break;
         }
         if (is_padded_load(instruction)) {
@@ -94,7 +94,7 @@ private:
                operand(1).type == operand(2).type;
     }
 
-    int load(const kernel::Instruction& instruction, Scalar padding) {
+    int load(const kernel::Instruction& instruction, Literal padding) {
         Pass pass = access(Pass::Kind::load, instruction);
         pass.move = load_loop(size_of(instruction.type));
         padding.store(reinterpret_cast<std::byte*>(&pass.bits));
@@ -124,7 +124,7 @@ private:
         return static_cast<int>(routine_.passes.size()) - 1;
     }
 
-    int constant(Scalar value) {
+    int constant(Literal value) {
         Pass pass{.kind = Pass::Kind::constant, .type = value.type()};
         value.store(reinterpret_cast<std::byte*>(&pass.bits));
         const auto [entry, fresh] = constants_.try_emplace({pass.type, pass.bits});
@@ -132,7 +132,7 @@ private:
         return entry->second;
     }
 
-    int integer(std::int64_t value) { return constant(Scalar::of(i64, value)); }
+    int integer(std::int64_t value) { return constant(Literal::of(i64, value)); }
 
     int spread(int value, DimensionSet dimensions) {
         if (at(value).dimensions == dimensions) return value;

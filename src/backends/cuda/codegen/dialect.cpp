@@ -14,7 +14,7 @@ namespace ferrule::cuda {
 namespace {
 
 /// Hexadecimal, so that no digit is lost.
-std::string float_literal(const Scalar& value) {
+std::string float_literal(const Literal& value) {
     const bool single = value.type() == f32;
     if (std::isfinite(value.real())) return fmt::format("{:a}{}", value.real(), single ? "f" : "");
     if (single)
@@ -24,7 +24,7 @@ std::string float_literal(const Scalar& value) {
 
 class CudaDialect final : public gpu::Dialect {
 public:
-    std::string literal(const Scalar& value) const override {
+    std::string literal(const Literal& value) const override {
         if (is_float(value.type())) return float_literal(value);
         const std::int64_t number = value.integer();
         switch (value.type()) {

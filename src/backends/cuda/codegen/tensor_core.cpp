@@ -140,7 +140,7 @@ Kernel output_hook(Contraction layer, int columns, bool halo) {
         kernel::Builder builder(extents);
         const kernel::Guard exists = kernel::Guard::less(builder.axes().back(), layer.out_channels);
         const kernel::Id result = builder.splice(layer.output, builder.axes(), {}, exists)[0];
-        builder.result(builder.choose(exists, result, builder.constant(Scalar::of(f32, 0))));
+        builder.result(builder.choose(exists, result, builder.constant(Literal::of(f32, 0))));
         layer.output = std::move(builder).finish();
         layer.out_channels = columns;
     }

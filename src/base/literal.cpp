@@ -1,4 +1,4 @@
-#include "base/scalar.hpp"
+#include "base/literal.hpp"
 
 #include <bit>
 #include <cmath>
@@ -26,7 +26,7 @@ using Via = std::conditional_t<std::is_arithmetic_v<T>, T, float>;
 
 }  // namespace
 
-Scalar Scalar::from_real(DType type, double value) {
+Literal Literal::from_real(DType type, double value) {
     return {type, dispatch(type, [value]<class T>(std::type_identity<T>) {
                 if constexpr (std::is_same_v<T, bool>) {
                     return static_cast<std::uint64_t>(value != 0);
@@ -39,27 +39,27 @@ Scalar Scalar::from_real(DType type, double value) {
             })};
 }
 
-Scalar Scalar::load(DType type, const std::byte* element) {
+Literal Literal::load(DType type, const std::byte* element) {
     if (type == boolean) return {boolean, *element != std::byte{0} ? 1U : 0U};
     return dispatch(type, [&]<class T>(std::type_identity<T>) {
         T value{};
         std::memcpy(static_cast<void*>(&value), element, sizeof value);
         if constexpr (std::is_integral_v<T>) {
-            return Scalar(type, static_cast<std::uint64_t>(value));
+            return Literal(type, static_cast<std::uint64_t>(value));
         } else {
-            return Scalar(type, std::bit_cast<std::uint64_t>(static_cast<double>(static_cast<Via<T>>(value))));
+            return Literal(type, std::bit_cast<std::uint64_t>(static_cast<double>(static_cast<Via<T>>(value))));
         }
     });
 }
 
-void Scalar::store(std::byte* element) const {
+void Literal::store(std::byte* element) const {
     dispatch(type_, [&]<class T>(std::type_identity<T>) {
         const T value(std::is_integral_v<T> ? static_cast<Via<T>>(bits_) : static_cast<Via<T>>(real()));
         std::memcpy(element, &value, sizeof value);
     });
 }
 
-Scalar Scalar::to(DType type) const {
+Literal Literal::to(DType type) const {
     if (type == f32 && !is_float(type_)) {
         // By way of a double, a long integer would be rounded twice.
         return from_real(f32, type_ == u64 ? static_cast<float>(bits_) : static_cast<float>(integer()));
@@ -70,14 +70,14 @@ Scalar Scalar::to(DType type) const {
             })};
 }
 
-double Scalar::real() const {
+double Literal::real() const {
     if (is_float(type_)) return std::bit_cast<double>(bits_);
     return type_ == u64 ? static_cast<double>(bits_) : static_cast<double>(integer());
 }
 
-std::string to_string(const Scalar& scalar) {
-    if (is_float(scalar.type())) return fmt::format("{}", scalar.real());
-    return scalar.type() == u64 ? std::to_string(scalar.bits()) : std::to_string(scalar.integer());
+std::string to_string(const Literal& literal) {
+    if (is_float(literal.type())) return fmt::format("{}", literal.real());
+    return literal.type() == u64 ? std::to_string(literal.bits()) : std::to_string(literal.integer());
 }
 
 }  // namespace ferrule

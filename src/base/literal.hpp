@@ -9,25 +9,25 @@
 namespace ferrule {
 
 /// One value of any element type, held exactly. Conversions follow the rules of `Op::cast`.
-class Scalar {
+class Literal {
 public:
-    Scalar() = default;
+    Literal() = default;
 
     template <class T>
         requires std::is_arithmetic_v<T>
-    static Scalar of(DType type, T value) {
+    static Literal of(DType type, T value) {
         if constexpr (std::is_floating_point_v<T>) {
             return from_real(type, static_cast<double>(value));
         } else {
-            return Scalar(std::is_signed_v<T> ? i64 : u64, static_cast<std::uint64_t>(value)).to(type);
+            return Literal(std::is_signed_v<T> ? i64 : u64, static_cast<std::uint64_t>(value)).to(type);
         }
     }
     /// Reads one element, which need not be aligned.
-    static Scalar load(DType type, const std::byte* element);
+    static Literal load(DType type, const std::byte* element);
     void store(std::byte* element) const;
 
     DType type() const { return type_; }
-    Scalar to(DType type) const;
+    Literal to(DType type) const;
     double real() const;
     /// The value of an integer or boolean. A u64 above the range wraps around.
     std::int64_t integer() const { return static_cast<std::int64_t>(bits_); }
@@ -35,16 +35,18 @@ public:
     std::uint64_t bits() const { return bits_; }
 
     /// Compares bits, so NaN equals itself and 0 differs from -0.
-    friend bool operator==(const Scalar&, const Scalar&) = default;
+    friend bool operator==(const Literal&, const Literal&) = default;
 
 private:
-    Scalar(DType type, std::uint64_t bits) : type_(type), bits_(bits) {}
-    static Scalar from_real(DType type, double value);
+    Literal(DType type, std::uint64_t bits) : type_(type), bits_(bits) {}
+    static Literal from_real(DType type, double value);
 
     DType type_ = f32;
     std::uint64_t bits_ = 0;
 };
 
-std::string to_string(const Scalar& scalar);
+std::string to_string(const Literal& literal);
+
+using Scalar = Literal;
 
 }  // namespace ferrule
