@@ -1,5 +1,7 @@
 #include "backends/cuda/kernels.hpp"
 
+#include <algorithm>
+#include <array>
 #include <limits>
 #include <utility>
 
@@ -7,6 +9,9 @@
 
 namespace ferrule::cuda {
 namespace {
+
+/// As many pointers as fit in the 32 KiB of a kernel's parameters, so that NVRTC refuses a kernel with more.
+constexpr std::size_t max_buffers = 4096;
 
 struct LoadedKernel {
     Owned<CUmodule, cuModuleUnload> module;
@@ -30,22 +35,38 @@ LoadedKernel load(const Toolchain& toolchain, KernelSource source) {
     return kernel;
 }
 
-void launch_kernel(const LoadedKernel& kernel, std::vector<CUdeviceptr> buffers, CUstream stream, bool overlap) {
-    std::vector<CUlaunchAttribute> attributes;
+/// What the kernels call `Parts`.
+struct Parts {
+    std::uint32_t first;
+    std::uint32_t end;
+};
+
+void launch_kernel(const LoadedKernel& kernel, CUdeviceptr* buffers, Parts parts, CUstream stream, bool overlap) {
+    const KernelSource& shape = kernel.shape;
+    std::array<CUlaunchAttribute, 2> attributes{};
+    unsigned count = 0;
     if (overlap) {
-        attributes.emplace_back().id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
-        attributes.back().value.programmaticStreamSerializationAllowed = 1;
+        attributes.at(count).id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+        attributes.at(count++).value.programmaticStreamSerializationAllowed = 1;
     }
-    if (kernel.shape.cluster_blocks > 1) {
-        attributes.emplace_back().id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
-        attributes.back().value.clusterDim = {static_cast<unsigned>(kernel.shape.cluster_blocks), 1, 1};
+    if (shape.cluster_blocks > 1) {
+        attributes.at(count).id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+        attributes.at(count++).value.clusterDim = {static_cast<unsigned>(shape.cluster_blocks), 1, 1};
     }
-    const CUlaunchConfig config{static_cast<unsigned>(kernel.shape.blocks),       1,      1,
-                                static_cast<unsigned>(kernel.shape.threads),      1,      1,
-                                static_cast<unsigned>(kernel.shape.shared_bytes), stream, attributes.data(),
-                                static_cast<unsigned>(attributes.size())};
-    void* parameter = buffers.data();
-    check(cuLaunchKernelEx(&config, kernel.function, &parameter, nullptr), "launch a kernel");
+    const std::int64_t blocks =
+        shape.parts == 1 ? shape.blocks : std::min(shape.blocks, (parts.end - parts.first) * shape.blocks_for_part);
+    CUlaunchConfig config{static_cast<unsigned>(blocks),
+                          1,
+                          1,
+                          static_cast<unsigned>(shape.threads),
+                          1,
+                          1,
+                          static_cast<unsigned>(shape.shared_bytes),
+                          stream,
+                          attributes.data(),
+                          count};
+    std::array<void*, 2> parameters{buffers, &parts};
+    check(cuLaunchKernelEx(&config, kernel.function, parameters.data(), nullptr), "launch a kernel");
 }
 
 class Kernels final : public Executable {
@@ -70,17 +91,28 @@ public:
     std::size_t kernel_count() const override { return kernels_.size(); }
     bool allows_overlap() const override { return can_overlap_; }
 
+    std::int64_t parts() const override {
+        std::int64_t count = 0;
+        for (const LoadedKernel& kernel : kernels_) count += kernel.shape.parts;
+        return count;
+    }
+
     void enqueue(const Launch& launch) const override {
         bool overlap = launch.may_overlap;
+        std::int64_t earlier = 0;
         for (const LoadedKernel& kernel : kernels_) {
-            std::vector<CUdeviceptr> buffers;
-            buffers.reserve(kernel.shape.slots.size());
-            for (const int slot : kernel.shape.slots) {
-                buffers.push_back(slot < first_scratch_slot_
-                                      ? launch.arguments[slot]
-                                      : launch.workspace + scratch_offsets_[slot - first_scratch_slot_]);
-            }
-            launch_kernel(kernel, std::move(buffers), launch.stream, std::exchange(overlap, can_overlap_));
+            const auto own = [&](std::int64_t part) {
+                return static_cast<std::uint32_t>(std::clamp<std::int64_t>(part - earlier, 0, kernel.shape.parts));
+            };
+            const Parts parts{own(launch.first_part), own(launch.end_part)};
+            earlier += kernel.shape.parts;
+            if (parts.first == parts.end) continue;
+            std::array<CUdeviceptr, max_buffers> buffers;  // NOLINT(*-member-init): only what is set is read
+            std::ranges::transform(kernel.shape.slots, buffers.begin(), [&](int slot) {
+                return slot < first_scratch_slot_ ? launch.arguments[slot]
+                                                  : launch.workspace + scratch_offsets_[slot - first_scratch_slot_];
+            });
+            launch_kernel(kernel, buffers.data(), parts, launch.stream, std::exchange(overlap, can_overlap_));
         }
     }
 

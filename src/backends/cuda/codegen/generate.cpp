@@ -10,16 +10,19 @@ namespace {
 KernelSource wrap(const gpu::Shader& shader) {
     std::string text = print_preamble(shader.slots);
     text += fmt::format(
-        "extern \"C\" __global__ void __launch_bounds__({}) ferrule_kernel(const __grid_constant__ Buffers b) {{\n",
+        "extern \"C\" __global__ void __launch_bounds__({}) "
+        "ferrule_kernel(const __grid_constant__ Buffers b, Parts parts) {{\n",
         shader.threads);
     for (const gpu::SharedArray& array : shader.shared) {
         text += fmt::format("__shared__ {} {}[{}];\n", gpu::type_name(array.type), array.name, array.count);
     }
     text += fmt::format(
-        "const int thread_index = threadIdx.x;\nconst {} group_index = blockIdx.x;\n"
+        "const int thread_index = threadIdx.x;\nconst {} group_index = parts.first + blockIdx.x;\n"
         "let_next_kernel_start();\nwait_for_earlier_kernels();\n{}}}\n",
         gpu::type_name(shader.index_type), shader.body);
-    return {std::move(text), slot_numbers(shader.slots), shader.groups, shader.threads};
+    KernelSource source{std::move(text), slot_numbers(shader.slots), shader.groups, shader.threads};
+    source.parts = source.blocks;
+    return source;
 }
 
 }  // namespace

@@ -82,7 +82,9 @@ KernelSource write(const Contraction& problem, const Tile& tile) {
     text.add_hook("InputHook", input);
     text.add_hook("OutputHook", output);
     text.add(embedded::plain_gemm_cuh);
-    return std::move(text).finish(tile.blocks(problem), tile.threads());
+    KernelSource source = std::move(text).finish(tile.blocks(problem), tile.threads());
+    source.parts = source.blocks;
+    return source;
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ struct Chip {
     bool has_wgmma() const { return architecture == 90; }
 };
 
-/// A whole program whose entry, `ferrule_kernel`, takes one struct with a pointer for each of `slots`.
+/// A whole program whose entry, `ferrule_kernel`, takes a struct with a pointer for each of `slots`, and `Parts`.
 struct KernelSource {
     std::string text;
     std::vector<int> slots;
@@ -32,6 +32,10 @@ struct KernelSource {
     int threads = 0;
     std::int64_t shared_bytes = 0;
     int cluster_blocks = 1;
+    /// Its work is this many parts of like cost, of which a launch may do any run. With 1, it can ignore `Parts`.
+    std::int64_t parts = 1;
+    /// A launch has this many blocks for each of its parts, but at most `blocks`.
+    std::int64_t blocks_for_part = 1;
 };
 
 /// The launches of one executable. Slots from `first_scratch_slot` on are parts of its workspace.

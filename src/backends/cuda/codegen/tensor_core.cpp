@@ -225,6 +225,8 @@ KernelSource write(const Chain& chain, const Geometry& g, const InputSplit& spli
     KernelSource source = std::move(text).finish(g.blocks, t.threads());
     source.shared_bytes = g.shared_bytes;
     source.cluster_blocks = t.parts;
+    source.parts = g.tiles;
+    source.blocks_for_part = g.blocks / g.lanes;
     return source;
 }
 

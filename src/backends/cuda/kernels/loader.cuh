@@ -37,7 +37,7 @@ struct Loader {
         wait_for_earlier_kernels();
 
         uint position = 0;
-        for (uint number = share.first_tile; number < kTiles; number += kLanes) {
+        for (uint number = share.first_tile; number < share.tiles.end; number += kLanes) {
             const Tile tile(number);
 #pragma unroll 1
             for (uint chunk = 0; chunk < kChunks; ++chunk, ++position) {

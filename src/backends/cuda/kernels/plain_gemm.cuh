@@ -20,9 +20,10 @@ struct Chunk {
 };
 
 struct Share {
-    uint column_set = blockIdx.x % kColumnSets;
-    uint group = blockIdx.x / kColumnSets % kGroups;
-    Index first_row = Index(blockIdx.x / (kColumnSets * kGroups)) * kTileRows;
+    uint block;
+    uint column_set = block % kColumnSets;
+    uint group = block / kColumnSets % kGroups;
+    Index first_row = Index(block / (kColumnSets * kGroups)) * kTileRows;
 };
 
 struct Loader {
@@ -101,11 +102,11 @@ struct Squares {
     }
 };
 
-extern "C" __global__ void __launch_bounds__(kThreads) ferrule_kernel(const __grid_constant__ Buffers b) {
+extern "C" __global__ void __launch_bounds__(kThreads) ferrule_kernel(const __grid_constant__ Buffers b, Parts parts) {
     __shared__ Chunk chunks[2];
     let_next_kernel_start();
     wait_for_earlier_kernels();
-    Loader loader{b};
+    Loader loader{b, {parts.first + blockIdx.x}};
     Squares squares;
     loader.fetch(0);
     for (int chunk = 0; chunk < kChunks; ++chunk) {

@@ -4,6 +4,12 @@ using uint = unsigned;
 using int64_t = long long;
 using uint64_t = unsigned long long;
 
+// A kernel's second parameter: the parts of its work that this launch does. See `KernelSource::parts`.
+struct Parts {
+    uint first;
+    uint end;
+};
+
 // Stored types that C++ lacks.
 enum class Bool : unsigned char {};
 enum class Half : unsigned short {};

@@ -26,10 +26,11 @@ constexpr uint swizzled(uint offset) { return offset ^ (offset / 128 % kRowRuns 
 
 // This thread block's share of the problem. Blocks that read the same input are neighbours, so that it stays in cache.
 struct Share {
+    Parts tiles;
     uint part = blockIdx.x % kParts;
     uint column_set = blockIdx.x / kParts % kColumnSets;
     uint group = blockIdx.x / (kParts * kColumnSets) % kGroups;
-    uint first_tile = blockIdx.x / (kParts * kColumnSets * kGroups);
+    uint first_tile = tiles.first + blockIdx.x / (kParts * kColumnSets * kGroups);
 };
 
 extern __shared__ __align__(1024) char shared_memory[];

@@ -8,7 +8,7 @@ struct Team {
 
     void run() const {
         wait_for_earlier_kernels();
-        for (uint count = number; share.first_tile + count * kLanes < kTiles; count += kTeams) {
+        for (uint count = number; share.first_tile + count * kLanes < share.tiles.end; count += kTeams) {
             Epilogue<0> epilogue{b, share, Tile(share.first_tile + count * kLanes), first_slab};
             epilogue.prefetch();
             Sums<kColumns> sums = {};
@@ -104,7 +104,7 @@ private:
 };
 
 extern "C" __global__ void __launch_bounds__(kTeams* kTeamWarps * 32 + kLoaders, kBlocksAtOnce)
-    ferrule_kernel(const __grid_constant__ Buffers b) {
+    ferrule_kernel(const __grid_constant__ Buffers b, Parts tiles) {
     let_next_kernel_start();
     Ring::initialize();
 #if __CUDA_ARCH__ >= 900
@@ -116,8 +116,8 @@ extern "C" __global__ void __launch_bounds__(kTeams* kTeamWarps * 32 + kLoaders,
     // The shuffle shows the compiler that a whole warp takes one branch.
     const uint warpgroup = __shfl_sync(~0U, threadIdx.x / 128, 0);
     if (warpgroup < kTeams * kTeamGroups) {
-        Team{b, {}, warpgroup / kTeamGroups, warpgroup % kTeamGroups * kOwnSlabs}.run();
+        Team{b, {tiles}, warpgroup / kTeamGroups, warpgroup % kTeamGroups * kOwnSlabs}.run();
     } else {
-        Loader{b, {}, threadIdx.x % kLoaders}.run();
+        Loader{b, {tiles}, threadIdx.x % kLoaders}.run();
     }
 }
