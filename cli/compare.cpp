@@ -30,6 +30,7 @@ std::optional<std::string> difference(const Tensor& result, const Tensor& expect
     const std::vector<std::byte> wanted_bytes = expected.to_bytes();
     const std::size_t size = size_of(expected.dtype());
     const auto matches = [&](std::size_t i) {
+        if (is_storage_type(expected.dtype())) return is_close(values[i], wanted[i], {0, 0});
         if (is_float(expected.dtype())) return is_close(values[i], wanted[i], tolerance);
         return std::ranges::equal(std::span(bytes).subspan(i * size, size),
                                   std::span(wanted_bytes).subspan(i * size, size));

@@ -16,8 +16,8 @@ FERRULE_API Tensor load_tensor(const std::filesystem::path& path);
 FERRULE_API Tensor load_tensor(const std::filesystem::path& path, DType dtype);
 
 /// Writes a NumPy array (.npy) or an ONNX tensor (.pb), by the path's extension. Only the latter keeps `name`. NumPy
-/// has no bf16, so there it is widened to f32. An existing file is replaced only by a complete new one. Blocks.
-/// Throws FileError if the file cannot be written.
+/// has no bf16 or storage types, so there they are widened to f32, i8 or u8. An existing file is replaced only by a
+/// complete new one. Blocks. Throws FileError if the file cannot be written.
 FERRULE_API void save_tensor(const std::filesystem::path& path, const Tensor& tensor, std::string_view name = {});
 
 }  // namespace ferrule

@@ -11,13 +11,29 @@ std::size_t size_of(DType type) {
 }
 
 std::string_view to_string(DType type) {
-    static constexpr std::array names{"boolean", "i8",  "u8",  "i16",  "u16", "i32", "u32",
-                                      "i64",     "u64", "f16", "bf16", "f32", "f64"};
+    static constexpr std::array names{"boolean", "i8",       "u8",         "i16",    "u16",        "i32",
+                                      "u32",     "i64",      "u64",        "f16",    "bf16",       "f32",
+                                      "f64",     "f8e4m3fn", "f8e4m3fnuz", "f8e5m2", "f8e5m2fnuz", "f8e8m0",
+                                      "f4e2m1",  "i4",       "u4",         "i2",     "u2"};
+    static_assert(names.size() == static_cast<std::size_t>(u2) + 1);
     return names.at(static_cast<std::size_t>(type));
 }
 
 bool is_float(DType type) {
     return is_half(type) || type == f32 || type == f64;
+}
+
+bool is_integer(DType type) {
+    return type >= i8 && type <= u64;
+}
+
+bool is_storage_type(DType type) {
+    return type > f64;
+}
+
+int bit_width(DType type) {
+    if (type == i2 || type == u2) return 2;
+    return type >= f4e2m1 ? 4 : 8 * static_cast<int>(size_of(type));
 }
 
 namespace {

@@ -20,6 +20,10 @@ T saturate(double value) {
     return value >= static_cast<double>(Limits::max()) ? Limits::max() : static_cast<T>(value);
 }
 
+bool is_held_as_real(DType type) {
+    return is_float(type) || is_storage_type(type);
+}
+
 /// Halves convert only to and from `float`.
 template <class T>
 using Via = std::conditional_t<std::is_arithmetic_v<T>, T, float>;
@@ -27,6 +31,10 @@ using Via = std::conditional_t<std::is_arithmetic_v<T>, T, float>;
 }  // namespace
 
 Literal Literal::from_real(DType type, double value) {
+    if (is_storage_type(type)) {
+        const auto code = static_cast<std::byte>(detail::encode(type, value));
+        return load(type, &code);
+    }
     return {type, dispatch(type, [value]<class T>(std::type_identity<T>) {
                 if constexpr (std::is_same_v<T, bool>) {
                     return static_cast<std::uint64_t>(value != 0);
@@ -41,6 +49,9 @@ Literal Literal::from_real(DType type, double value) {
 
 Literal Literal::load(DType type, const std::byte* element) {
     if (type == boolean) return {boolean, *element != std::byte{0} ? 1U : 0U};
+    if (is_storage_type(type)) {
+        return {type, std::bit_cast<std::uint64_t>(double{detail::decode(type, static_cast<std::uint8_t>(*element))})};
+    }
     return dispatch(type, [&]<class T>(std::type_identity<T>) {
         T value{};
         std::memcpy(static_cast<void*>(&value), element, sizeof value);
@@ -53,6 +64,10 @@ Literal Literal::load(DType type, const std::byte* element) {
 }
 
 void Literal::store(std::byte* element) const {
+    if (is_storage_type(type_)) {
+        *element = static_cast<std::byte>(detail::encode(type_, real()));
+        return;
+    }
     dispatch(type_, [&]<class T>(std::type_identity<T>) {
         const T value(std::is_integral_v<T> ? static_cast<Via<T>>(bits_) : static_cast<Via<T>>(real()));
         std::memcpy(element, &value, sizeof value);
@@ -60,24 +75,26 @@ void Literal::store(std::byte* element) const {
 }
 
 Literal Literal::to(DType type) const {
-    if (type == f32 && !is_float(type_)) {
+    if (is_sub_byte_integer(type) && !is_held_as_real(type_)) return from_real(type, to(i32).real());
+    if (is_sub_byte_integer(type_) && is_integer(type)) return of(type, static_cast<int>(real()));
+    if (type == f32 && !is_held_as_real(type_)) {
         // By way of a double, a long integer would be rounded twice.
         return from_real(f32, type_ == u64 ? static_cast<float>(bits_) : static_cast<float>(integer()));
     }
-    if (is_float(type_) || is_float(type)) return from_real(type, real());
+    if (is_held_as_real(type_) || is_held_as_real(type)) return from_real(type, real());
     return {type, dispatch(type, [&]<class T>(std::type_identity<T>) {
                 return static_cast<std::uint64_t>(static_cast<Via<T>>(bits_));
             })};
 }
 
 double Literal::real() const {
-    if (is_float(type_)) return std::bit_cast<double>(bits_);
+    if (is_held_as_real(type_)) return std::bit_cast<double>(bits_);
     return type_ == u64 ? static_cast<double>(bits_) : static_cast<double>(integer());
 }
 
-std::string to_string(const Literal& literal) {
-    if (is_float(literal.type())) return fmt::format("{}", literal.real());
-    return literal.type() == u64 ? std::to_string(literal.bits()) : std::to_string(literal.integer());
+std::string to_string(const Literal& scalar) {
+    if (is_held_as_real(scalar.type())) return fmt::format("{}", scalar.real());
+    return scalar.type() == u64 ? std::to_string(scalar.bits()) : std::to_string(scalar.integer());
 }
 
 }  // namespace ferrule

@@ -29,9 +29,9 @@ public:
     DType type() const { return type_; }
     Literal to(DType type) const;
     double real() const;
-    /// The value of an integer or boolean. A u64 above the range wraps around.
+    /// The value of a boolean or an integer of 8 bits or more. A u64 above the range wraps around.
     std::int64_t integer() const { return static_cast<std::int64_t>(bits_); }
-    /// The bits of `real()` for a float, else of `integer()`.
+    /// The bits of `real()` for a float or a storage type, else of `integer()`.
     std::uint64_t bits() const { return bits_; }
 
     /// Compares bits, so NaN equals itself and 0 differs from -0.

@@ -9,11 +9,11 @@ namespace ferrule {
 
 std::string_view to_string(Op op) {
     static constexpr std::array names{
-        "cast",    "neg",        "abs",         "bit_not", "floor", "ceil",       "round", "sqrt",    "exp",
-        "expm1",   "log",        "log1p",       "sin",     "cos",   "tan",        "asin",  "acos",    "atan",
-        "sinh",    "cosh",       "tanh",        "asinh",   "acosh", "atanh",      "erf",   "add",     "sub",
-        "mul",     "div",        "rem",         "min",     "max",   "pow",        "atan2", "bit_and", "bit_or",
-        "bit_xor", "shift_left", "shift_right", "equal",   "less",  "less_equal", "select"};
+        "cast",    "to_bits", "from_bits", "neg",        "abs",         "bit_not", "floor", "ceil",       "round",
+        "sqrt",    "exp",     "expm1",     "log",        "log1p",       "sin",     "cos",   "tan",        "asin",
+        "acos",    "atan",    "sinh",      "cosh",       "tanh",        "asinh",   "acosh", "atanh",      "erf",
+        "add",     "sub",     "mul",       "div",        "rem",         "min",     "max",   "pow",        "atan2",
+        "bit_and", "bit_or",  "bit_xor",   "shift_left", "shift_right", "equal",   "less",  "less_equal", "select"};
     static_assert(names.size() == static_cast<std::size_t>(Op::select) + 1);
     return names.at(static_cast<std::size_t>(op));
 }
@@ -27,8 +27,17 @@ bool is_comparison(Op op) {
     return op == Op::equal || op == Op::less || op == Op::less_equal;
 }
 
+DType result_type(Op op, DType type) {
+    if (op == Op::to_bits) return type == f32 ? u32 : u64;
+    if (op == Op::from_bits) return type == u32 ? f32 : f64;
+    return is_comparison(op) ? boolean : type;
+}
+
 bool accepts(Op op, DType type) {
+    if (is_storage_type(type)) return op == Op::select;
     switch (op) {
+    case Op::to_bits: return type == f32 || type == f64;
+    case Op::from_bits: return type == u32 || type == u64;
     case Op::cast:
     case Op::equal:
     case Op::select: return true;

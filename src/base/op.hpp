@@ -12,7 +12,9 @@ namespace ferrule {
 /// `max` too. Integers wrap around.
 enum class Op : std::uint8_t {
     // One operand.
-    cast,  ///< Float to integer drops the fraction and saturates, with NaN as 0. Anything but 0 becomes true.
+    cast,       ///< Float to integer drops the fraction and saturates, with NaN as 0. Anything but 0 becomes true.
+    to_bits,    ///< The bits of an f32 as a u32, or of an f64 as a u64.
+    from_bits,  ///< The inverse.
     neg,
     abs,
     bit_not,  ///< Logical on booleans, as are the other `bit_` functions.
@@ -62,6 +64,8 @@ enum class Op : std::uint8_t {
 std::string_view to_string(Op op);
 int arity(Op op);
 bool is_comparison(Op op);
+/// The type that any `op` but `cast` gives for operands of `type`.
+DType result_type(Op op, DType type);
 /// True if `op` is defined on operands of `type`.
 bool accepts(Op op, DType type);
 /// True if `op` takes many cycles, so that computing it twice costs more than it saves.

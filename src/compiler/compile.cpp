@@ -15,7 +15,8 @@ device::Plan compile_plan(const ir::Graph& graph, std::span<const InputLayout> i
     std::vector<Shape> shapes;
     for (const InputLayout& input : inputs) shapes.push_back(input.shape);
     ir::Graph current = ir::specialize(graph, shapes);
-    for (const auto pass : {fold_constants, simplify, fold_scales, fold_constants, isolate_outputs})
+    for (const auto pass :
+         {erase_storage_types, fold_constants, simplify, fold_scales, fold_constants, isolate_outputs})
         current = pass(current);
 
     const std::vector<Axes> layouts = choose_layouts(current, inputs);

@@ -6,6 +6,9 @@
 
 namespace ferrule::compiler {
 
+/// Replaces each storage type by its code, a u8, so that no back end meets one.
+ir::Graph erase_storage_types(const ir::Graph& graph);
+
 /// Drops nodes that do nothing, turns regular gathers into slices, moves zero padding into convolutions, and
 /// divides wide concatenations. Afterwards no node reads an empty tensor.
 ir::Graph simplify(const ir::Graph& graph);

@@ -45,6 +45,7 @@ void check_factors(Operands operands) {
     check(operands.size() == 2, "it takes two operands");
     check(operands[0].dtype == operands[1].dtype, "the element types differ");
     check(operands[0].dtype != boolean, "booleans cannot be multiplied");
+    check(!is_storage_type(operands[0].dtype), "a storage type has no arithmetic; cast it first");
 }
 
 Extent window_count(const Extent& input, const Extent& size, std::int64_t stride, std::int64_t dilation) {
@@ -78,12 +79,21 @@ Type infer(const Map& map, Operands operands) {
               is_condition ? "the condition is not boolean" : "the element types differ");
         check(may_equal(operand.shape, operands[0].shape), "the shapes differ");
     }
-    check(accepts(map.op, dtype), "it is not defined for this element type");
-    return {is_comparison(map.op) ? boolean : dtype, operands[0].shape};
+    check(accepts(map.op, dtype), is_storage_type(dtype) ? "a storage type has no arithmetic; cast it first"
+                                                         : "it is not defined for this element type");
+    return {result_type(map.op, dtype), operands[0].shape};
 }
 
 Type infer(const Cast& cast, Operands operands) {
-    return {cast.dtype, only(operands).shape};
+    check(!is_storage_type(only(operands).dtype) && !is_storage_type(cast.dtype), "it is not for storage types");
+    return {cast.dtype, operands[0].shape};
+}
+
+Type infer(const Reinterpret& reinterpret, Operands operands) {
+    const DType from = only(operands).dtype;
+    check(from == u8 ? is_storage_type(reinterpret.dtype) : is_storage_type(from) && reinterpret.dtype == u8,
+          "it converts only between a storage type and u8");
+    return {reinterpret.dtype, operands[0].shape};
 }
 
 Type infer(const Reshape& reshape, Operands operands) {
@@ -170,7 +180,7 @@ Type infer(const Gather& gather, Operands operands) {
     Type result = operands[0];
     const Type& indices = operands[1];
     check_axis(gather.axis, result);
-    check(!is_float(indices.dtype) && indices.dtype != boolean, "the indices are not integers");
+    check(is_integer(indices.dtype), "the indices are not integers");
     check(result.shape[gather.axis] != 0 || may_equal(product(indices.shape), 0), "an empty axis has nothing to take");
     const auto place = result.shape.erase(result.shape.begin() + gather.axis);
     result.shape.insert(place, indices.shape.begin(), indices.shape.end());

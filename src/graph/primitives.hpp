@@ -45,6 +45,11 @@ struct Cast {
     bool rounds = true;
 };
 
+/// Between a storage type and its code, a u8. Apart from this, values of those types are only moved and selected.
+struct Reinterpret {
+    DType dtype;
+};
+
 /// The same elements in the same row-major order.
 struct Reshape {
     Extents shape;
@@ -131,8 +136,8 @@ struct Composite {
     std::string name;
 };
 
-using Primitive = std::variant<Input, Constant, ExtentList, Iota, Map, Cast, Reshape, Permute, Broadcast, Slice, Pad,
-                               Concat, Window, Gather, Reduce, Scan, Matmul, Conv, Composite>;
+using Primitive = std::variant<Input, Constant, ExtentList, Iota, Map, Cast, Reinterpret, Reshape, Permute, Broadcast,
+                               Slice, Pad, Concat, Window, Gather, Reduce, Scan, Matmul, Conv, Composite>;
 
 /// A word for messages, such as "reshape" or "add".
 std::string_view name_of(const Primitive& primitive);

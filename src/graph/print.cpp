@@ -64,9 +64,9 @@ void print(const Graph& graph, const std::string& indent, std::string& text) {
 std::string_view name_of(const Primitive& primitive) {
     if (const auto* map = std::get_if<Map>(&primitive)) return to_string(map->op);
     if (const auto* composite = std::get_if<Composite>(&primitive)) return composite->name;
-    static constexpr std::array names{"input",   "constant",  "extents", "iota", "map",      "cast",   "reshape",
-                                      "permute", "broadcast", "slice",   "pad",  "concat",   "window", "gather",
-                                      "reduce",  "scan",      "matmul",  "conv", "composite"};
+    static constexpr std::array names{"input",   "constant", "extents",   "iota",   "map",  "cast",     "reinterpret",
+                                      "reshape", "permute",  "broadcast", "slice",  "pad",  "concat",   "window",
+                                      "gather",  "reduce",   "scan",      "matmul", "conv", "composite"};
     static_assert(names.size() == std::variant_size_v<Primitive>);
     return names.at(primitive.index());
 }

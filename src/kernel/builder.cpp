@@ -89,8 +89,7 @@ Id Builder::map(Op op, std::span<const Id> operands) {
             return operands[1];
         }
     }
-    Instruction instruction{
-        .kind = Kind::map, .type = is_comparison(op) ? boolean : type_of(operands.back()), .op = op};
+    Instruction instruction{.kind = Kind::map, .type = result_type(op, type_of(operands.back())), .op = op};
     std::ranges::copy(operands, instruction.operand_ids.begin());
     for (const Id operand : operands) instruction.axes |= kernel_.code[operand].axes;
     return add(std::move(instruction));

@@ -8,6 +8,7 @@
 
 #include <protozero/pbf_writer.hpp>
 
+#include "base/codes.hpp"
 #include "onnx/wire.hpp"
 
 namespace ferrule::onnx {
@@ -24,11 +25,33 @@ struct TypeCode {
 
 /// In the order of TensorProto.DataType.
 constexpr std::array<TypeCode, 27> type_codes{{
-    {"undefined"},      {"float", f32},  {"uint8", u8},      {"int8", i8},      {"uint16", u16},    {"int16", i16},
-    {"int32", i32},     {"int64", i64},  {"string"},         {"bool", boolean}, {"float16", f16},   {"double", f64},
-    {"uint32", u32},    {"uint64", u64}, {"complex64"},      {"complex128"},    {"bfloat16", bf16}, {"float8e4m3fn"},
-    {"float8e4m3fnuz"}, {"float8e5m2"},  {"float8e5m2fnuz"}, {"uint4"},         {"int4"},           {"float4e2m1"},
-    {"float8e8m0"},     {"uint2"},       {"int2"},
+    {"undefined"},
+    {"float", f32},
+    {"uint8", u8},
+    {"int8", i8},
+    {"uint16", u16},
+    {"int16", i16},
+    {"int32", i32},
+    {"int64", i64},
+    {"string"},
+    {"bool", boolean},
+    {"float16", f16},
+    {"double", f64},
+    {"uint32", u32},
+    {"uint64", u64},
+    {"complex64"},
+    {"complex128"},
+    {"bfloat16", bf16},
+    {"float8e4m3fn", f8e4m3fn},
+    {"float8e4m3fnuz", f8e4m3fnuz},
+    {"float8e5m2", f8e5m2},
+    {"float8e5m2fnuz", f8e5m2fnuz},
+    {"uint4", u4},
+    {"int4", i4},
+    {"float4e2m1", f4e2m1},
+    {"float8e8m0", f8e8m0},
+    {"uint2", u2},
+    {"int2", i2},
 }};
 
 enum TensorField : std::uint8_t {
@@ -102,6 +125,13 @@ std::size_t byte_count(std::string_view text, std::size_t otherwise) {
     return count;
 }
 
+/// An array of elements as a file stores them, where those of less than a byte are packed.
+HostArray stored_array(DType dtype, const Shape& shape, std::span<const std::byte> bytes,
+                       std::shared_ptr<const void> owner) {
+    if (bit_width(dtype) < 8) return {dtype, shape, unpack_codes(dtype, bytes, element_count(shape))};
+    return {dtype, shape, bytes, std::move(owner)};
+}
+
 bool is_within(const fs::path& path, const fs::path& folder) {
     return std::ranges::mismatch(folder, path).in1 == folder.end();
 }
@@ -139,20 +169,22 @@ HostArray TensorSource::decode(std::string_view message) {
         const auto file = external(tensor.external["location"]);
         const std::span<const std::byte> all = file->bytes();
         const std::size_t offset = byte_count(tensor.external["offset"], 0);
-        const std::size_t length = byte_count(tensor.external["length"], element_count(tensor.shape) * size_of(dtype));
+        const std::size_t length =
+            byte_count(tensor.external["length"], packed_size(dtype, element_count(tensor.shape)));
         require<FileError>(offset <= all.size() && length <= all.size() - offset,
                            "'{}' is cut off: it has {} bytes, but {} are needed from byte {} on",
                            tensor.external["location"], all.size(), length, offset);
-        return {dtype, tensor.shape, all.subspan(offset, length), file};
+        return stored_array(dtype, tensor.shape, all.subspan(offset, length), file);
     }
     if (tensor.runs.size() == 1 && tensor.floats.empty() && tensor.integers.empty()) {
-        return {dtype, tensor.shape, tensor.runs[0], file_};
+        return stored_array(dtype, tensor.shape, tensor.runs[0], file_);
     }
     std::vector<std::byte> bytes = std::move(tensor.floats);
     for (const auto run : tensor.runs) std::ranges::copy(run, std::back_inserter(bytes));
     // Halves are stored as their bits, so the low bytes are the element for every type.
     for (const std::int64_t integer : tensor.integers) append_bytes(bytes, integer, size_of(dtype));
-    return {dtype, tensor.shape, std::move(bytes)};
+    const auto owner = std::make_shared<std::vector<std::byte>>(std::move(bytes));
+    return stored_array(dtype, tensor.shape, *owner, owner);
 }
 
 HostArray read_tensor_proto(const fs::path& path) {
@@ -173,7 +205,10 @@ std::vector<std::byte> encode_tensor_proto(const HostArray& array, std::string_v
     for (const std::int64_t extent : array.shape()) writer.add_int64(dims, extent);
     writer.add_int64(data_type, std::ranges::find(type_codes, array.dtype(), &TypeCode::dtype) - type_codes.begin());
     writer.add_string(tensor_name, name.data(), name.size());
-    writer.add_bytes(raw_data, reinterpret_cast<const char*>(array.bytes().data()), array.bytes().size());
+    const bool packs = bit_width(array.dtype()) < 8;
+    const std::vector<std::byte> packed = packs ? pack_codes(array.dtype(), array.bytes()) : std::vector<std::byte>();
+    const std::span<const std::byte> elements = packs ? std::span(packed) : array.bytes();
+    writer.add_bytes(raw_data, reinterpret_cast<const char*>(elements.data()), elements.size());
     const auto bytes = std::as_bytes(std::span(message));
     return {bytes.begin(), bytes.end()};
 }

@@ -32,10 +32,6 @@ Value integer_power(Value base, const Value& exponent) {
 
 }  // namespace
 
-Value cast(const Value& x, DType dtype) {
-    return x.dtype() == dtype ? x : named("cast", x, [&] { return emit(ir::Cast{dtype}, {x}); });
-}
-
 Value mod(const Operand& a, const Operand& b) {
     const Value& like = first_value(a, b);
     return named("mod", like, [&] {

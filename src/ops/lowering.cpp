@@ -73,14 +73,15 @@ Value composite(std::string_view name, const Values& operands, const std::functi
 Literal to_scalar(Number number, DType type) {
     const Literal exact = std::visit([]<class T>(T value) { return Literal::of(dtype_of<T>, value); }, number.get());
     const Literal converted = exact.to(type);
-    if (!is_float(type) && converted.real() != exact.real()) {
+    const bool rounds = is_float(type) || (is_storage_type(type) && !is_sub_byte_integer(type));
+    if (!rounds && converted.real() != exact.real()) {
         fail("the number {} is not a value of {}; cast the tensor first", to_string(exact), to_string(type));
     }
     return converted;
 }
 
 Number to_number(Literal scalar) {
-    if (is_float(scalar.type())) return scalar.real();
+    if (is_float(scalar.type()) || is_storage_type(scalar.type())) return scalar.real();
     return scalar.type() == u64 ? Number(scalar.bits()) : Number(scalar.integer());
 }
 
@@ -123,7 +124,8 @@ Value map(std::string_view name, Op op, const Operand& a, const Operand& b) {
 }
 
 void require_float(const Value& x) {
-    require(is_float(x.dtype()), "it needs floats, not {}", to_string(x.dtype()));
+    require(is_float(x.dtype()), "it needs floats, not {}{}", to_string(x.dtype()),
+            is_storage_type(x.dtype()) ? ", which is a storage type; cast it first" : "");
 }
 
 void require_rank(const Value& x, int least) {

@@ -26,6 +26,12 @@ HostArray evaluate(const ir::Graph& graph, const ir::Node& node, std::span<const
         [](const ir::Constant& constant) { return constant.array; },
         [&](const ir::Iota&) { return HostArray::copy_of(progression(shape[0], 1), shape); },
         [&](const ir::Cast&) { return convert(operands[0], dtype); },
+        [&](const ir::Reinterpret&) { return convert(operands[0], dtype); },
+        [&](const ir::Map& map) {
+            if (map.op != Op::to_bits && map.op != Op::from_bits) return compute(map, operands, shape);
+            const HostArray exact = convert(operands[0], graph.type(node.operands[0]).dtype);
+            return HostArray(dtype, shape, {exact.bytes().begin(), exact.bytes().end()});
+        },
         [&](ir::Pad pad) {
             // The operand may be wider than the graph says.
             pad.fill = pad.fill.to(dtype);

@@ -1,12 +1,9 @@
 #pragma once
 
+#include "ferrule/ops/conversion.hpp"
 #include "ferrule/ops/operand.hpp"
 
 namespace ferrule {
-
-/// Converts each element. Float to integer drops the fraction and saturates, with NaN as 0; integer to integer wraps
-/// around; anything but 0 becomes true.
-FERRULE_API Value cast(const Value& x, DType dtype);
 
 /// Elementwise arithmetic. Integers wrap around. Their division rounds toward zero, and gives 0 for a divisor of 0.
 /// @{

@@ -156,7 +156,7 @@ private:
 
     int map(Op op, int a, int b, int c = -1) {
         const DType type = at(op == Op::select ? b : a).type;
-        return map(map_loop(op, type), is_comparison(op) ? held_type(boolean) : type, {a, b, c});
+        return map(map_loop(op, type), held_type(result_type(op, type)), {a, b, c});
     }
 
     int convert(int value, DType type) {

@@ -99,8 +99,10 @@ Loop for_reduction(Op op, DType type, Choose choose) {
 
 template <Op op, class T>
 constexpr MapLoop map_entry() {
-    constexpr bool floats_only = (op >= Op::floor && op <= Op::erf) || op == Op::pow || op == Op::atan2;
-    constexpr bool integers_only = op == Op::bit_not || (op >= Op::bit_and && op <= Op::shift_right);
+    constexpr bool floats_only =
+        op == Op::to_bits || (op >= Op::floor && op <= Op::erf) || op == Op::pow || op == Op::atan2;
+    constexpr bool integers_only =
+        op == Op::from_bits || op == Op::bit_not || (op >= Op::bit_and && op <= Op::shift_right);
     if constexpr (op == Op::equal) {
         return compare<std::equal_to<>, T>;
     } else if constexpr (op == Op::less) {

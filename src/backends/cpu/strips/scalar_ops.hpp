@@ -13,6 +13,7 @@ namespace ferrule::cpu {
 template <Op op, std::floating_point T>
 T apply(T a, T b) {
     switch (op) {
+    case Op::to_bits: return a;  // A strip is only bytes, so a copy changes its type.
     case Op::neg: return -a;
     case Op::abs: return std::abs(a);
     case Op::floor: return std::floor(a);
@@ -58,6 +59,7 @@ T apply(T a, T b) {
     const bool by_minus_one = std::is_signed_v<T> && y == ~Bits{0};
     const bool shifts_all_out = y >= 8 * sizeof(T);
     switch (op) {
+    case Op::from_bits: return a;
     case Op::neg: return static_cast<T>(-x);
     case Op::abs: return static_cast<T>(negative ? -x : x);
     case Op::bit_not: return static_cast<T>(~x);

@@ -183,6 +183,10 @@ inline float op_max(float a, float b) {
     return a;
 }
 
+inline uint op_to_bits(float a) { return __float_as_uint(a); }
+inline uint64_t op_to_bits(double a) { return __double_as_longlong(a); }
+inline float op_from_bits(uint a) { return __uint_as_float(a); }
+inline double op_from_bits(uint64_t a) { return __longlong_as_double(a); }
 inline bool op_bit_not(bool a) { return !a; }
 template <class T> T op_bit_not(T a) { return ~a; }
 template <class T> T op_bit_and(T a, T b) { return a & b; }

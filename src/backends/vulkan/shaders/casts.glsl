@@ -1,4 +1,4 @@
-// `to_NAME` for every element type, and the bits of the two half types.
+// `to_NAME` for every element type, and the bits of floats.
 
 // Drops the low bits, rounding to nearest with ties to even.
 uint round_off(uint bits, uint count) { return (bits + (1u << (count - 1)) - 1 + (bits >> count & 1u)) >> count; }
@@ -20,6 +20,11 @@ uint f16_bits(float x) {
 uint f16_bits(vec2 pair) { return f16_bits(pair.x) | f16_bits(pair.y) << 16; }
 vec2 f16_values(uint bits) { return unpackHalf2x16(bits); }
 #endif
+
+uint op_to_bits(float x) { return floatBitsToUint(x); }
+uint64_t op_to_bits(double x) { return packUint2x32(unpackDouble2x32(x)); }
+float op_from_bits(uint bits) { return uintBitsToFloat(bits); }
+double op_from_bits(uint64_t bits) { return packDouble2x32(unpackUint2x32(bits)); }
 
 // NVIDIA's driver drops a conversion that the next one seems to undo, even if the result is `precise`.
 float round_to_f16(float x) { return f16_values(f16_bits(vec2(x, 0)) ^ hidden_zero()).x; }
