@@ -90,6 +90,7 @@ void add_scan_cases(Table& table) {
         {"long_row", {100003}, {0}},
         {"long_rows", {3, 20011}, {1}},
         {"very_long_rows", {2, 1100003}, {1}},
+        {"rows_of_several_rounds", {5, 5001}, {1}},
         {"columns", {301, 35}, {0}},
         {"long_columns", {10007, 2}, {0}},
         {"middle", {3, 40, 5}, {1}},

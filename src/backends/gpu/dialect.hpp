@@ -34,6 +34,15 @@ public:
 
     /// A line that asks for the next loop to be unrolled `count` times. It may be empty.
     virtual std::string unroll(int count) const = 0;
+
+    /// True if a group may wait for an earlier group of its launch.
+    virtual bool starts_groups_in_order() const { return false; }
+    /// Then this is an expression, for all threads together, that gives `op` over the 32-bit `total` of each earlier
+    /// group of a row of `pieces` groups, or else `nothing`. The slot has two zeroed u64 *cells* for each group.
+    virtual std::string look_back(int /*slot*/, std::int64_t /*pieces*/, Op /*op*/, const std::string& /*total*/,
+                                  const std::string& /*nothing*/) const {
+        return {};
+    }
 };
 
 /// The name of the type in which values of `type` are held.

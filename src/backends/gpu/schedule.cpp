@@ -105,9 +105,13 @@ private:
     }
 
     int add_scratch(const Pieces& pieces, DType type) {
+        return add_scratch(pieces.count * element_count(pieces.outer), type);
+    }
+
+    int add_scratch(std::int64_t count, DType type) {
         schedule_.scratch_offsets.push_back(schedule_.workspace_bytes);
         schedule_.workspace_bytes +=
-            round_up(pieces.count * element_count(pieces.outer) * size_of(type), device::alignment);
+            round_up(count * size_of(type), device::alignment);
         return schedule_.first_scratch_slot + static_cast<int>(schedule_.scratch_offsets.size()) - 1;
     }
 
@@ -140,14 +144,29 @@ private:
         add(std::move(partials.builder).finish());
     }
 
-    /// A long row takes three steps: the total of each piece, a scan of those, and each piece's scan on top of that.
     void add_scan(const Kernel& kernel) {
-        const RowLayout layout = scan_layout(kernel, limits_);
-        const std::int64_t length = std::int64_t{layout.along} * layout.lanes;
-        if (kernel.extents.back() <= length) {
+        const ScanLayout layout = scan_layout(kernel, limits_);
+        const DType type = std::ranges::find(kernel.code, Kind::scan, &kernel::Instruction::kind)->type;
+        if (layout.pieces == 1) {
             schedule_.shaders.push_back(print_scan(kernel, dialect_, limits_));
-            return;
+        } else if (dialect_.starts_groups_in_order() && layout.threads.across == 1 && size_of(type) == 4) {
+            const int cells = add_zeros(2 * layout.pieces * element_count(kernel.outer_extents()), u64);
+            schedule_.shaders.push_back(print_scan(kernel, dialect_, limits_, cells));
+        } else {
+            add_scan_in_steps(kernel, layout.length());
         }
+    }
+
+    int add_zeros(std::int64_t count, DType type) {
+        const int slot = add_scratch(count, type);
+        Builder clear({count});
+        clear.store(slot, type, clear.axis(0), clear.constant(Literal::of(type, 0)));
+        add(std::move(clear).finish());
+        return slot;
+    }
+
+    /// The total of each piece, a scan of those, and each piece's scan on top of that.
+    void add_scan_in_steps(const Kernel& kernel, std::int64_t length) {
         const kernel::ScanParts parts = split_at_scan(kernel);
         const auto term_in = [&](Pieces& pieces) {
             return pieces.masked(parts.op, pieces.builder.splice(parts.term, pieces.point, {}, pieces.inside)[0]);

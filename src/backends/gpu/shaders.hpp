@@ -32,8 +32,18 @@ Shader print_elementwise(const kernel::Kernel& kernel, const Dialect& dialect, c
 RowLayout reduction_layout(const kernel::Kernel& kernel, const Limits& limits);
 Shader print_reduction(const kernel::Kernel& kernel, const Dialect& dialect, const Limits& limits);
 
-/// A row is done in one launch if it is at most `along * lanes` long.
-RowLayout scan_layout(const kernel::Kernel& kernel, const Limits& limits);
-Shader print_scan(const kernel::Kernel& kernel, const Dialect& dialect, const Limits& limits);
+/// Each row is cut into `pieces`, in which each thread takes its lanes `rounds` times.
+struct ScanLayout {
+    RowLayout threads;
+    int rounds = 1;
+    std::int64_t pieces = 1;
+
+    /// The points in a piece.
+    std::int64_t length() const { return std::int64_t{threads.along} * threads.lanes * rounds; }
+};
+
+ScanLayout scan_layout(const kernel::Kernel& kernel, const Limits& limits);
+/// Rows of several pieces need a group for each, and `Dialect::look_back` with its cells in `cells_slot`.
+Shader print_scan(const kernel::Kernel& kernel, const Dialect& dialect, const Limits& limits, int cells_slot = -1);
 
 }  // namespace ferrule::gpu

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "embedded/look_back.cuh.hpp"
 #include "embedded/prelude.cuh.hpp"
 
 namespace ferrule::cuda {
@@ -58,6 +59,14 @@ public:
     }
 
     std::string unroll(int count) const override { return fmt::format("#pragma unroll {}\n", count); }
+
+    bool starts_groups_in_order() const override { return true; }
+
+    std::string look_back(int slot, std::int64_t pieces, Op op, const std::string& total,
+                          const std::string& nothing) const override {
+        return fmt::format("look_back<{}>(b.b{}, {}, {}, [](auto x, auto y) {{ return op_{}(x, y); }})", pieces, slot,
+                           total, nothing, to_string(op));
+    }
 };
 
 }  // namespace
@@ -78,7 +87,7 @@ std::string print_preamble(std::span<const kernel::SlotUse> slots) {
     const std::string members = join(slots, "", [](const kernel::SlotUse& use) {
         return fmt::format("    {}{}* b{};\n", use.written ? "" : "const ", stored_type_name(use.type), use.slot);
     });
-    return fmt::format("{}\nstruct Buffers {{\n{}}};\n\n", embedded::prelude_cuh, members);
+    return fmt::format("{}\n{}\nstruct Buffers {{\n{}}};\n\n", embedded::prelude_cuh, embedded::look_back_cuh, members);
 }
 
 std::vector<int> slot_numbers(std::span<const kernel::SlotUse> slots) {
