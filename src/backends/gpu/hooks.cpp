@@ -155,6 +155,40 @@ Kernel row_output(const Contraction& problem, int lanes) {
                        [&](const Coordinates& at) { return unflatten(at[0], output_points(problem)); });
 }
 
+Contraction padded_link(Contraction layer, std::int64_t channels) {
+    Shape extents = layer.output.extents;
+    extents.back() = channels;
+    Builder builder(extents);
+    const Guard exists = Guard::less(builder.axes().back(), layer.out_channels);
+    const Id result = builder.splice(layer.output, builder.axes(), {}, exists)[0];
+    builder.result(builder.choose(exists, result, builder.constant(Literal::of(f32, 0))));
+    layer.output = std::move(builder).finish();
+    layer.out_channels = channels;
+    return layer;
+}
+
+Id load_link_weight(Builder& builder, const Contraction& layer, const Index& out_channel, const Index& in_channel) {
+    Coordinates at(layer.weights.extents.size());
+    at.front() = out_channel;
+    at.back() = in_channel;
+    return load_weight(builder, layer, at,
+                       Guard::less(out_channel, layer.out_channels) && Guard::less(in_channel, layer.in_channels));
+}
+
+Kernel pack_in_turn(const Contraction& problem, std::span<const Kernel> parts) {
+    std::int64_t total = 0;
+    for (const Kernel& part : parts) total += element_count(part.extents);
+    Builder builder({total});
+    Index position = builder.axis(0);
+    for (const Kernel& part : parts) {
+        const Guard inside = Guard::within(position, element_count(part.extents));
+        const Id weight = builder.splice(part, unflatten(position, part.extents), {}, inside)[0];
+        builder.store(problem.packed_slot, problem.operand_type, builder.axis(0), weight, inside);
+        position = position - element_count(part.extents);
+    }
+    return std::move(builder).finish();
+}
+
 double least_traffic(const Contraction& problem) {
     std::map<int, std::int64_t> bytes;
     const auto count = [&](const auto& access) {

@@ -41,6 +41,16 @@ kernel::Kernel image_output(const kernel::Contraction& problem, int lanes);
 /// The same over (group, row, run).
 kernel::Kernel row_output(const kernel::Contraction& problem, int lanes);
 
+/// A layer that feeds the next of its chain, widened to `channels`. Its store hook gives zeros past its own.
+kernel::Contraction padded_link(kernel::Contraction layer, std::int64_t channels);
+
+/// Adds code that reads a weight of a chain's later layer, or gives 0 outside the layer.
+kernel::Id load_link_weight(kernel::Builder& builder, const kernel::Contraction& layer,
+                            const kernel::Index& out_channel, const kernel::Index& in_channel);
+
+/// A kernel that fills the problem's packed slot with what each of some hooks gives over its space, one after another.
+kernel::Kernel pack_in_turn(const kernel::Contraction& problem, std::span<const kernel::Kernel> parts);
+
 /// The bytes that a contraction must at least move to and from memory.
 double least_traffic(const kernel::Contraction& problem);
 

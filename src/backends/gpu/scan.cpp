@@ -94,8 +94,8 @@ private:
     }
 
     void print_hook(const Kernel& hook, std::span<const std::string> arguments, std::span<const std::string> results) {
-        shader_.body +=
-            "if (live) " + print_call(hook, dialect_, shader_.index_type, {{"row", "piece", "place"}}, arguments, results);
+        shader_.body += "if (live) " +
+                        print_call(hook, dialect_, shader_.index_type, {{"row", "piece", "place"}}, arguments, results);
     }
 
     /// From the total of each of a thread's runs, what precedes each. With several rounds a group has one row, and its
@@ -159,7 +159,7 @@ private:
 ScanLayout scan_layout(const Kernel& kernel, const Limits& limits) {
     constexpr std::int64_t max_lanes = 8;
     constexpr std::int64_t max_points = 32;
-    
+
     const std::int64_t length = kernel.extents.back();
     const auto lanes = static_cast<int>(std::min(length, max_lanes));
     ScanLayout layout{
@@ -167,8 +167,9 @@ ScanLayout scan_layout(const Kernel& kernel, const Limits& limits) {
     layout.threads.lanes = lanes;
     if (layout.threads.across == 1 && length > layout.length()) {
         layout.threads.lanes = natural_lanes(kernel, kernel.rank() - 1);
-        
-        layout.rounds = static_cast<int>(std::min(max_points / layout.threads.lanes, ceil_div(length, layout.length())));
+
+        layout.rounds =
+            static_cast<int>(std::min(max_points / layout.threads.lanes, ceil_div(length, layout.length())));
     }
     layout.pieces = ceil_div(length, layout.length());
     return layout;

@@ -110,8 +110,7 @@ private:
 
     int add_scratch(std::int64_t count, DType type) {
         schedule_.scratch_offsets.push_back(schedule_.workspace_bytes);
-        schedule_.workspace_bytes +=
-            round_up(count * size_of(type), device::alignment);
+        schedule_.workspace_bytes += round_up(count * size_of(type), device::alignment);
         return schedule_.first_scratch_slot + static_cast<int>(schedule_.scratch_offsets.size()) - 1;
     }
 

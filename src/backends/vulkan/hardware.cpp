@@ -120,11 +120,17 @@ std::optional<MatrixShape> find_matrix_shape(VkPhysicalDevice handle, const Inqu
         vkGetInstanceProcAddr(instance(), "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR"));
     std::optional<MatrixShape> best;
     const auto volume = [](const MatrixShape& shape) { return shape.rows * shape.columns * shape.depth; };
-    for (const VkCooperativeMatrixPropertiesKHR& entry :
-         list_of([&](auto... list) { check(get_shapes(handle, list...), "listing matrix shapes"); },
-                 VkCooperativeMatrixPropertiesKHR{VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR})) {
+    const std::vector entries =
+        list_of([&](auto... list) { check(get_shapes(handle, list...), "listing matrix shapes"); },
+                VkCooperativeMatrixPropertiesKHR{VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR});
+    for (const VkCooperativeMatrixPropertiesKHR& entry : entries) {
+        const auto has_half_sums = [&](const VkCooperativeMatrixPropertiesKHR& other) {
+            return other.MSize == entry.MSize && other.NSize == entry.NSize && other.scope == entry.scope &&
+                   other.CType == VK_COMPONENT_TYPE_FLOAT16_KHR;
+        };
         const MatrixShape shape{static_cast<int>(entry.MSize), static_cast<int>(entry.NSize),
-                                static_cast<int>(entry.KSize), *subgroup_size};
+                                static_cast<int>(entry.KSize), *subgroup_size,
+                                std::ranges::any_of(entries, has_half_sums)};
         const bool suits = entry.AType == VK_COMPONENT_TYPE_FLOAT16_KHR && entry.BType == entry.AType &&
                            entry.CType == VK_COMPONENT_TYPE_FLOAT32_KHR && entry.ResultType == entry.CType &&
                            entry.scope == VK_SCOPE_SUBGROUP_KHR && shape.columns % 8 == 0 && shape.depth % 8 == 0;

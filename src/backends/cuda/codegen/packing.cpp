@@ -49,11 +49,8 @@ Kernel first_weights(const Contraction& problem, const Geometry& g) {
 /// A later layer's input is the sums of the one before, so its depth is in the order of that layer's columns.
 Kernel later_weights(const Contraction& layer, int depth, int columns) {
     Builder builder({depth / run_lanes, columns, run_lanes});
-    Coordinates at(layer.weights.extents.size());
-    at.front() = channel_in(builder.axis(1), columns);
-    at.back() = channel_in((builder.axis(0) * run_lanes) + builder.axis(2), depth);
-    builder.result(load_weight(
-        builder, layer, at, Guard::less(at.front(), layer.out_channels) && Guard::less(at.back(), layer.in_channels)));
+    builder.result(gpu::load_link_weight(builder, layer, channel_in(builder.axis(1), columns),
+                                         channel_in((builder.axis(0) * run_lanes) + builder.axis(2), depth)));
     return std::move(builder).finish();
 }
 
@@ -64,18 +61,7 @@ Kernel pack_weights(const kernel::Chain& chain, const Geometry& geometry) {
     for (std::size_t i = 1; i < chain.size(); ++i)
         parts.push_back(later_weights(chain[i], chain_columns(chain, i - 1), chain_columns(chain, i)));
     parts.push_back(first_weights(chain[0], geometry));
-    std::int64_t total = 0;
-    for (const Kernel& part : parts) total += element_count(part.extents);
-
-    Builder builder({total});
-    Index position = builder.axis(0);
-    for (const Kernel& part : parts) {
-        const Guard inside = Guard::within(position, element_count(part.extents));
-        const Id weight = builder.splice(part, unflatten(position, part.extents), {}, inside)[0];
-        builder.store(chain[0].packed_slot, chain[0].operand_type, builder.axis(0), weight, inside);
-        position = position - element_count(part.extents);
-    }
-    return std::move(builder).finish();
+    return gpu::pack_in_turn(chain[0], parts);
 }
 
 }  // namespace ferrule::cuda

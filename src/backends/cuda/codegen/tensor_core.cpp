@@ -132,18 +132,8 @@ void add_multiplier(TemplateText& text, const Chain& chain, const Tiling& tiling
     text.add(embedded::wgmma_cuh);
 }
 
-/// A hook that feeds the next layer serves every column, and gives zeros past its channels.
 Kernel output_hook(Contraction layer, int columns, bool halo) {
-    if (!layer.output.results.empty()) {
-        Shape extents = layer.output.extents;
-        extents.back() = columns;
-        kernel::Builder builder(extents);
-        const kernel::Guard exists = kernel::Guard::less(builder.axes().back(), layer.out_channels);
-        const kernel::Id result = builder.splice(layer.output, builder.axes(), {}, exists)[0];
-        builder.result(builder.choose(exists, result, builder.constant(Literal::of(f32, 0))));
-        layer.output = std::move(builder).finish();
-        layer.out_channels = columns;
-    }
+    if (!layer.output.results.empty()) layer = gpu::padded_link(std::move(layer), columns);
     return halo ? gpu::image_output(layer, lanes_out(columns)) : gpu::row_output(layer, lanes_out(columns));
 }
 

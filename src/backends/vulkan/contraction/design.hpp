@@ -39,6 +39,7 @@ struct Design {
 /// These give every design that suits the problem's types and form, whether or not it fits the device.
 std::vector<Design> design_tiled(const Problem& problem);
 std::vector<Design> design_cooperative(const Problem& problem, const MatrixShape& fragment);
+std::vector<Design> design_chain(const kernel::Chain& chain, const MatrixShape& fragment);
 
 /// The cycles that a trip to the last cache or to memory takes on a busy device.
 inline constexpr double fetch_cycles = 700;

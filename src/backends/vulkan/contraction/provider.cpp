@@ -90,21 +90,35 @@ public:
     std::vector<device::Candidate> propose(const kernel::Contraction& original) override {
         if (original.depth() > max_depth || original.rows() >= max_count) return {};
         const auto problem = std::make_shared<const kernel::Contraction>(original);
-        std::vector<Entry> entries;
         const double traffic = gpu::least_traffic(original);
-        const auto consider = [&](std::vector<Design> designs) {
-            for (Design& design : designs) {
-                if (!fits(design, hardware())) continue;
-                const double seconds = estimate_seconds(design.load, traffic, hardware());
-                // The length of a shader goes roughly with its registers.
-                const double handicap = is_software(hardware()) ? std::pow(design.load.registers, 3) : 1;
-                entries.push_back({std::move(design), seconds, seconds * handicap});
-            }
-        };
-        if (const std::optional<MatrixShape>& matrix = hardware().matrix)
-            consider(design_cooperative(problem, *matrix));
-        if (entries.empty()) consider(design_tiled(problem));
+        const std::optional<MatrixShape>& matrix = hardware().matrix;
+        std::vector<Entry> entries =
+            rate(matrix ? design_cooperative(problem, *matrix) : std::vector<Design>{}, traffic);
+        return offer(entries.empty() ? rate(design_tiled(problem), traffic) : std::move(entries));
+    }
 
+    std::vector<device::Candidate> propose_chain(const kernel::Chain& chain) override {
+        if (!hardware().matrix || chain[0].rows() >= max_count) return {};
+        return offer(rate(design_chain(chain, *hardware().matrix), gpu::least_traffic(chain[0])));
+    }
+
+private:
+    const Hardware& hardware() const { return pipelines_->hardware(); }
+
+    /// The designs that fit the device.
+    std::vector<Entry> rate(std::vector<Design> designs, double traffic) const {
+        std::vector<Entry> entries;
+        for (Design& design : designs) {
+            if (!fits(design, hardware())) continue;
+            const double seconds = estimate_seconds(design.load, traffic, hardware());
+            // The length of a shader goes roughly with its registers.
+            const double handicap = is_software(hardware()) ? std::pow(design.load.registers, 3) : 1;
+            entries.push_back({std::move(design), seconds, seconds * handicap});
+        }
+        return entries;
+    }
+
+    std::vector<device::Candidate> offer(std::vector<Entry> entries) const {
         std::vector<device::Candidate> candidates;
         for (const Entry& entry : choose_varied(std::move(entries), count_)) {
             candidates.push_back(
@@ -113,9 +127,6 @@ public:
         }
         return candidates;
     }
-
-private:
-    const Hardware& hardware() const { return pipelines_->hardware(); }
 
     static std::shared_ptr<device::Executable> build(const PipelineFactory& pipelines, const Design& design) {
         Source source = design.source();

@@ -41,6 +41,11 @@ void TemplateText::define(std::initializer_list<std::pair<std::string_view, std:
     for (const auto& [name, value] : constants) text_ += fmt::format("#define {} {}\n", name, value);
 }
 
+void TemplateText::define_table(std::string_view name, const Shape& numbers) {
+    const auto print = [](std::int64_t number) { return std::to_string(number); };
+    text_ += fmt::format("const uint {}[] = {{{}}};\n", name, join(numbers, ", ", print));
+}
+
 void TemplateText::note_slots(const Kernel& hook) {
     for (const kernel::SlotUse& use : slots_used(hook)) slots_[use.slot] = use;
 }
@@ -75,6 +80,22 @@ void TemplateText::add_weights(int slot, std::int64_t elements) {
     kernel::Builder hook({elements / lanes()});
     for (int lane = 0; lane < lanes(); ++lane) hook.result(hook.load(slot, held_, (hook.axis(0) * lanes()) + lane));
     text_ += fmt::format("{} load_weights(uint at0) {}", held_type(), print_load(std::move(hook).finish()));
+}
+
+void TemplateText::add_weights_address(int slot) {
+    slots_[slot] = {slot, held_, false};
+    text_ += fmt::format("#define PACKED_WEIGHTS b{}\n", slot);
+}
+
+void TemplateText::add_links(std::span<const Kernel> hooks) {
+    text_ += "float link(uint layer, uint row, uint channel, float sum) {\nfloat result = 0;\n";
+    for (std::size_t layer = 0; layer < hooks.size(); ++layer) {
+        note_slots(hooks[layer]);
+        text_ += fmt::format("if (layer == {}) {}", layer,
+                             print_call(hooks[layer], Glsl(), gpu::index_type_for(hooks[layer]),
+                                        {{"0", "row", "channel"}}, {{"sum"}}, {{"result"}}));
+    }
+    text_ += "return result;\n}\n";
 }
 
 void TemplateText::add_output(const Kernel& hook) {

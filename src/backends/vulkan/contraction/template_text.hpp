@@ -16,11 +16,16 @@ public:
     int lanes() const { return held_ == f16 ? 8 : 4; }
 
     void define(std::initializer_list<std::pair<std::string_view, std::int64_t>> constants);
+    void define_table(std::string_view name, const Shape& numbers);
 
     /// `load_input`. Hook `i` gives the runs, counted by the last coordinate, from `first_runs[i]` on.
     void add_input(std::span<const kernel::Kernel> hooks, const Shape& first_runs = {0});
     /// `load_weights`, which gives a run of the packed weights by its number.
     void add_weights(int slot, std::int64_t elements);
+    /// `PACKED_WEIGHTS`, for a template that reads them by itself.
+    void add_weights_address(int slot);
+    /// `link(layer, row, channel, sum)`, which applies that layer's store hook, of one lane, and gives its result.
+    void add_links(std::span<const kernel::Kernel> hooks);
     /// `store_output`, which takes the sums after the coordinates, in vectors of four.
     void add_output(const kernel::Kernel& hook);
 
