@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,9 @@ struct CompileOptions {
     std::vector<std::string> preferred_providers{};
     /// Providers that are neither loaded nor used.
     std::vector<std::string> disabled_providers{};
+    /// For a network that needs some extents to be multiples of a number, such as `{{"height", 16}, {"width", 16}}`.
+    /// Inputs are padded at the end of those axes by repeating their edge, and outputs are cropped in proportion.
+    std::map<std::string, std::int64_t> pad_to_multiple{};
 };
 
 }  // namespace ferrule

@@ -15,7 +15,8 @@ using kernel::Kernel;
 std::optional<TensorId> pointwise_input(const Task& task, const Contraction& problem) {
     const std::optional<kernel::View> view = match_view(problem.inputs[0]);
     const bool fits = problem.is_pointwise() && problem.groups == 1 && problem.constant_weights &&
-                      problem.inputs.size() == 1 && view && view->is_dense(problem.inputs[0].extents);
+                      problem.inputs.size() == 1 && problem.inputs[0].live.always() && view &&
+                      view->is_dense(problem.inputs[0].extents);
     return fits ? std::optional(task.slots[view->slot]) : std::nullopt;
 }
 

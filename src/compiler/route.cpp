@@ -49,9 +49,13 @@ Offer with_staged_input(Offer offer) {
     Builder pass(extents);
     pass.store(slot, problem.operand_type, kernel::flatten(pass.axes(), extents),
                load_input(pass, problem, pass.axes()));
+    const kernel::Guard edges = problem.inputs[0].live;
+    const kernel::AxisSet channels = kernel::AxisSet{1} << (extents.size() - 1);
+    pass.set_live(problem.is_pointwise() ? problem.output.live.without(channels) : edges);
     offer.before = kernel_stage(std::move(pass).finish(), "input");
     Builder hook(extents);
     hook.result(load_dense(hook, slot, problem.operand_type, extents));
+    hook.set_live(edges);
     problem.inputs = {std::move(hook).finish()};
     offer.name += ", staged input";
     return offer;
@@ -64,10 +68,12 @@ Offer with_staged_output(Offer offer) {
     Builder pass(extents);
     const kernel::Id sum = load_dense(pass, slot, problem.operand_type, extents);
     pass.splice(problem.output, pass.axes(), std::span(&sum, 1));
+    pass.set_live(problem.output.live);
     offer.after = kernel_stage(std::move(pass).finish(), "output");
     Builder hook(extents);
     hook.store(slot, problem.operand_type, kernel::flatten(hook.axes(), extents),
                hook.argument(0, problem.operand_type));
+    hook.set_live(problem.output.live);
     problem.output = std::move(hook).finish();
     offer.name += ", staged output";
     return offer;

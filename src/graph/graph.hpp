@@ -45,6 +45,8 @@ struct Node {
     }
 };
 
+class Bounds;
+
 struct NamedValue {
     std::string name;
     ValueId value = 0;
@@ -54,6 +56,10 @@ struct NamedValue {
 /// and in topological order. A pass reads one graph and builds another.
 class Graph {
 public:
+    Graph() = default;
+    /// A *bounded* graph keeps named extents, and gives each tensor room for the largest that `bounds` allows.
+    explicit Graph(std::shared_ptr<Bounds> bounds) : bounds_(std::move(bounds)) {}
+
     /// Appends a node and gives its results. Throws InvalidArgument if its operands do not fit it. What depends on a
     /// named extent is checked when the compiler adds the node again, with numbers.
     std::vector<ValueId> add(Node node);
@@ -71,8 +77,10 @@ public:
     /// References into a graph last until the next node is added.
     const Type& type(ValueId value) const { return values_[value].type; }
     const Node& producer(ValueId value) const { return nodes_[values_[value].node]; }
-    /// The shape of a value whose extents are all numbers.
+    /// The shape of a value whose extents are all numbers, or in a bounded graph the room that it has.
     Shape shape(ValueId value) const;
+    /// Null unless the graph is bounded.
+    const std::shared_ptr<Bounds>& bounds() const { return bounds_; }
 
 private:
     struct Definition {
@@ -84,6 +92,7 @@ private:
     std::vector<Definition> values_;
     std::vector<NamedValue> inputs_;
     std::vector<NamedValue> outputs_;
+    std::shared_ptr<Bounds> bounds_;
 };
 
 /// The numbers of a shape, unless an extent depends on a name.

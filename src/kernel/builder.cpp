@@ -150,6 +150,7 @@ Kernel Builder::finish() && {
     const bool has_row = kernel_.has(Kind::reduce) || kernel_.has(Kind::scan);
     Builder compact(kernel_.extents, has_row ? kernel_.row_rank : 0);
     compact.kernel_.results = compact.splice(kernel_, axes());
+    compact.kernel_.live = kernel_.live;
     return std::move(compact.kernel_);
 }
 

@@ -36,6 +36,8 @@ public:
 
     void store(int slot, DType type, const Index& index, Id value, const Guard& guard = {});
     void result(Id value) { kernel_.results.push_back(value); }
+    /// See `Kernel::live`. A splice does not bring it along.
+    void set_live(Guard live) { kernel_.live = std::move(live); }
 
     /// Copies another kernel's code and stores here, with its axis `i` at `coordinates[i]`, its arguments taken from
     /// `arguments`, and its loads and stores confined to `guard`. Gives its results.

@@ -42,7 +42,7 @@ Id load_input(Builder& builder, const Contraction& problem, const Coordinates& a
     Id value = builder.constant(Literal::of(problem.operand_type, 0));
     Coordinates local = at;
     for (const Kernel& hook : problem.inputs) {
-        Guard inside = guard;
+        Guard inside = guard && hook.live.substitute(local);
         for (int axis = 0; axis < hook.rank(); ++axis)
             inside = inside && Guard::within(local[axis], hook.extents[axis]);
         if (!inside.never()) value = builder.choose(inside, builder.splice(hook, local, {}, inside)[0], value);
@@ -79,6 +79,7 @@ Kernel as_kernel(const Contraction& problem) {
         builder.map(Op::mul, {load_input(builder, problem, input_at), load_weight(builder, problem, weight_at)});
     const Id sum = builder.reduce(Op::add, term);
     builder.splice(problem.output, output_at, std::span(&sum, 1));
+    builder.set_live(problem.output.live);
     return std::move(builder).finish();
 }
 

@@ -43,6 +43,7 @@ struct Contraction {
 
     /// Load hooks over (batch, input..., channel). Their channels, one hook after another, are the input's: a
     /// concatenation is never written out. There are several only when there is one group.
+    /// Where a hook's `live` does not hold, the input is padding. That is a condition on spatial axes, one at a time.
     std::vector<Kernel> inputs;
     /// A load hook over (groups * out_channels, window..., in_channels).
     Kernel weights;
@@ -64,6 +65,8 @@ struct Contraction {
     double operations() const;
     /// True if each point of the output reads only the same point of the input.
     bool is_pointwise() const;
+    /// True if the call's extents decide how much of the problem there is.
+    bool is_bounded() const { return !output.live.always() || !inputs[0].live.always(); }
 };
 
 /// Contractions of one operand type and one group, with constant weights and one numbering of buffers. Each after the

@@ -15,6 +15,42 @@ Index reduced(const Index& condition) {
     return condition / common;
 }
 
+struct Interval {
+    Index low;
+    Index high;
+};
+
+Interval over_box(const Index& index, std::span<const Index> first, std::span<const Index> last);
+
+Interval over_box(const Atom& atom, std::span<const Index> first, std::span<const Index> last) {
+    const std::int64_t n = atom.number;
+    const auto [low, high] = over_box(atom.operand, first, last);
+    switch (atom.kind) {
+    case Atom::Kind::axis: return {first[n], last[n]};
+    case Atom::Kind::extent: {
+        const Index extent = Index::extent(static_cast<int>(n), atom.highest);
+        return {extent, extent};
+    }
+    case Atom::Kind::quotient: return {low / n, high / n};
+    case Atom::Kind::positive: return {Index::max(low, 0), Index::max(high, 0)};
+    case Atom::Kind::remainder:
+        if (low == high) return {low % n, low % n};
+        // An operand that passes a multiple of `n` takes both the least and the greatest remainder.
+        return {Index::max(low - (high / n * n), 0), Index::min(high - (low / n * n), n - 1)};
+    case Atom::Kind::value: break;
+    }
+    return {0, atom.highest};
+}
+
+Interval over_box(const Index& index, std::span<const Index> first, std::span<const Index> last) {
+    Interval sum{index.constant(), index.constant()};
+    for (const auto& [factor, atom] : index.terms()) {
+        const auto [low, high] = over_box(*atom, first, last);
+        sum = {sum.low + ((factor > 0 ? low : high) * factor), sum.high + ((factor > 0 ? high : low) * factor)};
+    }
+    return sum;
+}
+
 }  // namespace
 
 Guard Guard::less(const Index& a, const Index& b) {
@@ -45,6 +81,24 @@ AxisSet Guard::axes() const {
 Guard Guard::substitute(const std::function<Index(const Atom&)>& replace) const {
     Guard result;
     for (const Index& condition : conditions_) result.add(condition.substitute(replace));
+    return result;
+}
+
+Guard Guard::substitute(std::span<const Index> coordinates) const {
+    Guard result;
+    for (const Index& condition : conditions_) result.add(condition.substitute(coordinates));
+    return result;
+}
+
+Guard Guard::somewhere(std::span<const Index> first, std::span<const Index> last) const {
+    Guard result;
+    for (const Index& condition : conditions_) result.add(over_box(condition, first, last).high);
+    return result;
+}
+
+Guard Guard::without(AxisSet axes) const {
+    Guard result = *this;
+    std::erase_if(result.conditions_, [axes](const Index& condition) { return (condition.axes() & axes) != 0; });
     return result;
 }
 

@@ -12,7 +12,7 @@ public:
     /// Holds where `a < b`.
     static Guard less(const Index& a, const Index& b);
     /// Holds where `0 <= index < extent`.
-    static Guard within(const Index& index, std::int64_t extent) { return less(-1, index) && less(index, extent); }
+    static Guard within(const Index& index, const Index& extent) { return less(-1, index) && less(index, extent); }
 
     /// The indices that must not be negative, in a fixed order.
     const std::vector<Index>& conditions() const { return conditions_; }
@@ -20,6 +20,12 @@ public:
     bool never() const { return conditions_.size() == 1 && conditions_[0].is_constant(); }
     AxisSet axes() const;
     Guard substitute(const std::function<Index(const Atom&)>& replace) const;
+    /// The guard with axis `i` replaced by `coordinates[i]`.
+    Guard substitute(std::span<const Index> coordinates) const;
+    /// A guard that holds if this one does anywhere in the box from `first` to `last`, both included, and seldom else.
+    Guard somewhere(std::span<const Index> first, std::span<const Index> last) const;
+    /// The conditions that depend on none of `axes`.
+    Guard without(AxisSet axes) const;
 
     friend Guard operator&&(Guard a, const Guard& b);
     friend bool operator==(const Guard&, const Guard&) = default;

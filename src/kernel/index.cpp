@@ -113,6 +113,10 @@ Index Index::value(int instruction, std::int64_t extent, AxisSet axes) {
     return IndexAlgebra::atom(Kind::value, instruction, 0, extent - 1, axes);
 }
 
+Index Index::extent(int entry, std::int64_t highest) {
+    return IndexAlgebra::atom(Kind::extent, entry, 0, highest, 0);
+}
+
 std::int64_t Index::lowest() const {
     std::int64_t bound = constant_;
     for (const Term& term : terms_) bound += std::min<std::int64_t>(term.factor, 0) * term.atom->highest;
@@ -151,12 +155,18 @@ bool Index::is_multiple_of(std::int64_t n) const {
     return constant_ % n == 0 && std::ranges::all_of(terms_, [n](const Term& term) { return term.factor % n == 0; });
 }
 
+bool Index::reads_extents() const {
+    return std::ranges::any_of(
+        terms_, [](const Term& term) { return term.atom->kind == Kind::extent || term.atom->operand.reads_extents(); });
+}
+
 Index Index::substitute(const std::function<Index(const Atom&)>& replace) const {
     const auto rebuild = [&](const Atom& atom) {
         switch (atom.kind) {
         case Kind::quotient: return atom.operand.substitute(replace) / atom.number;
         case Kind::remainder: return atom.operand.substitute(replace) % atom.number;
         case Kind::positive: return max(atom.operand.substitute(replace), 0);
+        case Kind::extent: return extent(static_cast<int>(atom.number), atom.highest);
         default: return replace(atom);
         }
     };
@@ -276,6 +286,7 @@ std::string atom_text(const Atom& atom) {
     switch (atom.kind) {
     case Kind::axis: return fmt::format("i{}", atom.number);
     case Kind::value: return fmt::format("v{}", atom.number);
+    case Kind::extent: return fmt::format("min(e{}, {})", atom.number, atom.highest);
     case Kind::quotient: return fmt::format("(({}) / {})", to_string(atom.operand), atom.number);
     case Kind::remainder: return fmt::format("(({}) % {})", to_string(atom.operand), atom.number);
     case Kind::positive: break;

@@ -15,6 +15,9 @@ namespace ferrule::kernel {
 /// A set of a kernel's axes: bit `i` stands for axis `i`.
 using AxisSet = std::uint64_t;
 
+/// In a bounded plan, this slot of every kernel holds the call's extents, as i32.
+inline constexpr int extents_slot = 0;
+
 struct Atom;
 
 /// An integer function of a kernel's axes: a constant plus a sum of multiples of atoms.
@@ -33,6 +36,8 @@ public:
     static Index axis(int number, std::int64_t extent);
     /// The result of an i64 instruction, which the caller has confined to [0, extent) and which varies along `axes`.
     static Index value(int instruction, std::int64_t extent, AxisSet axes);
+    /// One of the call's extents, which is at most `highest`.
+    static Index extent(int entry, std::int64_t highest);
 
     std::int64_t constant() const { return constant_; }
     /// In a fixed order, with no atom twice and no zero factor.
@@ -49,6 +54,8 @@ public:
     /// The change for one step along an axis, or nothing if that is not the same everywhere.
     std::optional<std::int64_t> stride(int axis) const;
     bool is_multiple_of(std::int64_t n) const;
+    /// True if it depends on the call's extents.
+    bool reads_extents() const;
 
     /// The index with each `axis` and `value` atom replaced by `replace(atom)`.
     Index substitute(const std::function<Index(const Atom&)>& replace) const;
@@ -82,6 +89,7 @@ struct Atom {
     enum class Kind : std::uint8_t {
         axis,       ///< the position along axis `number`
         value,      ///< the result of instruction `number`
+        extent,     ///< element `number` of `extents_slot`, taken as unsigned and clamped to `highest`
         quotient,   ///< `operand / number`
         remainder,  ///< `operand % number`
         positive,   ///< `max(operand, 0)`
@@ -103,7 +111,8 @@ Index offset_of(std::span<const Index> coordinates, const Shape& strides);
 Index flatten(std::span<const Index> coordinates, const Shape& shape);
 Coordinates unflatten(const Index& position, const Shape& shape);
 
-/// The index as a C expression in which axis 2 is `i2` and the result of instruction 7 is `v7`.
+/// The index as a C expression in which axis 2 is `i2`, the result of instruction 7 is `v7`, and the call's extent 3 is
+/// `min(e3, highest)`.
 std::string to_string(const Index& index);
 
 }  // namespace ferrule::kernel

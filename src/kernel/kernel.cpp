@@ -25,6 +25,9 @@ std::vector<SlotUse> slots_used(const Kernel& kernel) {
         if (instruction.kind == Kind::load) by_slot[instruction.slot] = {instruction.slot, instruction.type, false};
     }
     for (const Store& store : kernel.stores) by_slot[store.slot] = {store.slot, store.type, true};
+    for_each_index(kernel, [&](const Index& index) {
+        if (index.reads_extents()) by_slot[extents_slot] = {extents_slot, i32, false};
+    });
     std::vector<SlotUse> uses;
     uses.reserve(by_slot.size());
     for (const auto& [slot, use] : by_slot) uses.push_back(use);
@@ -38,6 +41,7 @@ void for_each_index(const Kernel& kernel, const std::function<void(const Index&)
     };
     std::ranges::for_each(kernel.code, visit_access);
     std::ranges::for_each(kernel.stores, visit_access);
+    std::ranges::for_each(kernel.live.conditions(), visit);
 }
 
 void for_each_dependency(const Instruction& instruction, const std::function<void(Id)>& visit) {
@@ -79,6 +83,7 @@ std::string expression(const Instruction& instruction) {
 std::string to_string(const Kernel& kernel) {
     std::string text = fmt::format("for {} row {}\n", ferrule::to_string(kernel.outer_extents()),
                                    ferrule::to_string(kernel.row_extents()));
+    if (!kernel.live.always()) text += fmt::format("  live if {}\n", to_string(kernel.live));
     Id id = 0;
     for (const Instruction& instruction : kernel.code) {
         text += fmt::format("  v{}: {} = {}\n", id++, to_string(instruction.type), expression(instruction));

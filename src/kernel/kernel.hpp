@@ -66,6 +66,9 @@ struct Kernel {
     std::vector<Store> stores;
     /// What a hook gives its caller.
     std::vector<Id> results;
+    /// Where the work matters in a call of a bounded plan. A schedule may skip any point at which this does not hold.
+    /// Where a condition on the row fails, every term of a reduction is its identity, and the totals still matter.
+    Guard live{};
 
     int rank() const { return static_cast<int>(extents.size()); }
     Shape outer_extents() const { return {extents.begin(), extents.end() - row_rank}; }

@@ -53,6 +53,7 @@ void bind_as_arguments(Builder& builder, Splice& splice, const std::vector<Id>& 
 Kernel reindex(const Kernel& kernel, Shape extents, int row_rank, std::span<const Index> coordinates) {
     Builder builder(std::move(extents), row_rank);
     for (const Id result : builder.splice(kernel, coordinates)) builder.result(result);
+    builder.set_live(kernel.live.substitute(coordinates));
     return std::move(builder).finish();
 }
 
@@ -97,6 +98,7 @@ Sweeps split_into_sweeps(const Kernel& kernel) {
         for (const Store& store : kernel.stores) {
             if (varies_along_row(kernel, store) && needed[store.value] == round) splice.store(store);
         }
+        builder.set_live(kernel.live);
         Sweep sweep{std::move(builder).finish(), std::move(reductions)};
         if (!sweep.body.code.empty()) result.sweeps.push_back(std::move(sweep));
     }
@@ -107,6 +109,7 @@ Sweeps split_into_sweeps(const Kernel& kernel) {
     for (const Store& store : kernel.stores) {
         if (!varies_along_row(kernel, store)) splice.store(store);
     }
+    builder.set_live(kernel.live.without(kernel.row_axes()));
     result.finish = std::move(builder).finish();
     return result;
 }
@@ -142,6 +145,7 @@ Kernel unroll_row(const Kernel& kernel) {
         std::ranges::copy(running, std::back_inserter(totals));
     }
     builder.splice(parts.finish, builder.axes(), totals);
+    builder.set_live(parts.finish.live);
     return std::move(builder).finish();
 }
 

@@ -24,6 +24,11 @@ std::string name_of(Id id) {
 std::string print_atom(const Atom& atom, const Dialect& dialect, DType index_type) {
     if (atom.kind == Atom::Kind::axis) return fmt::format("i{}", atom.number);
     if (atom.kind == Atom::Kind::value) return fmt::format("{}(v{})", type_name(index_type), atom.number);
+    if (atom.kind == Atom::Kind::extent) {
+        return fmt::format("{}(op_min(uint({}), {}))", type_name(index_type),
+                           dialect.extent(static_cast<int>(atom.number)),
+                           dialect.literal(Literal::of(u32, atom.highest)));
+    }
     const std::string operand = print_index(atom.operand, dialect, index_type);
     if (atom.kind == Atom::Kind::positive) {
         return fmt::format("max({}, {})", operand, dialect.literal(Literal::of(index_type, 0)));
@@ -172,9 +177,10 @@ std::string print_call(const Kernel& hook, const Dialect& dialect, DType index_t
     for (std::size_t axis = 0; axis < axes.size(); ++axis) {
         text += fmt::format("{0} i{1} = {0}({2});\n", type_name(index_type), axis, axes[axis]);
     }
+    if (!hook.live.always()) text += fmt::format("if ({}) {{\n", print_guard(hook.live, dialect, index_type));
     text += block.variables + block.fetches + block.work;
     for (std::size_t i = 0; i < results.size(); ++i) text += fmt::format("{} = {};\n", results[i], block.results[i]);
-    return text + "}\n";
+    return text + (hook.live.always() ? "}\n" : "}\n}\n");
 }
 
 std::vector<std::string> numbered(std::string_view prefix, std::size_t count, std::string_view suffix) {

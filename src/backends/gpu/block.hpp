@@ -28,7 +28,8 @@ DType index_type_for(const kernel::Kernel& hook);
 Block print_block(const kernel::Kernel& hook, const Dialect& dialect, DType index_type,
                   std::span<const std::string> arguments = {});
 
-/// The block in braces of its own, with its axes at `axes` and its results assigned to `results`.
+/// The block in braces of its own, with its axes at `axes` and its results assigned to `results`. Where
+/// the hook is not live, it does nothing.
 std::string print_call(const kernel::Kernel& hook, const Dialect& dialect, DType index_type,
                        std::span<const std::string> axes, std::span<const std::string> arguments = {},
                        std::span<const std::string> results = {});

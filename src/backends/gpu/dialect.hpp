@@ -32,6 +32,9 @@ public:
     virtual std::string store_run(int slot, DType type, const std::string& index,
                                   std::span<const std::string> values) const = 0;
 
+    /// One of the call's extents, as an int. They do not change while a plan runs.
+    virtual std::string extent(int entry) const = 0;
+
     /// A line that asks for the next loop to be unrolled `count` times. It may be empty.
     virtual std::string unroll(int count) const = 0;
 

@@ -52,7 +52,8 @@ Id load_lane(Builder& builder, const Contraction& problem, const Index& group, c
     for (std::size_t i = first; i < std::min(last, problem.inputs.size()); ++i) {
         const Kernel& hook = problem.inputs[i];
         const Index channel = ((run - boundaries[i]) * lanes) + lane;
-        const Guard inside = guard && within(point, hook.extents) && Guard::within(channel, channels_of(problem, hook));
+        const Guard inside = guard && within(point, hook.extents) && hook.live.substitute(point) &&
+                             Guard::within(channel, channels_of(problem, hook));
         Coordinates at = point;
         at.push_back((group * problem.in_channels) + channel);
         if (!inside.never()) value = builder.choose(inside, builder.splice(hook, at, {}, inside)[0], value);
@@ -186,6 +187,14 @@ Kernel pack_in_turn(const Contraction& problem, std::span<const Kernel> parts) {
         builder.store(problem.packed_slot, problem.operand_type, builder.axis(0), weight, inside);
         position = position - element_count(part.extents);
     }
+    return std::move(builder).finish();
+}
+
+Kernel tile_test(const Kernel& output, const Shape& tile) {
+    Builder builder(output.extents);
+    Coordinates last = builder.axes();
+    for (std::size_t axis = 0; axis < last.size(); ++axis) last[axis] = last[axis] + (tile[axis] - 1);
+    builder.result(builder.condition(output.live.somewhere(builder.axes(), last)));
     return std::move(builder).finish();
 }
 

@@ -51,6 +51,10 @@ kernel::Id load_link_weight(kernel::Builder& builder, const kernel::Contraction&
 /// A kernel that fills the problem's packed slot with what each of some hooks gives over its space, one after another.
 kernel::Kernel pack_in_turn(const kernel::Contraction& problem, std::span<const kernel::Kernel> parts);
 
+/// A hook over the space of a store hook, which gives whether a tile of the given size that starts at the point has
+/// any work that is live. In a plan that is not bounded it is the constant true.
+kernel::Kernel tile_test(const kernel::Kernel& output, const Shape& tile);
+
 /// The bytes that a contraction must at least move to and from memory.
 double least_traffic(const kernel::Contraction& problem);
 

@@ -33,6 +33,11 @@ Kernel widen(const Kernel& hook, int axis, int lanes, bool shared_arguments) {
             results[(i * lanes) + lane] = splice.value(hook.results[i]);
     }
     for (const Id result : results) builder.result(result);
+    kernel::Coordinates first = builder.axes();
+    first[axis] = first[axis] * lanes;
+    kernel::Coordinates last = first;
+    last[axis] = last[axis] + (lanes - 1);
+    builder.set_live(hook.live.somewhere(first, last));
     return std::move(builder).finish();
 }
 

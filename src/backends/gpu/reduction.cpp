@@ -82,7 +82,9 @@ private:
         std::string sums;
         for (std::size_t i = 0; i < terms.size(); ++i) {
             const Total& total = totals[layout_.in_columns ? i : i / layout_.lanes];
-            declarations += fmt::format("{} {};\n", type_name(total.type), terms[i]);
+            const std::string skipped = " = " + dialect_.literal(identity(total.op, total.type));
+            declarations +=
+                fmt::format("{} {}{};\n", type_name(total.type), terms[i], body.live.always() ? "" : skipped);
             sums += total.absorb(terms[i]);
         }
         const std::int64_t steps = body.extents[1];

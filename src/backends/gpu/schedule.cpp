@@ -37,7 +37,7 @@ struct Pieces {
         point.assign(axes.begin() + 1, axes.end() - 1);
         partial = (axes.front() * element_count(outer)) + flatten(point, outer);
         std::ranges::copy(unflatten(position, kernel.row_extents()), std::back_inserter(point));
-        inside = Guard::less(position, element_count(kernel.row_extents()));
+        inside = Guard::less(position, element_count(kernel.row_extents())) && kernel.live.substitute(point);
     }
 
     Shape extents(std::int64_t length) const {

@@ -12,6 +12,7 @@
 #include "embedded/integers.glsl.hpp"
 #include "embedded/memory.glsl.hpp"
 #include "embedded/reals.glsl.hpp"
+#include "kernel/index.hpp"
 
 namespace ferrule::vulkan {
 namespace {
@@ -109,6 +110,10 @@ std::string Glsl::make_run(DType type, std::span<const std::string> values) cons
 std::string Glsl::store_run(int slot, DType type, const std::string& index, std::span<const std::string> values) const {
     return fmt::format("store{}({}, {});", bytes_of(type, values.size()), address_of(slot, type, index),
                        make_run(type, values));
+}
+
+std::string Glsl::extent(int entry) const {
+    return element(load_run(kernel::extents_slot, i32, 1, std::to_string(entry)), i32, 1, 0);
 }
 
 std::string Glsl::unroll(int count) const {

@@ -15,6 +15,7 @@ public:
     std::string element(const std::string& run, DType type, int width, int position) const override;
     std::string store_run(int slot, DType type, const std::string& index,
                           std::span<const std::string> values) const override;
+    std::string extent(int entry) const override;
     std::string unroll(int count) const override;
 
     /// An expression that narrows values to `type` and makes one run of them.

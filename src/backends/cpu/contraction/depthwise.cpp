@@ -50,7 +50,8 @@ public:
             source_.start(thread);
             output_.start(thread);
             while (const auto task = worker.next()) {
-                const Tile tile = blocking_.tile(*task);
+                const Tile tile = output_.needed(thread, blocking_.tile(*task));
+                if (tile.is_empty()) continue;
                 const float* weights = thread.floats(packed_slot_) + tile.channel;
                 loop_(source_.open(thread, reach_of(tile, down_, across_)),
                       {weights, tap_stride_, down_, across_, tile.rows, tile.columns, tile.channels},

@@ -24,7 +24,9 @@ std::optional<kernel::View> match_unpadded(const Contraction& problem) {
     const auto is_padded = [](const kernel::SpatialAxis& axis) {
         return axis.padding != 0 || ((axis.output - 1) * axis.stride) + axis.span() > axis.input;
     };
-    if (problem.inputs.size() > 1 || std::ranges::any_of(problem.spatial, is_padded)) return std::nullopt;
+    if (problem.inputs.size() > 1 || !problem.inputs[0].live.always() ||
+        std::ranges::any_of(problem.spatial, is_padded))
+        return std::nullopt;
     return match_pixels(problem.inputs[0]);
 }
 
@@ -101,7 +103,8 @@ public:
             Tile listed;
             const float* input = nullptr;
             while (const auto task = worker.next()) {
-                const Tile tile = blocking_.tile(*task);
+                const Tile tile = output_.needed(thread, blocking_.tile(*task));
+                if (tile.is_empty()) continue;
                 if (const Tile needed = input_of(tile); std::exchange(loaded, needed) != needed) {
                     input =
                         view_ ? thread.floats(view_->slot) + needed.offset_in(*view_) : window_->fill(thread, needed);

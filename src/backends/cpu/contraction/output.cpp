@@ -61,7 +61,8 @@ double store_cycles(const kernel::Contraction& problem) {
 }
 
 Output::Output(const kernel::Contraction& problem, const Tile& largest, ScratchPlan& plan)
-    : fused_(match_fused_store(problem)),
+    : live_(problem.output, largest),
+      fused_(match_fused_store(problem)),
       pixel_stride_(round_up(largest.channels, vector_lanes())),
       row_stride_(largest.columns * pixel_stride_) {
     if (fused_) return;

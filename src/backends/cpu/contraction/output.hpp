@@ -28,6 +28,8 @@ public:
     Output(const kernel::Contraction& problem, const Tile& largest, ScratchPlan& plan);
 
     void start(const Thread& thread) const;
+    /// The part of a tile that this run needs, which may be empty.
+    Tile needed(const Thread& thread, const Tile& tile) const { return live_.clip(thread, tile); }
     /// Adds the memory that the destination will touch, if that is known.
     void foresee(const Thread& thread, const Tile& tile, Prefetcher& prefetcher) const;
     /// Where the tile's sums are to be written, in whole vectors.
@@ -36,6 +38,7 @@ public:
     void close(const Thread& thread, const Tile& tile) const;
 
 private:
+    LiveTiles live_;
     std::optional<FusedStore> fused_;
     std::optional<TileHook> hook_;
     Local<float> sums_;

@@ -111,6 +111,7 @@ Contraction with_joined_pixels(const Contraction& problem, std::int64_t count) {
     at[2] = (at[2] * count) + (at[3] / channels);
     at[3] = at[3] % channels;
     output.splice(problem.output, at, {}, kernel::Guard::less(at[2], across.output));
+    output.set_live(problem.output.live.substitute(at));
     joined.output = std::move(output).finish();
     return joined;
 }

@@ -34,6 +34,9 @@ std::int64_t pixels_to_join(const kernel::Contraction& problem) {
     const kernel::SpatialAxis& across = problem.spatial[1];
     // Joining lets a NaN reach the joined neighbours, which is worth it only where most of a vector would be idle.
     if (problem.groups > 1 || across.dilation > 1 || problem.out_channels > 4) return 1;
+    // Past the end of a row that has no live edge lies garbage, which a weight of 0 would not keep out.
+    constexpr kernel::AxisSet columns = kernel::AxisSet{1} << 2U;
+    if ((problem.output.live.axes() & ~problem.inputs[0].live.axes() & columns) != 0) return 1;
     const auto work = [&](std::int64_t count) {
         const std::int64_t vectors = ceil_div(count * problem.out_channels, vector_lanes());
         // Loading an input costs something too, which a second vector shares.

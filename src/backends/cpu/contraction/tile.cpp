@@ -48,6 +48,15 @@ std::int64_t Tile::offset_in(const kernel::View& view) const {
     return view.offset + (image * strides[0]) + (row * strides[1]) + (column * strides[2]) + (channel * strides[3]);
 }
 
+Tile LiveTiles::clip(const Thread& thread, Tile tile) const {
+    const std::array origin{tile.image, tile.row, tile.column, tile.channel};
+    std::array<std::int64_t, 4> size{1, tile.rows, tile.columns, tile.channels};
+    const bool any = region_.clip(origin.data(), size.data(), thread.buffers);
+    tile.rows = size[1];
+    tile.columns = any ? size[2] : 0;
+    return tile;
+}
+
 std::size_t ScratchPlan::reserve(std::size_t bytes) {
     // A cache line to spare takes whatever a last vector writes past the end.
     return std::exchange(bytes_, bytes_ + round_up(bytes, 64) + 64);

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "backends/cpu/strips/live.hpp"
 #include "backends/cpu/strips/routine.hpp"
 #include "kernel/patterns.hpp"
 
@@ -55,6 +56,19 @@ struct Thread {
     std::byte* scratch;
 
     float* floats(int slot) const { return reinterpret_cast<float*>(buffers[slot]); }
+};
+
+/// Cuts tiles down to where a hook is live.
+class LiveTiles {
+public:
+    LiveTiles(const kernel::Kernel& hook, const Tile& largest)
+        : region_(hook.live, hook.extents, {1, largest.rows, largest.columns, largest.channels}) {}
+
+    /// The tile has no columns if none of it is live. It keeps its channels, which loops take in whole vectors.
+    Tile clip(const Thread& thread, Tile tile) const;
+
+private:
+    LiveRegion region_;
 };
 
 /// How a thread's copy of a tile lies in memory. Its channels are side by side.

@@ -14,7 +14,8 @@ Tile reach_of(const Tile& output, const kernel::SpatialAxis& down, const kernel:
 }
 
 Window::Window(std::span<const kernel::Kernel> hooks, std::int64_t groups, const Tile& largest, ScratchPlan& plan)
-    : pixel_stride_(largest.channels),
+    : live_(hooks[0], largest),
+      pixel_stride_(largest.channels),
       row_stride_(largest.columns * pixel_stride_),
       copy_(plan, largest.rows * row_stride_) {
     for (const kernel::Kernel& hook : hooks) {
@@ -31,7 +32,7 @@ const float* Window::fill(const Thread& thread, const Tile& tile) const {
     float* const copy = copy_.in(thread.scratch);
     Tile rest = tile;
     for (std::size_t i = 0; i < hooks_.size(); ++i) {
-        const Tile part = rest.clipped(extents_[i]);
+        const Tile part = live_.clip(thread, rest.clipped(extents_[i]));
         if (i == 0) pad(copy, tile, part);
         if (!part.is_empty()) {
             const std::int64_t pixel =
@@ -59,7 +60,7 @@ void Window::pad(float* copy, const Tile& tile, const Tile& inside) const {
 }
 
 Source::Source(const kernel::Kernel& hook, const Tile& largest, ScratchPlan& plan)
-    : extents_(hook.extents), view_(match_pixels(hook)) {
+    : extents_(hook.extents), live_(hook, largest), view_(match_pixels(hook)) {
     if (!view_) window_.emplace(std::span(&hook, 1), 1, largest, plan);
 }
 
@@ -75,14 +76,15 @@ Image Source::open(const Thread& thread, const Tile& tile) const {
                 .end_row = tile.rows,
                 .end_column = tile.columns};
     }
+    const Tile whole = live_.clip(thread, {.rows = extents_[1], .columns = extents_[2]});
     return {.values = thread.floats(view_->slot),
             .offset = tile.offset_in(*view_),
             .row_stride = view_->strides[1],
             .pixel_stride = view_->strides[2],
             .first_row = -tile.row,
-            .end_row = extents_[1] - tile.row,
+            .end_row = whole.rows - tile.row,
             .first_column = -tile.column,
-            .end_column = extents_[2] - tile.column};
+            .end_column = whole.columns - tile.column};
 }
 
 void Source::foresee(const Thread& thread, const Tile& tile, Prefetcher& prefetcher) const {

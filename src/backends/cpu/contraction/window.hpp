@@ -27,6 +27,7 @@ public:
 private:
     void pad(float* copy, const Tile& tile, const Tile& inside) const;
 
+    LiveTiles live_;
     std::int64_t pixel_stride_;
     std::int64_t row_stride_;
     Local<float> copy_;
@@ -49,6 +50,7 @@ public:
 
 private:
     Shape extents_;
+    LiveTiles live_;
     std::optional<kernel::View> view_;
     std::optional<Window> window_;
 };

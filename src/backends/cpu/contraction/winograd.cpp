@@ -127,7 +127,8 @@ public:
             for (const Source& source : sources_) source.start(thread);
             Tile loaded;
             while (const auto task = worker.next()) {
-                const Tile tile = blocking_.tile(*task);
+                const Tile tile = output_.needed(thread, blocking_.tile(*task));
+                if (tile.is_empty()) continue;
                 const Tile pixels{tile.image, tile.row, tile.column, 0, tile.rows, tile.columns, 0};
                 if (std::exchange(loaded, pixels) != pixels) transform_input(thread, pixels);
                 multiply(thread, tile, foresee(thread, tile, *task));

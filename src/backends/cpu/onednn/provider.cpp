@@ -39,7 +39,8 @@ struct Operands {
 };
 
 std::optional<Operands> match(const kernel::Contraction& problem) {
-    if (problem.operand_type != f32 || problem.inputs.size() != 1 || problem.spatial.size() > 3) return std::nullopt;
+    if (problem.operand_type != f32 || problem.inputs.size() != 1 || problem.spatial.size() > 3 || problem.is_bounded())
+        return std::nullopt;
     const std::optional<kernel::View> input = kernel::match_view(problem.inputs[0]);
     const std::optional<kernel::Epilogue> epilogue = kernel::match_epilogue(problem.output);
     if (!input || !epilogue) return std::nullopt;

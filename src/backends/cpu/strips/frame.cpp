@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backends/cpu/strips/live.hpp"
 #include "base/math.hpp"
 
 namespace ferrule::cpu {
@@ -212,6 +213,7 @@ bool Frame::clip(const Pass& pass, Move& move) const {
 std::int64_t Frame::at_origin(const Linear& linear) const {
     std::int64_t value = linear.constant;
     for (const auto& [axis, factor] : linear.terms) value += origin_[axis] * factor;
+    for (const auto& [factor, atom] : linear.extents) value += read_extent(*atom, buffers_) * factor;
     return value;
 }
 

@@ -16,9 +16,13 @@ using kernel::Index;
 /// Parts of an index that depend on one axis of up to this extent are worked out beforehand.
 constexpr std::int64_t longest_table = 8192;
 
+bool is_linear(const Atom& atom) {
+    return atom.kind == Atom::Kind::axis || atom.kind == Atom::Kind::extent;
+}
+
 /// The axis that an atom is a function of, or -1 if it depends on several or on data.
 int sole_axis(const Atom& atom) {
-    bool reads_data = atom.kind == Atom::Kind::value;
+    bool reads_data = atom.kind == Atom::Kind::value || atom.operand.reads_extents();
     atom.operand.for_each_atom([&](const Atom& inner) { reads_data |= inner.kind == Atom::Kind::value; });
     return !reads_data && std::has_single_bit(atom.axes) ? std::countr_zero(atom.axes) : -1;
 }
@@ -163,10 +167,11 @@ private:
         return at(value).type == type ? value : map(convert_loop(at(value).type, type), type, {value, -1, -1});
     }
 
-    /// The constant and the plain axes of an index. Adds those axes to `axes`.
+    /// The constant, the call's extents and the plain axes of an index. Adds those axes to `axes`.
     Linear linear_part(const Index& index, AxisSet& axes) const {
         Linear linear{index.constant(), {}, {}};
         for (const auto& [factor, atom] : index.terms()) {
+            if (atom->kind == Atom::Kind::extent) linear.extents.push_back({factor, atom});
             if (atom->kind != Atom::Kind::axis) continue;
             linear.terms.emplace_back(atom->number, factor);
             axes |= atom->axes;
@@ -182,7 +187,7 @@ private:
         std::vector<int> terms;
         std::map<int, std::vector<std::int64_t>> tables;
         for (const auto& [factor, atom] : index.terms()) {
-            if (atom->kind == Atom::Kind::axis) continue;
+            if (is_linear(*atom)) continue;
             if (const int axis = sole_axis(*atom); axis >= 0 && kernel_.extents[axis] <= longest_table) {
                 std::vector<std::int64_t>& table = tables[axis];
                 table.resize(kernel_.extents[axis]);
@@ -211,7 +216,7 @@ private:
         Pass ramp{.kind = Pass::Kind::ramp, .type = i64};
         ramp.index = linear_part(index, ramp.axes);
         const int rest = other_terms(index);
-        if (rest >= 0 && ramp.axes == 0 && index.constant() == 0) return rest;
+        if (rest >= 0 && ramp.axes == 0 && index.constant() == 0 && ramp.index.extents.empty()) return rest;
         const int linear = add(std::move(ramp));
         return rest < 0 ? linear : map(Op::add, linear, rest);
     }
@@ -236,9 +241,9 @@ private:
     }
 
     bool is_bound(const Index& condition) const {
-        const auto is_axis = [](const Index::Term& term) { return term.atom->kind == Atom::Kind::axis; };
+        const auto is_plain = [](const Index::Term& term) { return is_linear(*term.atom); };
         const DimensionSet dimensions = dimensions_of(condition.axes());
-        return std::ranges::all_of(condition.terms(), is_axis) && (dimensions & (dimensions - 1)) == 0;
+        return std::ranges::all_of(condition.terms(), is_plain) && (dimensions & (dimensions - 1)) == 0;
     }
 
     /// `source` is a load or a store.

@@ -2,6 +2,7 @@
 
 #include "backends/cpu/strips/compile.hpp"
 #include "backends/cpu/strips/frame.hpp"
+#include "backends/cpu/strips/live.hpp"
 #include "base/math.hpp"
 
 namespace ferrule::cpu {
@@ -11,7 +12,8 @@ class Map final : public Executable {
 public:
     explicit Map(const kernel::Kernel& kernel)
         : routine_(kernel, choose_strip(kernel, kernel.extents)),
-          grid_(kernel.extents, routine_.strip, 0, kernel.rank()) {}
+          grid_(kernel.extents, routine_.strip, 0, kernel.rank()),
+          live_(kernel.live, kernel.extents, routine_.strip) {}
 
     std::size_t scratch_bytes() const override { return routine_.frame_bytes; }
 
@@ -23,7 +25,7 @@ public:
             while (const auto task = worker.next()) {
                 grid_.place(box, *task * per_task);
                 for (std::int64_t left = std::min(per_task, grid_.count() - (*task * per_task)); left > 0; --left) {
-                    frame.run(box);
+                    if (live_.clip(box.origin.data(), box.size.data(), context.buffers)) frame.run(box);
                     grid_.advance(box);
                 }
             }
@@ -33,6 +35,7 @@ public:
 private:
     Routine routine_;
     Grid grid_;
+    LiveRegion live_;
 };
 
 }  // namespace

@@ -15,6 +15,7 @@ constexpr std::int64_t block = 32;
 
 struct Sweep {
     Routine body;
+    LiveRegion live;
     std::vector<Combiner> combiners;
     /// The number of its first total among all of the kernel's.
     std::size_t first_total;
@@ -51,7 +52,8 @@ private:
     class Runner;
 
     void add_sweep(const kernel::Sweep& sweep) {
-        Sweep added{layout_.routine(sweep.body, layout_.outer_axes()), {}, totals_, frames_bytes_};
+        Sweep added{
+            layout_.routine(sweep.body, layout_.outer_axes()), layout_.live(sweep.body), {}, totals_, frames_bytes_};
         for (std::size_t i = 0; i < sweep.reductions.size(); ++i) {
             const DType type = arithmetic_type(sweep.body.code[sweep.body.results[i]].type);
             added.combiners.emplace_back(sweep.reductions[i], type, layout_.totals());
@@ -84,6 +86,7 @@ class Reduction::Runner {
 public:
     Runner(const Reduction& plan, const Context& context, std::byte* scratch)
         : plan_(plan),
+          buffers_(context.buffers),
           levels_(scratch + plan.frames_bytes_),
           frames_(reinterpret_cast<Frame*>(levels_ + (plan.levels_ * plan.level_bytes()))),
           arguments_(reinterpret_cast<std::byte**>(frames_ + plan.sweeps_.size()), plan.totals_) {
@@ -95,10 +98,11 @@ public:
 
     std::byte* own_totals() const { return levels_; }
 
-    /// Turns to a band, whose totals so far lie at `totals`.
-    void enter(std::int64_t band, std::byte* totals) {
+    /// Turns to a band, whose totals so far lie at `totals`. False if none of its rows is live.
+    bool enter(std::int64_t band, std::byte* totals) {
         plan_.layout_.bands().place(box_, band);
         for (std::size_t i = 0; i < arguments_.size(); ++i) arguments_[i] = totals + (i * plan_.layout_.totals_bytes());
+        return clip(plan_.sweeps_.back());
     }
 
     /// Walks one part of the band, and leaves the sweep's totals at their place in `totals`.
@@ -112,10 +116,12 @@ public:
         const std::int64_t strips = layout.first_strip(part + 1) - layout.first_strip(part);
         layout.along().place(box_, layout.first_strip(part));
         for (std::int64_t done = 1; done <= strips; ++done) {
-            frames_[number].run(box_, arguments_);
-            for (std::size_t i = 0; i < sweep.combiners.size(); ++i) {
-                sweep.combiners[i].fold(layout.matrix(box_), frames_[number].result(i),
-                                        level(lowest) + offset(sweep, i));
+            if (clip(sweep)) {
+                frames_[number].run(box_, arguments_);
+                for (std::size_t i = 0; i < sweep.combiners.size(); ++i) {
+                    sweep.combiners[i].fold(layout.matrix(box_), frames_[number].result(i),
+                                            level(lowest) + offset(sweep, i));
+                }
             }
             std::int64_t period = block;
             for (std::size_t i = lowest; i > 0 && (done % period == 0 || done == strips); --i, period *= block) {
@@ -138,6 +144,7 @@ public:
     }
 
 private:
+    bool clip(const Sweep& sweep) { return sweep.live.clip(box_.origin.data(), box_.size.data(), buffers_); }
     std::int64_t rows() const { return plan_.layout_.bands().points(box_); }
     std::size_t offset(const Sweep& sweep, std::size_t i) const {
         return (sweep.first_total + i) * plan_.layout_.totals_bytes();
@@ -150,6 +157,7 @@ private:
     }
 
     const Reduction& plan_;
+    std::span<std::byte* const> buffers_;
     std::byte* levels_;
     Frame* frames_;
     std::span<std::byte*> arguments_;
@@ -164,7 +172,7 @@ void Reduction::run_whole_bands(const Context& context) const {
         Runner runner(*this, context, worker.scratch());
         while (const auto task = worker.next()) {
             for (std::int64_t band = *task * per_task; band < std::min((*task + 1) * per_task, bands); ++band) {
-                runner.enter(band, runner.own_totals());
+                if (!runner.enter(band, runner.own_totals())) continue;
                 for (std::size_t sweep = 0; sweep + 1 < sweeps_.size(); ++sweep)
                     runner.walk(sweep, 0, runner.own_totals());
                 runner.finish();
@@ -179,7 +187,7 @@ void Reduction::run_in_parts(const Context& context, std::size_t sweep) const {
     context.team.run(layout_.bands().count() * parts, [&](Worker& worker) {
         Runner runner(*this, context, worker.scratch());
         while (const auto task = worker.next()) {
-            runner.enter(*task / parts, part_totals(context, *task / parts, 0));
+            if (!runner.enter(*task / parts, part_totals(context, *task / parts, 0))) continue;
             runner.walk(sweep, *task % parts, part_totals(context, *task / parts, *task % parts));
         }
     });
@@ -188,7 +196,7 @@ void Reduction::run_in_parts(const Context& context, std::size_t sweep) const {
         Runner runner(*this, context, worker.scratch());
         for (std::int64_t band = 0; band < layout_.bands().count(); ++band) {
             std::byte* totals = part_totals(context, band, 0);
-            runner.enter(band, totals);
+            if (!runner.enter(band, totals)) continue;
             for (std::int64_t part = 1; part < parts; ++part) {
                 runner.merge(sweeps_[sweep], totals, part_totals(context, band, part));
             }

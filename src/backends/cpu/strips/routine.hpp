@@ -22,6 +22,8 @@ struct Linear {
     std::vector<std::pair<int, std::int64_t>> terms;
     /// The factors of the axes that are dimensions of the strip.
     StripShape steps{};
+    /// Multiples of the call's extents, which count as part of the constant.
+    std::vector<kernel::Index::Term> extents{};
 };
 
 /// One loop over a strip. Its result is an array that is dense over `dimensions` and is named by the pass's position.

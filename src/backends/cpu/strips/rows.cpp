@@ -66,6 +66,10 @@ Routine RowLayout::routine(const kernel::Kernel& hook, kernel::AxisSet argument_
     return {arrange(hook), strip_, argument_axes};
 }
 
+LiveRegion RowLayout::live(const kernel::Kernel& hook) const {
+    return hook.live.always() ? LiveRegion() : LiveRegion(arrange(hook).live, extents_, strip_);
+}
+
 kernel::AxisSet RowLayout::outer_axes() const {
     const kernel::AxisSet axes = (kernel::AxisSet{1} << (extents_.size() - row_rank_)) - 1;
     return totals_ == Totals::per_column ? axes << row_rank_ : axes;

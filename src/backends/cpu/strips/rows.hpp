@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/cpu/strips/frame.hpp"
+#include "backends/cpu/strips/live.hpp"
 
 // What reductions and scans share.
 
@@ -16,6 +17,8 @@ public:
 
     /// A hook over all of the kernel's axes, or over the outer ones, as a routine over this layout's.
     Routine routine(const kernel::Kernel& hook, kernel::AxisSet argument_axes) const;
+    /// Where such a hook is live.
+    LiveRegion live(const kernel::Kernel& hook) const;
     kernel::AxisSet outer_axes() const;
 
     Totals totals() const { return totals_; }

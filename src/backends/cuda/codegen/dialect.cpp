@@ -58,6 +58,10 @@ public:
                            gpu::type_name(type), join(values, ", "), slot, index);
     }
 
+    std::string extent(int entry) const override {
+        return fmt::format("load_invariant(b.b{} + {})", kernel::extents_slot, entry);
+    }
+
     std::string unroll(int count) const override { return fmt::format("#pragma unroll {}\n", count); }
 
     bool starts_groups_in_order() const override { return true; }

@@ -81,6 +81,7 @@ KernelSource write(const Contraction& problem, const Tile& tile) {
     text.add_constants({{"kChunks", chunks}, {"kOutputRuns", output.extents.back()}});
     text.add_hook("InputHook", input);
     text.add_hook("OutputHook", output);
+    text.add_tile_test(output, {1, tile.rows, tile.columns / lanes});
     text.add(embedded::plain_gemm_cuh);
     KernelSource source = std::move(text).finish(tile.blocks(problem), tile.threads());
     source.parts = source.blocks;

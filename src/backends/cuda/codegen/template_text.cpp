@@ -6,6 +6,7 @@
 
 #include "backends/cuda/codegen/dialect.hpp"
 #include "backends/gpu/block.hpp"
+#include "backends/gpu/hooks.hpp"
 #include "backends/gpu/runs.hpp"
 
 namespace ferrule::cuda {
@@ -90,6 +91,13 @@ void TemplateText::add_hook(std::string_view name, const Kernel& hook) {
         "struct {0} {{\n{1}__forceinline__ void fetch({2}) {{\n{3}{4}}}\n"
         "__forceinline__ void finish({2}, Value* values) const {{\n{3}{5}{6}}}\n}};\n",
         name, block.variables, parameters, axes_, block.fetches, block.work, results);
+}
+
+void TemplateText::add_tile_test(const Kernel& output, const Shape& tile) {
+    const gpu::Block test = print_block(gpu::tile_test(output, tile), dialect(), index_type_);
+    add_constants({{"kBounded", !output.live.always()}});
+    text_ += fmt::format("__forceinline__ bool is_live({}) {{\n{}{}return {};\n}}\n", parameters, axes_, test.work,
+                         test.results[0]);
 }
 
 void TemplateText::add_locator(const std::vector<CopySource>& arms) {

@@ -30,6 +30,8 @@ public:
     void add_hook(std::string_view name, const kernel::Kernel& hook);
     /// `locate_input`, which gives a run's address and whether it exists.
     void add_locator(const std::vector<CopySource>& arms);
+    /// `kBounded`, and `is_live`, which tests a tile of a store hook's space from its first point and run.
+    void add_tile_test(const kernel::Kernel& output, const Shape& tile);
     void add(std::string_view text) { text_.append(text).append("\n"); }
 
     KernelSource finish(std::int64_t blocks, int threads) && {

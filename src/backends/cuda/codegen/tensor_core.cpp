@@ -174,6 +174,14 @@ void add_tile(TemplateText& text, const Contraction& problem, const Geometry& g)
     text.add(embedded::halo_tile_cuh);
 }
 
+/// The size of a tile in the space of the last layer's store hook.
+Shape output_tile(const Chain& chain, const Geometry& g) {
+    const int columns = columns_of(chain, g.tiling, chain.size() - 1);
+    const int runs = columns / lanes_out(columns);
+    if (!g.tiling.halo) return {1, g.points, runs};
+    return {1, 1, g.tiling.slabs() / g.halo.slabs_across * 8, g.halo.slabs_across * 8, runs};
+}
+
 void add_geometry(TemplateText& text, const Contraction& problem, const Geometry& g) {
     const Tiling& t = g.tiling;
     text.add_constants(
@@ -204,6 +212,7 @@ KernelSource write(const Chain& chain, const Geometry& g, const InputSplit& spli
     text.add_locator(match_copy(input.copied, problem.operand_type).value_or(std::vector<CopySource>{}));
     text.add_hook("InputHook", input.computed);
     add_layers(text, chain, g, std::span(hooks).last(chain.size()));
+    text.add_tile_test(hooks.back(), output_tile(chain, g));
 
     text.add(fmt::format("#define ELEMENT \"{}\"", to_string(problem.operand_type)));
     text.add(embedded::async_cuh);

@@ -18,6 +18,8 @@ struct Tile {
           top(number / kTilesAcross % kTilesDown * (kSlabs / kSlabsAcross * 8)),
           left(number % kTilesAcross * (kSlabsAcross * 8)) {}
 
+    Point corner() const { return {batch, top, left}; }
+
     Point input_point(uint point) const {
         return {batch, top * kStrideY + Index(point / kHaloWidth), left * kStrideX + Index(point % kHaloWidth)};
     }

@@ -1,6 +1,18 @@
 // The loader warps. Runs of channels in [kCopiedBegin, kCopiedEnd) lie in memory as the tensor cores need them and are
 // copied asynchronously; the load hook computes those in [kComputedBegin, kComputedEnd).
 
+// From tile `number` on, the block's tile after `skipped` others, not counting those that the call does not need.
+inline uint find_tile(const Buffers& b, const Share& share, uint number, uint skipped = 0) {
+    if constexpr (!kBounded) return number + skipped * kLanes;
+    using Last = Layer<kLayers - 1>;
+    const int run = share.column_set * (Last::kColumns / Last::kLanesOut);
+#pragma unroll 1
+    for (; number < share.tiles.end; number += kLanes) {
+        if (is_live(b, share.group, Tile(number).corner(), run) && skipped-- == 0) break;
+    }
+    return number;
+}
+
 // The items of one chunk whose runs are in [Begin, End), with neighbouring threads on neighbouring runs.
 template <int Begin, int End>
 struct Items {
@@ -37,7 +49,8 @@ struct Loader {
         wait_for_earlier_kernels();
 
         uint position = 0;
-        for (uint number = share.first_tile; number < share.tiles.end; number += kLanes) {
+        for (uint number = find_tile(b, share, share.first_tile); number < share.tiles.end;
+             number = find_tile(b, share, number + kLanes)) {
             const Tile tile(number);
 #pragma unroll 1
             for (uint chunk = 0; chunk < kChunks; ++chunk, ++position) {

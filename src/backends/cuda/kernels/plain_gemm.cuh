@@ -107,6 +107,8 @@ extern "C" __global__ void __launch_bounds__(kThreads) ferrule_kernel(const __gr
     let_next_kernel_start();
     wait_for_earlier_kernels();
     Loader loader{b, {parts.first + blockIdx.x}};
+    const Share& share = loader.share;
+    if (!is_live(b, share.group, {share.first_row}, share.column_set * (kColumns / 4))) return;
     Squares squares;
     loader.fetch(0);
     for (int chunk = 0; chunk < kChunks; ++chunk) {
@@ -115,5 +117,5 @@ extern "C" __global__ void __launch_bounds__(kThreads) ferrule_kernel(const __gr
         if (chunk + 1 < kChunks) loader.fetch(chunk + 1);
         squares.multiply(chunks[chunk % 2]);
     }
-    squares.store(b, loader.share);
+    squares.store(b, share);
 }

@@ -10,6 +10,13 @@ struct Parts {
     uint end;
 };
 
+// Not volatile and not known to touch memory, so that it is done once, and not again after every barrier.
+inline int load_invariant(const int* from) {
+    int value;
+    asm("ld.global.nc.s32 %0, [%1];" : "=r"(value) : "l"(from));
+    return value;
+}
+
 // Stored types that C++ lacks.
 enum class Bool : unsigned char {};
 enum class Half : unsigned short {};

@@ -10,6 +10,8 @@ struct Tile {
 
     explicit Tile(uint number) : first_row(Index(number) * kPoints) {}
 
+    Point corner() const { return {first_row}; }
+
     Point input_point(uint point) const { return {first_row + Index(point)}; }
 
     static constexpr uint offset(uint point, uint run) { return run / 8 * kPoints * 128 + point * 128 + run % 8 * 16; }

@@ -8,8 +8,12 @@ struct Team {
 
     void run() const {
         wait_for_earlier_kernels();
-        for (uint count = number; share.first_tile + count * kLanes < share.tiles.end; count += kTeams) {
-            Epilogue<0> epilogue{b, share, Tile(share.first_tile + count * kLanes), first_slab};
+        for (uint count = number, from = share.first_tile;; count += kTeams) {
+            const uint tile = kBounded ? find_tile(b, share, from, count < kTeams ? number : kTeams - 1)
+                                       : share.first_tile + count * kLanes;
+            if (tile >= share.tiles.end) break;
+            from = tile + kLanes;
+            Epilogue<0> epilogue{b, share, Tile(tile), first_slab};
             epilogue.prefetch();
             Sums<kColumns> sums = {};
             multiply(sums, count);
@@ -106,6 +110,11 @@ private:
 extern "C" __global__ void __launch_bounds__(kTeams* kTeamWarps * 32 + kLoaders, kBlocksAtOnce)
     ferrule_kernel(const __grid_constant__ Buffers b, Parts tiles) {
     let_next_kernel_start();
+    if constexpr (kBounded) {
+        // An idle block must start no copy. It still waits, as later kernels count on this one having done so.
+        const Share share{tiles};
+        if (find_tile(b, share, share.first_tile) >= tiles.end) return wait_for_earlier_kernels();
+    }
     Ring::initialize();
 #if __CUDA_ARCH__ >= 900
     // No block may be written to before it has started.

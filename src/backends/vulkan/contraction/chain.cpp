@@ -110,7 +110,8 @@ private:
         for (std::size_t i = 0; i + 1 < chain_->size(); ++i)
             links.push_back(gpu::row_output(gpu::padded_link((*chain_)[i], columns_[i] * fragment_.columns), 1));
         text.add_links(links);
-        text.add_output(gpu::row_output(chain_->back(), lanes));
+        text.add_output(gpu::row_output(chain_->back(), lanes),
+                        {1, rows(), ceil_div(chain_->back().out_channels, lanes)});
         Source source = std::move(text).finish(embedded::chain_glsl);
         source.cooperative = true;
         return source;

@@ -152,7 +152,7 @@ private:
         text.add_weights(problem().packed_slot, problem().groups * column_tiles_ * chunks_ * weight_items() * lanes);
         if (!form_.halo) {
             text.add_input({{gpu::row_input(problem(), lanes, tiles_x_ * rows(), runs)}});
-            text.add_output(gpu::row_output(problem(), lanes));
+            text.add_output(gpu::row_output(problem(), lanes), {1, rows(), columns_ / lanes});
             return;
         }
         const Shape positions{reach(form_.y, tiles_y_ * lines_), reach(form_.x, tiles_x_ * form_.fragment.rows)};
@@ -161,7 +161,7 @@ private:
             inputs.push_back(gpu::image_input(problem(), lanes, positions, runs, i, i + 1));
         }
         text.add_input(inputs, gpu::run_boundaries(problem(), lanes));
-        text.add_output(gpu::image_output(problem(), lanes));
+        text.add_output(gpu::image_output(problem(), lanes), {1, 1, lines_, form_.fragment.rows, columns_ / lanes});
     }
 
     Source source() const {

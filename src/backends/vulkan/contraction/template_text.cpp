@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "backends/gpu/block.hpp"
+#include "backends/gpu/hooks.hpp"
 #include "backends/gpu/runs.hpp"
 #include "backends/vulkan/glsl.hpp"
 #include "base/text.hpp"
@@ -98,8 +99,14 @@ void TemplateText::add_links(std::span<const Kernel> hooks) {
     text_ += "return result;\n}\n";
 }
 
-void TemplateText::add_output(const Kernel& hook) {
+void TemplateText::add_output(const Kernel& hook, const Shape& tile) {
     note_slots(hook);
+    if (!hook.live.always()) {
+        const Kernel test = gpu::tile_test(hook, tile);
+        text_ += fmt::format(
+            "#define BOUNDED\nbool is_live({}) {{\nbool live;\n{}return live;\n}}\n", print_parameters(test),
+            print_call(test, Glsl(), gpu::index_type_for(test), gpu::numbered("at", test.rank()), {}, {{"live"}}));
+    }
     std::vector<std::string> sums;
     sums.reserve(lanes());
     for (int lane = 0; lane < lanes(); ++lane) sums.push_back(fmt::format("sums{}[{}]", lane / 4, lane % 4));

@@ -26,8 +26,9 @@ public:
     void add_weights_address(int slot);
     /// `link(layer, row, channel, sum)`, which applies that layer's store hook, of one lane, and gives its result.
     void add_links(std::span<const kernel::Kernel> hooks);
-    /// `store_output`, which takes the sums after the coordinates, in vectors of four.
-    void add_output(const kernel::Kernel& hook);
+    /// `store_output`, which takes the sums after the coordinates, in vectors of four. If the problem is bounded,
+    /// also `BOUNDED` and `is_live`, which tests a tile of the given size from its first coordinates.
+    void add_output(const kernel::Kernel& hook, const Shape& tile);
 
     /// The text and the slots.
     Source finish(std::string_view body) &&;

@@ -92,7 +92,7 @@ private:
                      {"OUTPUT_RUNS", ceil_div(problem_->out_channels, lanes)}});
         text.add_input({{gpu::row_input(*problem_, lanes, row_tiles_ * rows_, chunks_ * tiling_.chunk_runs)}});
         text.add_weights(problem_->packed_slot, element_count(packed_extents()));
-        text.add_output(gpu::row_output(*problem_, lanes));
+        text.add_output(gpu::row_output(*problem_, lanes), {1, rows_, columns_ / lanes});
         return std::move(text).finish(embedded::tiled_glsl);
     }
 

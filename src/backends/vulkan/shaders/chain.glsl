@@ -95,6 +95,9 @@ void run(int thread_index, int group_index) {
     const uint thread = gl_SubgroupInvocationID % THREADS;
     own = gl_SubgroupID % SUBGROUPS * ROWS * PITCH;
     first_row = (group_index * SUBGROUPS + gl_SubgroupID) * ROWS;
+#ifdef BOUNDED
+    if (!is_live(0, first_row, 0)) return;
+#endif
     const Sums places = find_places(thread);
     fetch_points(thread);
     UNROLL_FOR_SPEED for (uint layer = 0; layer < LAYERS; ++layer) {

@@ -118,6 +118,11 @@ void store_pass(Tile tile, uint thread, uint first_fragment) {
 void run(int thread_index, int group_index) {
     const uint thread = uint(thread_index) % THREADS;
     const Tile tile = locate(group_index);
+#if defined(BOUNDED) && HALO
+    if (!is_live(tile.group, tile.image, tile.y, tile.x, tile.column * TILE_RUNS)) return;
+#elif defined(BOUNDED)
+    if (!is_live(tile.group, tile.x, tile.column * TILE_RUNS)) return;
+#endif
     const uint across = gl_SubgroupID % SUBGROUPS_ACROSS;
     const uint down = gl_SubgroupID / SUBGROUPS_ACROSS % SUBGROUPS_DOWN;
     const uint part = gl_SubgroupID / (SUBGROUPS_ACROSS * SUBGROUPS_DOWN) % SPLIT;

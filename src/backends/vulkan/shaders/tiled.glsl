@@ -34,6 +34,9 @@ void run(int thread_index, int group_index) {
     const uint column_tile = uint(group_index) % COLUMN_TILES;
     const uint first_row = uint(group_index) / COLUMN_TILES % ROW_TILES * TILE_ROWS;
     const uint group = uint(group_index) / COLUMN_TILES / ROW_TILES;
+#ifdef BOUNDED
+    if (!is_live(group, first_row, column_tile * TILE_RUNS)) return;
+#endif
 
     real4 sums[ROWS_EACH][RUNS_EACH];
     [[unroll]] for (uint m = 0; m < ROWS_EACH; ++m) {
