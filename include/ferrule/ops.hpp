@@ -26,3 +26,5 @@
 #include "ferrule/ops/reduction.hpp"
 #include "ferrule/ops/resize.hpp"
 #include "ferrule/ops/sampling.hpp"
+#include "ferrule/ops/scatter.hpp"
+#include "ferrule/ops/sorting.hpp"

@@ -2,6 +2,7 @@
 
 #include "compiler/assemble.hpp"
 #include "compiler/chains.hpp"
+#include "compiler/decompose.hpp"
 #include "compiler/layout.hpp"
 #include "compiler/lower.hpp"
 #include "compiler/passes.hpp"
@@ -16,7 +17,7 @@ device::Plan compile_plan(const ir::Graph& graph, std::span<const InputLayout> i
     for (const InputLayout& input : inputs) shapes.push_back(input.shape);
     ir::Graph current = ir::specialize(graph, shapes);
     for (const auto pass :
-         {erase_storage_types, fold_constants, simplify, fold_scales, fold_constants, isolate_outputs})
+         {erase_storage_types, fold_constants, decompose, simplify, fold_scales, fold_constants, isolate_outputs})
         current = pass(current);
 
     const std::vector<Axes> layouts = choose_layouts(current, inputs);

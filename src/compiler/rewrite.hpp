@@ -11,8 +11,12 @@ namespace ferrule::compiler {
 /// its result is still the old graph's.
 using Rule = std::function<ir::ValueId(ir::Graph& result, const ir::Node& node)>;
 
+/// The same for every result of a node.
+using WideRule = std::function<std::vector<ir::ValueId>(ir::Graph& result, const ir::Node& node)>;
+
 /// Builds a new graph with the same inputs and outputs by applying `rule` to each node that an output needs.
-/// The graph is specialised, so every node has one result.
+ir::Graph rewrite(const ir::Graph& graph, const WideRule& rule);
+/// The same, but a node with several results is copied as it is.
 ir::Graph rewrite(const ir::Graph& graph, const Rule& rule);
 
 /// For each value, whether it is the same in every run.

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/shape.hpp"
 #include "base/text.hpp"
+#include "graph/procedure.hpp"
 
 namespace ferrule::ir {
 namespace {
@@ -187,6 +188,46 @@ Type infer(const Gather& gather, Operands operands) {
     return result;
 }
 
+Type infer(const Scatter& scatter, Operands operands) {
+    check(operands.size() == 3, "it takes data, indices and updates");
+    const Type& data = operands[0];
+    check_axis(scatter.axis, data);
+    // Every index is out of range on an empty axis, which a gather would refuse.
+    Type source = data;
+    source.shape[scatter.axis] = 1;
+    const Type taken = infer(Gather{scatter.axis}, std::vector{source, operands[1]});
+    check(operands[2].dtype == data.dtype, "the element types differ");
+    check(may_equal(operands[2].shape, taken.shape), "the updates do not fit the indices");
+    check(!scatter.op || (is_reduction(*scatter.op) && accepts(*scatter.op, data.dtype) && data.dtype != boolean),
+          "it is not defined for this element type");
+    return data;
+}
+
+Type infer(const Lookup& lookup, Operands operands) {
+    check(lookup.at.size() == only(operands).shape.size(), "it needs a coordinate for each axis");
+    return {operands[0].dtype, to_extents(lookup.shape)};
+}
+
+Type infer(const Sort& sort, Operands operands) {
+    Extents shape = only(operands).shape;
+    check_axis(sort.axis, operands[0]);
+    check(!is_storage_type(operands[0].dtype), "a storage type has no order; cast it first");
+    check(may_be_at_least(shape[sort.axis], sort.count), "the axis has fewer elements than are asked for");
+    shape[sort.axis] = sort.count;
+    return {i64, std::move(shape)};
+}
+
+std::vector<Type> infer_custom(const Custom& custom, Operands operands) {
+    const Procedure& procedure = *custom.procedure;
+    check(std::ssize(operands) >= procedure.written, "it needs an operand for each tensor that it writes");
+    check(std::ranges::all_of(custom.space, [](const Extent& extent) { return may_be_at_least(extent, 0); }),
+          "its space has a negative extent");
+    std::vector<Type> results;
+    for (const StatementId id : procedure.returned) results.push_back({procedure.statements[id].type, custom.space});
+    results.insert(results.end(), operands.end() - procedure.written, operands.end());
+    return results;
+}
+
 Type infer(const Reduce& reduce, Operands operands) {
     Type result = only(operands);
     check(is_reduction(reduce.op) && accepts(reduce.op, result.dtype), "it is not defined for this element type");
@@ -271,6 +312,8 @@ std::vector<Type> infer_types(const Graph& graph, const Node& node) {
     const auto infer_all = [&]<class P>(const P& primitive) {
         if constexpr (std::is_same_v<P, Composite>) {
             return infer_call(node, operands);
+        } else if constexpr (std::is_same_v<P, Custom>) {
+            return infer_custom(primitive, operands);
         } else {
             return std::vector{infer(primitive, operands)};
         }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -7,6 +9,7 @@
 #include "base/host_array.hpp"
 #include "base/op.hpp"
 #include "ferrule/extent.hpp"
+#include "kernel/index.hpp"
 
 // The primitives that every public operator is lowered onto. Nothing broadcasts or converts by itself, and every axis
 // is in [0, rank).
@@ -107,6 +110,27 @@ struct Gather {
     int axis;
 };
 
+/// Of (data, indices, updates): the data, with each update written to where `Gather` would read it from. The last one
+/// wins, unless `op` combines it with what is there. An index that is out of range is dropped, not clamped.
+struct Scatter {
+    int axis;
+    std::optional<Op> op{};
+};
+
+/// The operand's element at coordinates that are functions of the result's axes, or 0 where they are out of range.
+/// Only the compiler makes it, once every extent is a number.
+struct Lookup {
+    Shape shape;
+    kernel::Coordinates at;
+};
+
+/// The i64 positions of the first `count` elements in a stable order along one axis. NaN is the largest.
+struct Sort {
+    int axis;
+    bool descending;
+    Extent count;
+};
+
 /// Combines along `axes`, in ascending order, each of which stays with extent 1. See `is_reduction`.
 struct Reduce {
     Op op;
@@ -131,13 +155,25 @@ struct Conv {
     std::int64_t groups = 1;
 };
 
+struct Procedure;
+
+/// Runs a traced kernel at each point of `space`. It has a result of that shape for each value that the procedure
+/// returns, and then one for each tensor that it writes.
+struct Custom {
+    std::shared_ptr<const Procedure> procedure;
+    Extents space;
+    /// Those that the procedure refers to.
+    Extents extents;
+};
+
 /// A named operator, such as "softmax", whose one region computes its results from its operands.
 struct Composite {
     std::string name;
 };
 
-using Primitive = std::variant<Input, Constant, ExtentList, Iota, Map, Cast, Reinterpret, Reshape, Permute, Broadcast,
-                               Slice, Pad, Concat, Window, Gather, Reduce, Scan, Matmul, Conv, Composite>;
+using Primitive =
+    std::variant<Input, Constant, ExtentList, Iota, Map, Cast, Reinterpret, Reshape, Permute, Broadcast, Slice, Pad,
+                 Concat, Window, Gather, Scatter, Lookup, Sort, Reduce, Scan, Matmul, Conv, Custom, Composite>;
 
 /// A word for messages, such as "reshape" or "add".
 std::string_view name_of(const Primitive& primitive);

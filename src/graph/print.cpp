@@ -30,6 +30,11 @@ std::string attributes(const Primitive& primitive) {
             },
             [&](const Concat& p) { return along(p.axis); },
             [&](const Gather& p) { return along(p.axis); },
+            [&](const Scatter& p) { return fmt::format(" {}{}", p.op ? to_string(*p.op) : "replace", along(p.axis)); },
+            [](const Lookup& p) {
+                return fmt::format(" at [{}]", join(p.at, ", ", [](const auto& i) { return kernel::to_string(i); }));
+            },
+            [&](const Sort& p) { return (p.descending ? " descending" : "") + along(p.axis); },
             [&](const Window& p) { return spacing(p); },
             [](const Reduce& p) { return fmt::format(" {} axes [{}]", to_string(p.op), join(p.axes, ", ")); },
             [&](const Scan& p) { return fmt::format(" {}{}", to_string(p.op), along(p.axis)); },
@@ -64,9 +69,10 @@ void print(const Graph& graph, const std::string& indent, std::string& text) {
 std::string_view name_of(const Primitive& primitive) {
     if (const auto* map = std::get_if<Map>(&primitive)) return to_string(map->op);
     if (const auto* composite = std::get_if<Composite>(&primitive)) return composite->name;
-    static constexpr std::array names{"input",   "constant", "extents",   "iota",   "map",  "cast",     "reinterpret",
-                                      "reshape", "permute",  "broadcast", "slice",  "pad",  "concat",   "window",
-                                      "gather",  "reduce",   "scan",      "matmul", "conv", "composite"};
+    static constexpr std::array names{"input",       "constant", "extents", "iota",      "map",    "cast",
+                                      "reinterpret", "reshape",  "permute", "broadcast", "slice",  "pad",
+                                      "concat",      "window",   "gather",  "scatter",   "lookup", "sort",
+                                      "reduce",      "scan",     "matmul",  "conv",      "kernel", "composite"};
     static_assert(names.size() == std::variant_size_v<Primitive>);
     return names.at(primitive.index());
 }

@@ -47,6 +47,8 @@ Primitive with_numbers(Primitive primitive, const ExtentValues& values) {
                    [&](Broadcast& p) { fix(p.shape); },
                    [&](Slice& p) { fix(p.starts, p.shape); },
                    [&](Pad& p) { fix(p.before, p.after); },
+                   [&](Sort& p) { p.count = p.count.evaluate(values); },
+                   [&](Custom& p) { fix(p.space, p.extents); },
                    [&](Conv& p) { fix(p.pad_before, p.pad_after); },
                    [](auto&) {},
                },
@@ -73,7 +75,9 @@ std::vector<ValueId> expand(Graph& target, const Graph& source, const std::vecto
             continue;
         }
         try {
-            copies[node.results[0]] = target.add(with_numbers(node.primitive, values), std::move(operands), label);
+            const std::vector<ValueId> results =
+                target.add({with_numbers(node.primitive, values), std::move(operands), {}, label});
+            for (std::size_t i = 0; i < results.size(); ++i) copies[node.results[i]] = results[i];
         } catch (const Error&) {
             rethrow_with_context(fmt::format("the input shapes do not fit node '{}'", label));
         }

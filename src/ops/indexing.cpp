@@ -7,20 +7,21 @@
 #include "ferrule/ops/logic.hpp"
 #include "ferrule/ops/movement.hpp"
 #include "ops/lowering.hpp"
+#include "ops/positions.hpp"
 
 namespace ferrule {
-namespace {
 
-using namespace ops;
-
-/// Indices as i64, with the negative ones counted from the end.
-Value from_start(const Value& indices, const Extent& extent) {
+Value ops::from_start(const Value& indices, const Extent& extent) {
     require(!is_float(indices.dtype()) && indices.dtype() != boolean, "the indices are {}, not integers",
             to_string(indices.dtype()));
     constexpr auto highest = std::numeric_limits<std::int64_t>::max();
     const Value wide = cast(indices.dtype() == u64 ? minimum(indices, highest) : indices, i64);
     return where(wide < 0, wide + extent_value(indices.graph(), extent), wide);
 }
+
+namespace {
+
+using namespace ops;
 
 Value in_range(const Value& indices, const Extent& extent) {
     return clip(from_start(indices, extent), 0, extent_value(indices.graph(), extent - 1));

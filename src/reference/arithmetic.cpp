@@ -4,14 +4,13 @@
 
 #include "base/error.hpp"
 #include "base/shape.hpp"
+#include "reference/apply.hpp"
 #include "reference/lanes.hpp"
 #include "reference/offsets.hpp"
 #include "reference/primitives.hpp"
 
 namespace ferrule::reference {
-namespace {
 
-/// A function of one operand ignores `b`.
 double apply(Op op, double a, double b, DType /*type*/) {
     switch (op) {
     case Op::neg: return -a;
@@ -53,7 +52,7 @@ double apply(Op op, double a, double b, DType /*type*/) {
     }
 }
 
-/// Gives bits, of which the element type keeps the low ones. What may overflow is computed without a sign.
+// What may overflow is computed without a sign.
 template <std::integral Lane>
 std::uint64_t apply(Op op, Lane a, Lane b, DType type) {
     const auto x = static_cast<std::uint64_t>(a);
@@ -85,6 +84,11 @@ std::uint64_t apply(Op op, Lane a, Lane b, DType type) {
     default: fail("{} is not defined for integers", to_string(op));
     }
 }
+
+template std::uint64_t apply(Op op, std::int64_t a, std::int64_t b, DType type);
+template std::uint64_t apply(Op op, std::uint64_t a, std::uint64_t b, DType type);
+
+namespace {
 
 /// The identity of a reduction, for floats of any width.
 template <class Lane>

@@ -1,5 +1,6 @@
 #include "reference/evaluate.hpp"
 
+#include <algorithm>
 #include <optional>
 
 #include "base/error.hpp"
@@ -68,10 +69,14 @@ std::vector<HostArray> evaluate(const ir::Graph& graph, std::span<const HostArra
         return array;
     };
     for (const ir::Node& node : fixed.nodes()) {
-        if (node.is<ir::Input>() || uses_left[node.results[0]] == 0) continue;
+        const auto is_used = [&](ir::ValueId value) { return uses_left[value] > 0; };
+        if (node.is<ir::Input>() || std::ranges::none_of(node.results, is_used)) continue;
         std::vector<HostArray> operands;
         for (const ir::ValueId operand : node.operands) operands.push_back(take(operand));
-        values[node.results[0]] = widened(evaluate(fixed, node, operands));
+        const auto* custom = node.as<ir::Custom>();
+        const std::vector<HostArray> results =
+            custom != nullptr ? compute(*custom, operands) : std::vector{evaluate(fixed, node, operands)};
+        for (std::size_t i = 0; i < results.size(); ++i) values[node.results[i]] = widened(results[i]);
     }
 
     std::vector<HostArray> outputs;

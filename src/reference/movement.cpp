@@ -130,4 +130,18 @@ HostArray compute(const ir::Gather& gather, Operands operands, const Shape& shap
     return pick(operands[0], std::move(axes), shape);
 }
 
+HostArray compute(const ir::Lookup& lookup, Operands operands, const Shape& shape) {
+    const Shape& source = operands[0].shape();
+    Offsets positions(element_count(shape));
+    for (std::int64_t point = 0; point < std::ssize(positions); ++point) {
+        const kernel::Coordinates axes = kernel::unflatten(point, shape);
+        std::int64_t& position = positions[point];
+        for (std::size_t axis = 0; axis < source.size() && position != outside; ++axis) {
+            const std::int64_t at = lookup.at[axis].substitute(axes).constant();
+            position = at >= 0 && at < source[axis] ? (position * source[axis]) + at : outside;
+        }
+    }
+    return pick(operands[0], {positions}, shape);
+}
+
 }  // namespace ferrule::reference

@@ -19,6 +19,10 @@ HostArray compute(const ir::Pad& pad, Operands operands, const Shape& shape);
 HostArray compute(const ir::Concat& concat, Operands operands, const Shape& shape);
 HostArray compute(const ir::Window& window, Operands operands, const Shape& shape);
 HostArray compute(const ir::Gather& gather, Operands operands, const Shape& shape);
+HostArray compute(const ir::Lookup& lookup, Operands operands, const Shape& shape);
+
+HostArray compute(const ir::Scatter& scatter, Operands operands, const Shape& shape);
+HostArray compute(const ir::Sort& sort, Operands operands, const Shape& shape);
 
 HostArray compute(const ir::Map& map, Operands operands, const Shape& shape);
 HostArray compute(const ir::Reduce& reduce, Operands operands, const Shape& shape);
@@ -26,5 +30,8 @@ HostArray compute(const ir::Scan& scan, Operands operands, const Shape& shape);
 
 HostArray compute(const ir::Matmul& matmul, Operands operands, const Shape& shape);
 HostArray compute(const ir::Conv& conv, Operands operands, const Shape& shape);
+
+/// Every result, with floats as f64. Unlike the others, it takes empty shapes too.
+std::vector<HostArray> compute(const ir::Custom& custom, Operands operands);
 
 }  // namespace ferrule::reference

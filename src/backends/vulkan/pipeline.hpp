@@ -15,7 +15,7 @@ struct Source {
     DType index_type = i32;
     int threads = 0;
     std::int64_t groups = 0;
-    /// Literal operations in all groups together, roughly.
+    /// Scalar operations in all groups together, roughly.
     double work = 0;
     /// It uses cooperative matrices, and so needs full subgroups of the size that `Hardware::matrix` states.
     bool cooperative = false;
