@@ -114,22 +114,23 @@ Json to_json(const std::vector<Port>& ports) {
     return entries;
 }
 
-/// The steps end to end, in Chrome's trace format, which counts microseconds.
-Json to_trace(const Profile& profile) {
-    std::vector<Json> events;
+/// The steps end to end.
+Trace to_trace(const Profile& profile) {
+    Trace trace;
     double start = 0;
     for (std::size_t i = 0; i < profile.steps.size(); ++i) {
-        const double duration = profile.times[i] * 1000;
-        events.push_back(Json::object({{"name", profile.steps[i].summary},
-                                       {"ph", "X"},
-                                       {"pid", 1},
-                                       {"tid", 1},
-                                       {"ts", start},
-                                       {"dur", duration},
-                                       {"args", to_json(profile.steps[i], profile.times[i])}}));
-        start += duration;
+        const StepInfo& step = profile.steps[i];
+        trace.push_back({profile.device,
+                         step.summary,
+                         start,
+                         profile.times[i] * 1000,
+                         {{"sources", comma_separated(step.sources)},
+                          {"provider", author(step)},
+                          {"reads", format_bytes(step.bytes_read)},
+                          {"writes", format_bytes(step.bytes_written)}}});
+        start += trace.back().microseconds;
     }
-    return Json::object({{"traceEvents", events}});
+    return trace;
 }
 
 }  // namespace
@@ -141,7 +142,7 @@ ExitStatus inspect(const Arguments& arguments) {
         return done;
     }
     if (arguments.trace) {
-        to_trace(measure(arguments, graph)).print();
+        fmt::print("{}\n", ferrule::to_json(to_trace(measure(arguments, graph))));
         return done;
     }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -9,6 +8,7 @@
 #include <vector>
 
 #include "ferrule/export.hpp"
+#include "ferrule/statistics.hpp"
 
 namespace ferrule {
 
@@ -43,19 +43,8 @@ struct DeviceInfo {
     std::vector<ProviderInfo> providers;
 };
 
-/// Totals since a device was opened.
-struct Statistics {
-    /// Bytes of tensors copied from the host to the device. Weights are not counted.
-    std::uint64_t bytes_uploaded = 0;
-    /// Bytes of tensors copied from the device to the host.
-    std::uint64_t bytes_downloaded = 0;
-    /// Calls of programs.
-    std::uint64_t launches = 0;
-    /// Plans compiled.
-    std::uint64_t plans_compiled = 0;
-};
-
 /// A processor with its memory and one queue of work. It is a shared handle that any thread may use.
+/// It closes, and waits for its work, when the last handle, program, tensor and event that used it have gone.
 class FERRULE_API Device {
 public:
     /// Opens "cpu", "cuda[:N]", "vulkan[:N]" or "auto", which takes CUDA, else a hardware Vulkan device, else the CPU.
@@ -69,9 +58,15 @@ public:
     DeviceInfo info() const;
     /// What `open` takes to get this device again, such as "cuda:0".
     const std::string& id() const;
-    Statistics statistics() const;
-    /// Blocks until all submitted work has ended.
+    /// Blocks until all submitted work has ended and, unless a callback is the caller, all callbacks have returned.
     void synchronize() const;
+
+    /// Does not block. Allocates only for the names of labels.
+    Statistics statistics() const;
+    /// Starts to note each call and each transfer, with its time on the device. Blocks until earlier work has ended.
+    void start_trace() const;
+    /// Blocks until all work has ended, and gives what was noted. Throws InvalidArgument if no trace was started.
+    Trace stop_trace() const;
 
 private:
     friend class runtime::DeviceState;

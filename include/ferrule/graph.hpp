@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "ferrule/dtype.hpp"
@@ -58,8 +59,24 @@ public:
     /// Makes a value the graph's next output.
     void output(std::string name, const Value& value);
 
+    /// Adds state: a value that a `State` keeps on the device from call to call, and that starts as a copy of
+    /// `initial`. May block.
+    Value state(std::string name, const Tensor& initial);
+    /// Makes `next`, of the same type and shape, the value that `state` has in the next call.
+    void update(const Value& state, const Value& next);
+    /// Adds state that no call updates: a weight or setting that `State::set` changes without a compile. May block.
+    Value parameter(std::string name, const Tensor& initial);
+    /// Turns an input and an output into state, which has the input's name and starts as zeros. Its shape must be
+    /// fixed.
+    void carry(std::string_view input, std::string_view output);
+    /// The same, starting as a copy of `initial`. The shape may be open, and may change from call to call. May block.
+    void carry(std::string_view input, std::string_view output, const Tensor& initial);
+
+    /// What a call takes and gives, which leaves out state.
     std::vector<Port> inputs() const;
     std::vector<Port> outputs() const;
+    /// State and parameters.
+    std::vector<Port> states() const;
 
 private:
     friend struct detail::GraphAccess;

@@ -27,7 +27,7 @@ public:
     std::size_t persistent_bytes() const;
 
     /// Runs the plan `runs` times on inputs resident on the device, and gives the milliseconds of each run as the
-    /// device measured them. The inputs must be contiguous and have the plan's shapes. Blocks.
+    /// device measured them. The inputs, with state among them, must be contiguous and have the plan's shapes. Blocks.
     std::vector<double> time(const std::vector<Tensor>& inputs, int runs) const;
     /// Like `time`, but gives the median milliseconds of each step when it runs by itself.
     std::vector<double> time_steps(const std::vector<Tensor>& inputs, int runs) const;

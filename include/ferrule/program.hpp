@@ -3,6 +3,7 @@
 #include <concepts>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -10,35 +11,67 @@
 #include "ferrule/graph.hpp"
 #include "ferrule/options.hpp"
 #include "ferrule/plan.hpp"
+#include "ferrule/state.hpp"
 #include "ferrule/tensor.hpp"
 
 namespace ferrule {
 
+namespace runtime {
+class Signature;
+}
+
+/// Tensors as a function's argument: a list in braces, a vector, an array or a span. It refers to them, and owns none.
+class TensorList : public std::span<const Tensor> {
+public:
+    using span::span;
+    TensorList(std::span<const Tensor> tensors) : span(tensors) {}
+    TensorList(std::initializer_list<Tensor> tensors) : span(tensors.begin(), tensors.size()) {}
+};
+
 /// A graph bound to a device. It is immutable, and any number of threads may call it at once.
 class FERRULE_API Program {
 public:
+    /// What a call takes and gives, which leaves out state.
     const std::vector<Port>& inputs() const;
     const std::vector<Port>& outputs() const;
+    /// State and parameters.
+    const std::vector<Port>& states() const;
     Device device() const;
 
     /// Runs the program on inputs in the graph's order, and gives new tensors in the order of its outputs.
-    /// The first call with new shapes compiles a plan and blocks. Otherwise a call on a GPU returns before the work
-    /// ends, and a call on the CPU does the work. Throws InvalidArgument, naming the input, if one does not fit.
+    /// The first call with new shapes compiles a plan and blocks. Otherwise a call returns before the work ends, unless
+    /// it is far ahead of the device, or is so small that the CPU does it sooner than it could hand it over.
+    /// Throws InvalidArgument, naming the input, if one does not fit.
     std::vector<Tensor> operator()(const std::vector<Tensor>& inputs) const;
     template <std::same_as<Tensor>... Tensors>
     std::vector<Tensor> operator()(const Tensors&... inputs) const {
         return (*this)(std::vector<Tensor>{inputs...});
     }
+    /// The same for a graph with state or parameters. It reads them from `state`, and updates them there.
+    std::vector<Tensor> operator()(const State& state, const std::vector<Tensor>& inputs) const;
+    template <std::same_as<Tensor>... Tensors>
+    std::vector<Tensor> operator()(const State& state, const Tensors&... inputs) const {
+        return (*this)(state, std::vector<Tensor>{inputs...});
+    }
 
-    /// The plan for inputs of the given shapes, by name. An input whose shape is fixed may be left out.
-    /// Compiles, and blocks, unless the plan is cached.
+    /// Like a call, but writes into existing tensors, and says when it ends. They must be contiguous, have the outputs'
+    /// types and shapes, and overlap no input and no other output. Once the first few calls with the same tensors have
+    /// been made, it allocates nothing.
+    Event run(TensorList inputs, TensorList outputs) const;
+    Event run(const State& state, TensorList inputs, TensorList outputs) const;
+
+    /// The plan for inputs of the given shapes, by name. An input whose shape is fixed may be left out, and so may
+    /// state, which then has its initial shape. Compiles, and blocks, unless the plan is cached.
     Plan plan(const std::map<std::string, Shape>& shapes = {}) const;
 
 private:
     friend FERRULE_API Program compile(const Graph& graph, const Device& device, const CompileOptions& options);
-    explicit Program(std::shared_ptr<runtime::ProgramState> state) : state_(std::move(state)) {}
+    friend class State;
+    Program(std::shared_ptr<runtime::ProgramState> state, std::shared_ptr<const runtime::Signature> signature)
+        : state_(std::move(state)), signature_(std::move(signature)) {}
 
     std::shared_ptr<runtime::ProgramState> state_;
+    std::shared_ptr<const runtime::Signature> signature_;
 };
 
 /// Makes a program from the graph as it is now. If every input's shape is fixed, this also compiles the plan, and

@@ -2,79 +2,31 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <memory>
 #include <span>
 #include <vector>
 
+#include "ferrule/access.hpp"
 #include "ferrule/dtype.hpp"
+#include "ferrule/event.hpp"
 #include "ferrule/shape.hpp"
 
 namespace ferrule {
 
-namespace runtime {
-class Storage;
-struct TensorAccess;
-}  // namespace runtime
-
-namespace detail {
-
-enum class Intent : std::uint8_t { read, write, overwrite };
-
-/// The untyped part of an `Access`.
-class FERRULE_API HostView {
-public:
-    std::byte* data() const { return hold_.get(); }
-    std::int64_t size() const { return size_; }
-    /// Elements from `data()` to the element at a row-major position. Throws InvalidArgument if it is out of range.
-    std::int64_t locate(std::int64_t position) const;
-    std::int64_t locate(std::span<const std::int64_t> coordinates) const;
-    void require_contiguous() const;
-
-private:
-    friend struct runtime::TensorAccess;
-
-    std::shared_ptr<std::byte> hold_;  // Its deleter ends the access.
-    Shape shape_;
-    Shape strides_;
-    std::int64_t size_ = 0;
-    bool contiguous_ = false;
-};
-
-}  // namespace detail
-
-/// A tensor's elements on the host, for as long as this object lives. It keeps the storage alive.
-template <class T>
-class Access {
-public:
-    std::int64_t size() const { return view_.size(); }
-
-    /// The element at a row-major position. Throws InvalidArgument if it is out of range.
-    T& operator[](std::int64_t position) const { return first()[view_.locate(position)]; }
-    /// The element at one coordinate for each axis. Throws InvalidArgument if one is out of range.
-    T& at(std::initializer_list<std::int64_t> coordinates) const { return first()[view_.locate(coordinates)]; }
-
-    /// All elements in row-major order. Throws InvalidArgument if the tensor is not contiguous.
-    std::span<T> span() const& {
-        view_.require_contiguous();
-        return {first(), static_cast<std::size_t>(size())};
-    }
-    /// The span would outlive the access.
-    std::span<T> span() const&& = delete;
-
-private:
-    friend class Tensor;
-    explicit Access(detail::HostView view) : view_(std::move(view)) {}
-    T* first() const { return reinterpret_cast<T*>(view_.data()); }
-
-    detail::HostView view_;
-};
+class Device;
 
 /// An array whose contents move between the host and devices by themselves, and only when they must.
-/// It is a shared handle: copies and views refer to the same storage, and a write through one is seen by all.
+///
+/// It is a shared handle, and copying it allocates nothing. Copies and views refer to the same storage, and a write
+/// through one is seen by all. Any thread may use it. It keeps open the devices that it has been on. Dropping it does
+/// not block, unless that closes a device, and memory that submitted work uses stays until that work has ended.
 class FERRULE_API Tensor {
 public:
-    /// A tensor of zeros.
+    /// A tensor of zeros on the host.
     static Tensor zeros(DType dtype, Shape shape);
+    /// A tensor of zeros on a device. It has no memory on the host until the host accesses it. Does not block.
+    static Tensor zeros(DType dtype, Shape shape, const Device& device);
 
     /// A tensor that takes over `values`, in row-major order. Throws InvalidArgument if the shape has another size.
     template <Element T>
@@ -93,13 +45,39 @@ public:
     /// A tensor that holds a copy of row-major elements. Throws InvalidArgument if the shape has another size.
     static Tensor from_bytes(DType dtype, Shape shape, std::span<const std::byte> bytes);
 
-    DType dtype() const { return dtype_; }
-    const Shape& shape() const { return shape_; }
+    /// A tensor over the application's row-major elements, such as a vector or a span, which must stay alive until
+    /// `release` returns or the last handle is gone. It is read-only if they are const. A temporary that owns its
+    /// elements does not compile. Throws InvalidArgument if the shape has another size.
+    template <std::ranges::contiguous_range Elements>
+        requires std::ranges::borrowed_range<Elements> && Element<std::ranges::range_value_t<Elements>>
+    static Tensor wrap(Elements&& elements, Shape shape) {
+        const std::span all(std::forward<Elements>(elements));
+        using Span = decltype(all);
+        return borrow(dtype_of<typename Span::value_type>, std::move(shape), std::as_bytes(all),
+                      !std::is_const_v<typename Span::element_type>);
+    }
+    /// The same, with one axis.
+    template <std::ranges::contiguous_range Elements>
+        requires std::ranges::borrowed_range<Elements> && Element<std::ranges::range_value_t<Elements>>
+    static Tensor wrap(Elements&& elements) {
+        Shape shape{static_cast<std::int64_t>(std::ranges::size(elements))};
+        return wrap(std::forward<Elements>(elements), std::move(shape));
+    }
+    /// The same, for a type that is known only at run time. The bytes must be aligned for it.
+    static Tensor wrap_bytes(DType dtype, Shape shape, std::span<std::byte> bytes) {
+        return borrow(dtype, std::move(shape), bytes, true);
+    }
+    static Tensor wrap_bytes(DType dtype, Shape shape, std::span<const std::byte> bytes) {
+        return borrow(dtype, std::move(shape), bytes, false);
+    }
+
+    DType dtype() const;
+    const Shape& shape() const;
     /// Elements between neighbours along each axis.
-    const Shape& strides() const { return strides_; }
-    int rank() const { return static_cast<int>(shape_.size()); }
+    const Shape& strides() const;
+    int rank() const { return static_cast<int>(shape().size()); }
     /// The number of elements.
-    std::int64_t size() const { return element_count(shape_); }
+    std::int64_t size() const;
     /// True if the elements lie side by side in row-major order.
     bool is_contiguous() const;
 
@@ -111,43 +89,69 @@ public:
     Tensor slice(int axis, std::int64_t begin, std::int64_t end, std::int64_t step = 1) const;
     /// A read-only view that repeats this tensor as NumPy does.
     Tensor broadcast(const Shape& shape) const;
-    /// A contiguous copy with storage of its own. May block.
+    /// A view of this contiguous tensor with any strides from 0 up, which starts at its element `offset`. It is
+    /// read-only if its axes overlap or interleave. Throws InvalidArgument if it reaches outside this tensor.
+    Tensor strided(Shape shape, Shape strides, std::int64_t offset = 0) const;
+
+    /// A contiguous copy with storage of its own. It is made as `copy_from` makes it.
     Tensor clone() const;
+    /// A contiguous copy that lives only on `device`. Blocks if the contents must first come from another device.
+    Tensor clone(const Device& device) const;
+    /// Sets the elements to those of a tensor of the same type and shape. If both are contiguous and either is only on
+    /// a device, the copy is made there and blocks as `prefetch` does. Otherwise it blocks as `read` and `overwrite`
+    /// do.
+    void copy_from(const Tensor& source) const;
 
     /// Access for reading. Blocks until the contents are computed, and downloads them if the host lacks them.
+    /// No program may write to the tensor until the access has ended.
     /// Throws InvalidArgument if `T` is not the element type.
     template <Element T>
     Access<const T> read() const {
-        return Access<const T>(open(dtype_of<T>, detail::Intent::read));
+        return Access<const T>(open(dtype_of<T>, Intent::read));
     }
-    /// Access for reading and writing. Work that was submitted earlier still sees the old contents.
-    /// No program may take the tensor until the access has ended.
+    /// Access for reading and writing. Work that was submitted earlier still sees the old contents: this blocks for as
+    /// long as a device is reading the host's memory. No program may take the tensor until the access has ended.
     template <Element T>
     Access<T> write() const {
-        return Access<T>(open(dtype_of<T>, detail::Intent::write));
+        return Access<T>(open(dtype_of<T>, Intent::write));
     }
     /// Like `write`, for a caller that sets every element: the old contents are not fetched.
     template <Element T>
     Access<T> overwrite() const {
-        return Access<T>(open(dtype_of<T>, detail::Intent::overwrite));
+        return Access<T>(open(dtype_of<T>, Intent::overwrite));
     }
+    /// Access to the memory on a device. It brings the contents there as `prefetch` does. Until it has ended, any other
+    /// use of the tensor throws InvalidArgument, unless both only read.
+    NativeAccess native(const Device& device, Intent intent) const;
 
     /// A copy of the elements in row-major order. Blocks as `read` does.
     std::vector<std::byte> to_bytes() const;
     /// A copy of the elements in row-major order, of any type, as doubles. Blocks as `read` does.
     std::vector<double> to_doubles() const;
 
+    /// When the last call that writes to the tensor ends. Never blocks.
+    Event ready() const;
+    /// Starts to bring the contents to a device, beside its other work, and says when they are there.
+    /// Blocks if they must first come from another device.
+    Event prefetch(const Device& device) const;
+    /// Starts to bring the contents to the host once they are computed, and says when `read` will no longer wait.
+    Event prefetch_to_host() const;
+
+    /// Says that the application has changed wrapped memory behind this view, other than through an access.
+    /// Does nothing for a tensor that owns its memory.
+    void mark_changed() const;
+    /// Puts what programs wrote into the wrapped memory, and gives that memory back: any later use of the tensor or a
+    /// view throws. Blocks as `read` does. Throws InvalidArgument if an access is open or the memory is not wrapped.
+    void release() const;
+
 private:
     friend struct runtime::TensorAccess;
-    Tensor() = default;
+    explicit Tensor(std::shared_ptr<const runtime::View> view) : view_(std::move(view)) {}
     static Tensor adopt(DType dtype, Shape shape, std::shared_ptr<void> data, std::size_t count);
-    detail::HostView open(DType dtype, detail::Intent intent) const;
+    static Tensor borrow(DType dtype, Shape shape, std::span<const std::byte> bytes, bool writable);
+    detail::HostView open(DType dtype, Intent intent) const;
 
-    std::shared_ptr<runtime::Storage> storage_;
-    DType dtype_ = f32;
-    Shape shape_;
-    Shape strides_;
-    std::int64_t offset_ = 0;
+    std::shared_ptr<const runtime::View> view_;
 };
 
 }  // namespace ferrule

@@ -12,6 +12,8 @@
 
 namespace ferrule::device {
 
+class Timeline;
+
 /// Every buffer, binding and argument starts at a multiple of this.
 inline constexpr std::size_t alignment = 256;
 
@@ -69,6 +71,8 @@ public:
     virtual void download(const Binding& source, std::span<std::byte> target) = 0;
     /// Blocks until all submitted work has ended.
     virtual void synchronize() = 0;
+    /// Events, and the copies that do not block.
+    virtual Timeline& timeline() = 0;
 
     /// Compiles any kernel. Calls from several threads run side by side.
     virtual std::shared_ptr<Executable> compile(const kernel::Kernel& kernel) = 0;

@@ -6,6 +6,7 @@
 
 #include "base/disk_cache.hpp"
 #include "device/backend.hpp"
+#include "device/meter.hpp"
 #include "ferrule/export.hpp"
 
 // Back ends and vendor providers are shared libraries beside the core, named `ferrule-NAME`, so that a missing driver
@@ -17,6 +18,8 @@ struct BackendOptions {
     /// At least 1.
     int threads = 1;
     DiskCache cache{};
+    /// The back end charges it for every buffer that it allocates.
+    std::shared_ptr<Meter> meter = std::make_shared<Meter>();
 };
 
 /// How "auto" ranks a device. Earlier is better.

@@ -5,18 +5,15 @@
 #include "ops/graph_access.hpp"
 
 namespace ferrule {
-namespace {
 
 using detail::GraphAccess;
 
-std::vector<Port> ports(const ir::Graph& graph, const std::vector<ir::NamedValue>& values) {
+std::vector<Port> detail::ports(const ir::Graph& graph, const std::vector<ir::NamedValue>& values) {
     std::vector<Port> result;
     result.reserve(values.size());
     for (const auto& [name, value] : values) result.push_back({name, graph.type(value).dtype, graph.type(value).shape});
     return result;
 }
-
-}  // namespace
 
 DType Value::dtype() const {
     return graph_->graph.type(id_).dtype;
@@ -51,14 +48,6 @@ Value Graph::input(std::string name, DType dtype, Extents shape) {
 void Graph::output(std::string name, const Value& value) {
     require(GraphAccess::state(value) == state_, "output '{}' is a value of another graph", name);
     state_->graph.add_output(std::move(name), GraphAccess::id(value));
-}
-
-std::vector<Port> Graph::inputs() const {
-    return ports(state_->graph, state_->graph.inputs());
-}
-
-std::vector<Port> Graph::outputs() const {
-    return ports(state_->graph, state_->graph.outputs());
 }
 
 std::string to_string(const Graph& graph) {

@@ -2,54 +2,66 @@
 #include <numeric>
 
 #include "base/error.hpp"
-#include "base/shape.hpp"
 #include "runtime/storage.hpp"
+#include "runtime/view.hpp"
 
 namespace ferrule {
 
 using detail::HostView;
-using detail::Intent;
+using detail::OpenView;
+using runtime::DeviceState;
+
+OpenView& OpenView::operator=(OpenView&& other) noexcept {
+    OpenView ended(std::move(other));
+    std::swap(view_, ended.view_);
+    std::swap(intent_, ended.intent_);
+    std::swap(native_, ended.native_);
+    return *this;
+}
+
+OpenView::~OpenView() {
+    if (view_) view_->storage->close(intent_, native_);
+}
 
 HostView runtime::TensorAccess::view(const Tensor& tensor, Intent intent) {
-    const auto repeats = [&](int axis) { return tensor.shape_[axis] > 1 && tensor.strides_[axis] == 0; };
-    require(intent == Intent::read || std::ranges::none_of(all_axes(tensor.shape_.size()), repeats),
-            "a broadcast view cannot be written; clone it first");
-    // What a view leaves out must survive.
-    const std::size_t width = size_of(tensor.dtype_);
-    if (intent == Intent::overwrite && tensor.size() * width != tensor.storage_->bytes()) intent = Intent::write;
-
-    const std::shared_ptr<std::byte> start = tensor.storage_->open(intent);
-    HostView result;
-    result.hold_ = {start, start.get() + (tensor.offset_ * width)};
-    result.shape_ = tensor.shape_;
-    result.strides_ = tensor.strides_;
-    result.size_ = tensor.size();
-    result.contiguous_ = tensor.is_contiguous();
-    return result;
+    const View& view = of(tensor);
+    std::byte* const start = view.storage->open(intent_for_range(view, intent), view.bytes);
+    return {{tensor.view_, intent, false}, start + view.bytes.begin};
 }
 
 HostView Tensor::open(DType dtype, Intent intent) const {
-    require(dtype == dtype_, "the tensor holds {}, not {}", to_string(dtype_), to_string(dtype));
+    require(dtype == view_->dtype, "the tensor holds {}, not {}", to_string(view_->dtype), to_string(dtype));
     return runtime::TensorAccess::view(*this, intent);
 }
 
-std::int64_t HostView::locate(std::int64_t position) const {
+NativeAccess Tensor::native(const Device& device, Intent intent) const {
+    const std::shared_ptr<DeviceState>& state = DeviceState::of(device);
+    auto [binding, ready] = view_->storage->open_native(state, intent_for_range(*view_, intent), view_->bytes);
+    OpenView open(view_, intent, true);
+    return {std::move(open), state->timeline().native(binding), std::move(ready)};
+}
+
+HostView::HostView(OpenView open, std::byte* data)
+    : open_(std::move(open)), data_(data), size_(open_.view().size), contiguous_(open_.view().contiguous) {}
+
+std::int64_t HostView::locate_strided(std::int64_t position) const {
     require(position >= 0 && position < size_, "position {} is outside a tensor of {} elements", position, size_);
-    if (contiguous_) return position;
+    const runtime::View& view = open_.view();
     std::int64_t offset = 0;
-    for (std::size_t axis = shape_.size(); axis-- > 0; position /= shape_[axis]) {
-        offset += position % shape_[axis] * strides_[axis];
+    for (std::size_t axis = view.shape.size(); axis-- > 0; position /= view.shape[axis]) {
+        offset += position % view.shape[axis] * view.strides[axis];
     }
     return offset;
 }
 
 std::int64_t HostView::locate(std::span<const std::int64_t> coordinates) const {
-    if (!std::ranges::equal(coordinates, shape_,
+    const runtime::View& view = open_.view();
+    if (!std::ranges::equal(coordinates, view.shape,
                             [](std::int64_t at, std::int64_t extent) { return at >= 0 && at < extent; })) {
         fail("{} is outside a tensor of shape {}", to_string(Shape(coordinates.begin(), coordinates.end())),
-             to_string(shape_));
+             to_string(view.shape));
     }
-    return std::inner_product(coordinates.begin(), coordinates.end(), strides_.begin(), std::int64_t{0});
+    return std::inner_product(coordinates.begin(), coordinates.end(), view.strides.begin(), std::int64_t{0});
 }
 
 void HostView::require_contiguous() const {

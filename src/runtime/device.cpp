@@ -120,12 +120,20 @@ const std::string& Device::id() const {
 }
 
 Statistics Device::statistics() const {
-    const DeviceState::Counters& counters = state_->counters();
-    return {counters.bytes_uploaded, counters.bytes_downloaded, counters.launches, counters.plans_compiled};
+    return state_->statistics();
 }
 
 void Device::synchronize() const {
     state_->backend().synchronize();
+    state_->callbacks().drain();
+}
+
+void Device::start_trace() const {
+    state_->profiler().start_trace(state_->backend());
+}
+
+Trace Device::stop_trace() const {
+    return state_->profiler().stop_trace(state_->backend());
 }
 
 }  // namespace ferrule

@@ -10,9 +10,44 @@ namespace ferrule::runtime {
 
 DeviceState::DeviceState(std::string id, std::shared_ptr<device::Backend> backend, device::BackendOptions options,
                          const std::vector<std::string>& vendors)
-    : id_(std::move(id)), backend_(std::move(backend)), options_(std::move(options)) {
+    : id_(std::move(id)), backend_(std::move(backend)), timeline_(backend_->timeline()), options_(std::move(options)) {
     providers_.push_back({"ferrule", backend_->make_provider()});
     for (const std::string& name : vendors) providers_.push_back({name});
+}
+
+DeviceState::~DeviceState() {
+    // Work may still be using the providers and the pinned memory.
+    try {
+        backend_->synchronize();
+    } catch (const Error&) {
+        // The device is lost, and runs nothing any more.
+        return;
+    }
+}
+
+Event DeviceState::event(device::Ticket ticket) {
+    Event result;
+    result.device_ = shared_from_this();
+    result.count_ = ticket.count;
+    result.lane_ = static_cast<std::uint8_t>(ticket.lane);
+    return result;
+}
+
+void DeviceState::launch(device::Replay& replay, std::span<const device::Binding> bindings) {
+    profiler_.launch(replay, bindings);
+    ++counters_.launches;
+}
+
+Statistics DeviceState::statistics() {
+    return {.bytes_uploaded = counters_.bytes_uploaded,
+            .bytes_downloaded = counters_.bytes_downloaded,
+            .launches = counters_.launches,
+            .plans_compiled = counters_.plans_compiled,
+            .memory_bytes = options_.meter->bytes(),
+            .peak_memory_bytes = options_.meter->peak_bytes(),
+            .pinned_bytes = pinned_.bytes(),
+            .allocations = options_.meter->allocations() + pinned_.allocations(),
+            .labels = profiler_.labels()};
 }
 
 device::Provider* DeviceState::load(Slot& slot) {

@@ -4,11 +4,13 @@
 
 #include "base/error.hpp"
 #include "base/shape.hpp"
+#include "runtime/invocation.hpp"
 #include "runtime/program_state.hpp"
 
 namespace ferrule {
 namespace {
 
+using runtime::Invocation;
 using runtime::LoadedPlan;
 using runtime::ProgramState;
 using Bindings = std::span<const device::Binding>;
@@ -25,7 +27,10 @@ double median(std::vector<double> values) {
 
 void check_timing(const ProgramState& program, const LoadedPlan& plan, const std::vector<Tensor>& inputs, int runs) {
     require(runs > 0, "timing needs at least one run");
-    require(program.layouts_of(inputs) == plan.inputs(), "the inputs must be contiguous and have the plan's shapes");
+    runtime::check_inputs(program.inputs(), inputs);
+    std::vector<compiler::InputLayout> layouts;
+    runtime::describe_inputs(*program.device(), inputs, layouts);
+    require(layouts == plan.inputs(), "the inputs must be contiguous and have the plan's shapes");
 }
 
 }  // namespace
@@ -55,8 +60,8 @@ std::size_t Plan::persistent_bytes() const {
 std::vector<double> Plan::time(const std::vector<Tensor>& inputs, int runs) const {
     check_timing(*program_, *plan_, inputs, runs);
     std::vector<double> times;
-    program_->run(*plan_, inputs,
-                  [&](Bindings bindings) { times = milliseconds(plan_->replay().time(bindings, runs)); });
+    program_->run_with(*plan_, inputs,
+                       [&](Bindings bindings) { times = milliseconds(plan_->replay().time(bindings, runs)); });
     return times;
 }
 
@@ -64,7 +69,7 @@ std::vector<double> Plan::time_steps(const std::vector<Tensor>& inputs, int runs
     check_timing(*program_, *plan_, inputs, runs);
     std::vector<double> times;
     // No step writes what it reads, so each can be repeated, and in this order each finds its real operands.
-    program_->run(*plan_, inputs, [&](Bindings bindings) {
+    program_->run_with(*plan_, inputs, [&](Bindings bindings) {
         for (const device::Step& step : plan_->data().steps) {
             times.push_back(median(milliseconds(program_->device()->backend().record({step})->time(bindings, runs))));
         }
@@ -73,11 +78,15 @@ std::vector<double> Plan::time_steps(const std::vector<Tensor>& inputs, int runs
 }
 
 const std::vector<Port>& Program::inputs() const {
-    return state_->inputs();
+    return signature_->inputs();
 }
 
 const std::vector<Port>& Program::outputs() const {
-    return state_->outputs();
+    return signature_->outputs();
+}
+
+const std::vector<Port>& Program::states() const {
+    return signature_->states();
 }
 
 Device Program::device() const {
@@ -85,21 +94,30 @@ Device Program::device() const {
 }
 
 std::vector<Tensor> Program::operator()(const std::vector<Tensor>& inputs) const {
-    const std::shared_ptr<LoadedPlan> loaded = state_->plan_for(state_->layouts_of(inputs));
-    return state_->run(*loaded, inputs, [&](Bindings bindings) {
-        loaded->replay().launch(bindings);
-        ++state_->device()->counters().launches;
-    });
+    return Invocation(signature_, nullptr, inputs).give(*state_);
+}
+
+std::vector<Tensor> Program::operator()(const State& state, const std::vector<Tensor>& inputs) const {
+    return Invocation(signature_, &state, inputs).give(*state_);
+}
+
+Event Program::run(TensorList inputs, TensorList outputs) const {
+    return Invocation(signature_, nullptr, inputs).fill(*state_, outputs);
+}
+
+Event Program::run(const State& state, TensorList inputs, TensorList outputs) const {
+    return Invocation(signature_, &state, inputs).fill(*state_, outputs);
 }
 
 Plan Program::plan(const std::map<std::string, Shape>& shapes) const {
     for (const auto& entry : shapes) {
-        require(std::ranges::count(inputs(), entry.first, &Port::name) > 0, "the graph has no input '{}'", entry.first);
+        require(std::ranges::count(state_->inputs(), entry.first, &Port::name) > 0, "the graph has no input '{}'",
+                entry.first);
     }
     std::vector<compiler::InputLayout> layouts;
-    for (const Port& port : inputs()) {
+    for (const Port& port : state_->inputs()) {
         const std::optional<Shape> shape =
-            shapes.contains(port.name) ? shapes.at(port.name) : ir::fixed_shape(port.shape);
+            shapes.contains(port.name) ? shapes.at(port.name) : signature_->default_shape(layouts.size());
         if (!shape)
             fail("input '{}' has the open shape {}, so a plan needs its extents", port.name, to_string(port.shape));
         element_count(*shape);
@@ -109,7 +127,8 @@ Plan Program::plan(const std::map<std::string, Shape>& shapes) const {
 }
 
 Program compile(const Graph& graph, const Device& device, const CompileOptions& options) {
-    Program program(std::make_shared<ProgramState>(graph, runtime::DeviceState::of(device), options));
+    Program program(std::make_shared<ProgramState>(graph, runtime::DeviceState::of(device), options),
+                    std::make_shared<runtime::Signature>(graph, runtime::DeviceState::of(device)));
     const auto is_fixed = [](const Port& port) { return ir::fixed_shape(port.shape).has_value(); };
     if (std::ranges::all_of(program.inputs(), is_fixed)) program.plan();
     return program;

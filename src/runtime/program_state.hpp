@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <list>
 #include <mutex>
 
@@ -8,6 +7,7 @@
 #include "ferrule/graph.hpp"
 #include "ferrule/tensor.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/launch.hpp"
 
 namespace ferrule::runtime {
 
@@ -32,7 +32,7 @@ private:
     std::unique_ptr<device::Replay> replay_;
 };
 
-/// What a `Program` refers to: a graph, its recent plans, and the memory that they share.
+/// One static graph, its recent plans, and their launch. State is among its inputs and outputs like any other.
 class ProgramState {
 public:
     ProgramState(const Graph& graph, std::shared_ptr<DeviceState> device, CompileOptions options);
@@ -41,19 +41,16 @@ public:
     const std::vector<Port>& outputs() const { return outputs_; }
     const std::shared_ptr<DeviceState>& device() const { return device_; }
 
-    /// Throws InvalidArgument if the number or a type is wrong.
-    std::vector<compiler::InputLayout> layouts_of(const std::vector<Tensor>& inputs) const;
     /// Compiles the plan unless it is cached.
     std::shared_ptr<LoadedPlan> plan_for(const std::vector<compiler::InputLayout>& layouts);
 
-    /// Binds the inputs, new outputs and the plan's memory, and calls `submit` while no other thread submits work of
-    /// this program. Gives the outputs.
-    std::vector<Tensor> run(const LoadedPlan& plan, const std::vector<Tensor>& inputs,
-                            const std::function<void(std::span<const device::Binding>)>& submit);
+    /// Runs the graph on inputs whose number and types are right, and says when it ends.
+    Event call(std::span<const Tensor> inputs, std::span<Output> outputs);
+    /// Binds the inputs and new outputs to a plan that fits them, and lets `submit` do the launching.
+    void run_with(const LoadedPlan& plan, std::span<const Tensor> inputs, const Submit& submit);
 
 private:
     std::shared_ptr<LoadedPlan> find_plan(const std::vector<compiler::InputLayout>& layouts);
-    device::Binding bind_input(const Tensor& tensor, const Port& port) const;
 
     std::shared_ptr<DeviceState> device_;
     ir::Graph graph_;
@@ -69,10 +66,8 @@ private:
     /// The most recently used first.
     std::list<std::shared_ptr<LoadedPlan>> plans_;
 
-    /// The device's queue keeps runs in order, so all plans and threads can share one arena.
-    std::mutex submitting_;
-    std::shared_ptr<device::Buffer> arena_;
-    std::size_t arena_bytes_ = 0;
+    Launcher launcher_;
+    Recycler<std::vector<compiler::InputLayout>> layouts_;
 };
 
 }  // namespace ferrule::runtime

@@ -1,64 +1,93 @@
 #pragma once
 
-#include <memory>
+#include <condition_variable>
+#include <list>
 #include <mutex>
-#include <vector>
 
-#include "device/backend.hpp"
-#include "ferrule/tensor.hpp"
+#include "ferrule/access.hpp"
+#include "runtime/replica.hpp"
 
 namespace ferrule::runtime {
 
-class DeviceState;
-
 /// The bytes behind a tensor and all its views, and the one place that knows where they are valid.
 ///
-/// A copy on a device is never changed: a host write drops it, and the next use uploads a new one. So work that has
-/// been submitted keeps seeing what it was given, and a write need not wait for it.
-class Storage : public std::enable_shared_from_this<Storage> {
+/// The host and each device have a range in which they are stale, and at least one of them has none. A side is made
+/// wholly valid before it is written, except where the write will replace it, and the write then makes the same range
+/// stale on all the others. Here `Intent::overwrite` promises to set every byte of its range.
+///
+/// Any thread may call any method. Each throws InvalidArgument if it conflicts with an access that is open.
+class Storage {
 public:
     /// Contents on the host.
-    Storage(std::size_t bytes, std::shared_ptr<std::byte> host) : bytes_(bytes), host_(std::move(host)) {}
-    /// Contents that a device has, or will have once its queue gets there.
-    Storage(std::size_t bytes, std::shared_ptr<DeviceState> device, std::shared_ptr<device::Buffer> buffer);
+    Storage(std::size_t bytes, HostMemory host) : bytes_(bytes), host_(std::move(host)) {}
+    /// Undefined contents on a device.
+    Storage(std::size_t bytes, const std::shared_ptr<DeviceState>& device);
 
-    /// Zeros on the host.
-    static std::shared_ptr<std::byte> allocate_host(std::size_t bytes);
+    /// The host's memory, valid and free of the devices until `close`. Blocks.
+    std::byte* open(Intent intent, ByteRange range);
+    struct Native {
+        device::Binding binding;
+        Event ready;
+    };
+    /// A device's memory, for the application's own work until `close`.
+    Native open_native(const std::shared_ptr<DeviceState>& device, Intent intent, ByteRange range);
+    void close(Intent intent, bool native) noexcept;
 
-    std::size_t bytes() const { return bytes_; }
+    /// Announces work that is about to be submitted to a device. Nothing changes yet, but until `unclaim` the host
+    /// waits before it does anything that would conflict.
+    Replica& claim(const std::shared_ptr<DeviceState>& device, bool writing);
+    /// The memory for the claimed work, which will be ordered after every copy that it must follow.
+    device::Binding bind(Replica& claimed, Intent intent, ByteRange range);
+    void unclaim(Replica& claimed, bool writing, device::Ticket end) noexcept;
 
-    /// The contents on the host. The access lasts as long as the pointer or a copy of it.
-    /// `overwrite` promises to set every byte.
-    std::shared_ptr<std::byte> open(detail::Intent intent);
+    Event ready();
+    Event prefetch(const std::shared_ptr<DeviceState>& device);
+    Event prefetch_to_host();
+    /// The device that has the contents, if the host has not.
+    std::shared_ptr<DeviceState> only_device();
 
-    /// The contents on a device, for reading. Throws InvalidArgument while the host is writing.
-    std::shared_ptr<device::Buffer> on(const std::shared_ptr<DeviceState>& device);
+    /// `dense` says that the change may be anywhere in the range.
+    void mark_changed(ByteRange range, bool dense);
+    void release();
 
 private:
-    struct Copy {
-        std::shared_ptr<DeviceState> device;
-        std::shared_ptr<device::Buffer> buffer;
-    };
+    struct Accesses {
+        int readers = 0;
+        int writers = 0;
 
-    void fetch();
+        int& of(Intent intent) { return intent == Intent::read ? readers : writers; }
+        bool any() const { return readers + writers > 0; }
+    };
+    using Lock = std::unique_lock<std::mutex>;
+
+    Replica& replica_on(const std::shared_ptr<DeviceState>& device);
+    Replica& valid_replica();
+    void check_host_use(bool writing) const;
+    void check_device_use(const DeviceState& device, bool writing) const;
+    void wait_for_claims(Lock& lock, bool writing);
+
+    void prepare_host(Lock& lock, Intent intent, ByteRange range);
+    void prepare(Replica& replica, Intent intent, ByteRange range);
+    void rehouse(Replica& lender);
+    void start_fetch(ByteRange unwanted);
+    void settle(bool writing, const Replica* except = nullptr);
+    void wrote(Replica* replica, ByteRange range);
 
     std::mutex mutex_;
+    std::condition_variable unclaimed_;
     std::size_t bytes_;
-    /// Null, or valid.
-    std::shared_ptr<std::byte> host_;
-    /// All valid. Not empty if `host_` is null.
-    std::vector<Copy> copies_;
-    int writers_ = 0;
-};
+    /// Never shortened. They keep alive the pool that the host's memory may be from.
+    std::list<Replica> replicas_;
+    HostMemory host_;
+    /// A download counts as done here once it has started.
+    ByteRange host_stale_;
+    Replica* last_writer_ = nullptr;
 
-/// The library's way into a tensor.
-struct TensorAccess {
-    /// A contiguous tensor over the whole storage.
-    static Tensor make(std::shared_ptr<Storage> storage, DType dtype, Shape shape);
-    static Storage& storage(const Tensor& tensor) { return *tensor.storage_; }
-    /// Elements from the start of the storage to the tensor's first.
-    static std::int64_t offset(const Tensor& tensor) { return tensor.offset_; }
-    static detail::HostView view(const Tensor& tensor, detail::Intent intent);
+    Accesses on_host_;
+    /// Those of them that have been given the address.
+    int addresses_given_ = 0;
+    Accesses native_;
+    Replica* native_writer_ = nullptr;
 };
 
 }  // namespace ferrule::runtime

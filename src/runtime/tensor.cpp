@@ -1,153 +1,184 @@
 #include "ferrule/tensor.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <utility>
 
 #include "base/error.hpp"
 #include "base/host_array.hpp"
 #include "base/shape.hpp"
-#include "ops/graph_access.hpp"
-#include "runtime/storage.hpp"
+#include "runtime/claims.hpp"
 
 namespace ferrule {
 
-using detail::Intent;
+using runtime::Claims;
+using runtime::DeviceState;
+using runtime::HostMemory;
 using runtime::Storage;
 using runtime::TensorAccess;
 
 namespace {
 
-void copy_elements(const Tensor& tensor, std::byte* target) {
-    const detail::HostView source = TensorAccess::view(tensor, Intent::read);
-    const std::size_t width = size_of(tensor.dtype());
-    if (tensor.is_contiguous()) {
-        std::copy_n(source.data(), source.size() * width, target);
+void require_size(std::size_t count, const Shape& shape) {
+    if (std::cmp_not_equal(element_count(shape), count))
+        fail("{} values do not fill the shape {}", count, to_string(shape));
+}
+
+void copy_on_host(const Tensor& source, const Tensor& target) {
+    const detail::HostView from = TensorAccess::view(source, Intent::read);
+    const detail::HostView to = TensorAccess::view(target, Intent::overwrite);
+    const std::size_t width = size_of(source.dtype());
+    if (source.is_contiguous() && target.is_contiguous()) {
+        std::copy_n(from.data(), from.size() * width, to.data());
         return;
     }
-    for (std::int64_t position = 0; position < source.size(); ++position) {
-        std::memcpy(target + (position * width), source.data() + (source.locate(position) * width), width);
+    for (std::int64_t position = 0; position < from.size(); ++position) {
+        std::memcpy(to.data() + (to.locate(position) * width), from.data() + (from.locate(position) * width), width);
     }
+}
+
+/// Both are contiguous.
+void copy_on_device(const std::shared_ptr<DeviceState>& device, const Tensor& source, const Tensor& target) {
+    std::vector<Claims::Entry> entries;
+    Claims claims(device, entries);
+    claims.add(source, Intent::read);
+    claims.add(target, Intent::overwrite);
+    const device::Binding from = claims.bind(0);
+    device->timeline().copy(from, claims.bind(1), TensorAccess::of(source).bytes.size());
+    claims.finish();
 }
 
 }  // namespace
 
 Tensor TensorAccess::make(std::shared_ptr<Storage> storage, DType dtype, Shape shape) {
-    Tensor tensor;
-    tensor.storage_ = std::move(storage);
-    tensor.dtype_ = dtype;
-    tensor.strides_ = dense_strides(shape);
-    tensor.shape_ = std::move(shape);
-    return tensor;
+    Shape strides = dense_strides(shape);
+    return Tensor(std::make_shared<View>(std::move(storage), dtype, std::move(shape), std::move(strides), 0));
+}
+
+Tensor TensorAccess::make(const std::shared_ptr<DeviceState>& device, DType dtype, Shape shape) {
+    auto storage = std::make_shared<Storage>(byte_count(dtype, shape), device);
+    return make(std::move(storage), dtype, std::move(shape));
+}
+
+Tensor TensorAccess::wrap(DType dtype, Shape shape, std::span<const std::byte> bytes, bool writable) {
+    // The storage refuses to write to what is const.
+    auto* const data = std::bit_cast<std::byte*>(bytes.data());
+    HostMemory host{writable ? HostMemory::Kind::wrapped : HostMemory::Kind::wrapped_const,
+                    {std::shared_ptr<void>(), data}};
+    return make(std::make_shared<Storage>(bytes.size(), std::move(host)), dtype, std::move(shape));
 }
 
 Tensor Tensor::zeros(DType dtype, Shape shape) {
-    const std::size_t count = element_count(shape);
-    return adopt(dtype, std::move(shape), Storage::allocate_host(count * size_of(dtype)), count);
+    const std::size_t bytes = runtime::byte_count(dtype, shape);
+    return TensorAccess::make(std::make_shared<Storage>(bytes, HostMemory::allocate(bytes)), dtype, std::move(shape));
+}
+
+Tensor Tensor::zeros(DType dtype, Shape shape, const Device& device) {
+    Tensor tensor = TensorAccess::make(DeviceState::of(device), dtype, std::move(shape));
+    if (tensor.size() == 0) return tensor;
+    std::vector<Claims::Entry> entries;
+    Claims claims(DeviceState::of(device), entries);
+    claims.add(tensor, Intent::overwrite);
+    DeviceState::of(device)->timeline().clear(claims.bind(0), tensor.view_->bytes.size());
+    claims.finish();
+    return tensor;
 }
 
 Tensor Tensor::adopt(DType dtype, Shape shape, std::shared_ptr<void> data, std::size_t count) {
-    if (std::cmp_not_equal(element_count(shape), count))
-        fail("{} values do not fill the shape {}", count, to_string(shape));
-    auto host = count == 0 ? Storage::allocate_host(0) : std::static_pointer_cast<std::byte>(std::move(data));
+    require_size(count, shape);
+    HostMemory host{HostMemory::Kind::adopted, std::static_pointer_cast<std::byte>(std::move(data))};
     return TensorAccess::make(std::make_shared<Storage>(count * size_of(dtype), std::move(host)), dtype,
                               std::move(shape));
+}
+
+Tensor Tensor::borrow(DType dtype, Shape shape, std::span<const std::byte> bytes, bool writable) {
+    const std::size_t width = size_of(dtype);
+    require(bytes.size() % width == 0 && reinterpret_cast<std::uintptr_t>(bytes.data()) % width == 0,
+            "memory for {} must start at, and be, a multiple of {} bytes", to_string(dtype), width);
+    require_size(bytes.size() / width, shape);
+    return TensorAccess::wrap(dtype, std::move(shape), bytes, writable);
 }
 
 Tensor Tensor::from_bytes(DType dtype, Shape shape, std::span<const std::byte> bytes) {
     const HostArray checked(dtype, std::move(shape), bytes, nullptr);
     Tensor tensor = zeros(dtype, checked.shape());
-    std::byte* const target = tensor.storage_->open(Intent::overwrite).get();
+    const detail::HostView target = TensorAccess::view(tensor, Intent::overwrite);
     if (dtype == boolean) {
-        std::ranges::transform(bytes, target,
+        std::ranges::transform(bytes, target.data(),
                                [](std::byte byte) { return static_cast<std::byte>(byte != std::byte{0}); });
     } else {
-        std::ranges::copy(bytes, target);
+        std::ranges::copy(bytes, target.data());
     }
     return tensor;
 }
 
-bool Tensor::is_contiguous() const {
-    return size() == 0 || same_addressing(shape_, strides_, dense_strides(shape_));
-}
-
-Tensor Tensor::reshape(Shape shape) const {
-    require(is_contiguous(), "only a contiguous tensor can be reshaped; clone it first");
-    const Shape asked = shape;
-    const auto negatives = std::ranges::count_if(shape, [](std::int64_t extent) { return extent < 0; });
-    if (const auto open = std::ranges::find(shape, -1); open != shape.end() && negatives == 1) {
-        *open = 1;
-        *open = size() / std::max<std::int64_t>(element_count(shape), 1);
-    }
-    if (negatives > 1 || element_count(shape) != size())
-        fail("a tensor of shape {} cannot be reshaped to {}", to_string(shape_), to_string(asked));
-    Tensor view = *this;
-    view.strides_ = dense_strides(shape);
-    view.shape_ = std::move(shape);
-    return view;
-}
-
-Tensor Tensor::permute(const Axes& order) const {
-    Axes axes;
-    for (const int axis : order) axes.push_back(normalize_axis(axis, shape_.size()));
-    require(is_permutation(axes, shape_.size()), "the order must name each of the {} axes once", rank());
-    Tensor view = *this;
-    view.shape_ = permuted(shape_, axes);
-    view.strides_ = permuted(strides_, axes);
-    return view;
-}
-
-Tensor Tensor::slice(int axis, std::int64_t begin, std::int64_t end, std::int64_t step) const {
-    axis = normalize_axis(axis, shape_.size());
-    require(step > 0, "a slice of a tensor needs a positive step, not {}", step);
-    require(begin >= 0 && begin <= end && end <= shape_[axis], "the slice [{}, {}) is not inside axis {}, of extent {}",
-            begin, end, axis, shape_[axis]);
-    Tensor view = *this;
-    view.shape_[axis] = begin == end ? 0 : ((end - begin - 1) / step) + 1;
-    view.strides_[axis] *= std::min(step, shape_[axis]);
-    view.offset_ = view.size() == 0 ? 0 : offset_ + (begin * strides_[axis]);
-    return view;
-}
-
-Tensor Tensor::broadcast(const Shape& shape) const {
-    element_count(shape);
-    const auto fits = [](std::int64_t from, std::int64_t to) { return from == 1 || from == to; };
-    if (shape.size() < shape_.size() || !std::equal(shape_.rbegin(), shape_.rend(), shape.rbegin(), fits)) {
-        fail("a tensor of shape {} cannot be broadcast to {}", to_string(shape_), to_string(shape));
-    }
-    Tensor view = *this;
-    view.shape_ = shape;
-    view.strides_.assign(shape.size(), 0);
-    std::transform(shape_.rbegin(), shape_.rend(), strides_.rbegin(), view.strides_.rbegin(),
-                   [](std::int64_t extent, std::int64_t stride) { return extent == 1 ? 0 : stride; });
-    return view;
-}
-
 Tensor Tensor::clone() const {
-    Tensor copy = zeros(dtype_, shape_);
-    copy_elements(*this, copy.storage_->open(Intent::overwrite).get());
+    if (const auto device = view_->storage->only_device(); device && is_contiguous()) {
+        return clone(DeviceState::handle(device));
+    }
+    Tensor copy = zeros(dtype(), shape());
+    copy_on_host(*this, copy);
     return copy;
 }
 
+Tensor Tensor::clone(const Device& device) const {
+    Tensor copy = TensorAccess::make(DeviceState::of(device), dtype(), shape());
+    if (size() > 0) copy_on_device(DeviceState::of(device), is_contiguous() ? *this : clone(), copy);
+    return copy;
+}
+
+void Tensor::copy_from(const Tensor& source) const {
+    if (source.dtype() != dtype() || source.shape() != shape()) {
+        fail("a tensor of {} {} cannot be copied to one of {} {}", to_string(source.dtype()), to_string(source.shape()),
+             to_string(dtype()), to_string(shape()));
+    }
+    const bool overlaps = source.view_->storage == view_->storage && source.view_->bytes.overlaps(view_->bytes);
+    const Tensor from = overlaps ? source.clone() : source;
+    std::shared_ptr<DeviceState> device = view_->storage->only_device();
+    if (!device) device = from.view_->storage->only_device();
+    if (device && size() > 0 && is_contiguous() && from.is_contiguous()) {
+        copy_on_device(device, from, *this);
+    } else {
+        copy_on_host(from, *this);
+    }
+}
+
 std::vector<std::byte> Tensor::to_bytes() const {
-    std::vector<std::byte> bytes(size() * size_of(dtype_));
-    copy_elements(*this, bytes.data());
+    std::vector<std::byte> bytes(runtime::byte_count(dtype(), shape()));
+    copy_on_host(*this, TensorAccess::wrap(dtype(), shape(), bytes, true));
     return bytes;
 }
 
 std::vector<double> Tensor::to_doubles() const {
     const detail::HostView source = TensorAccess::view(*this, Intent::read);
-    const std::size_t width = size_of(dtype_);
+    const DType type = dtype();
+    const std::size_t width = size_of(type);
     std::vector<double> values(source.size());
     for (std::int64_t position = 0; position < source.size(); ++position) {
-        values[position] = Literal::load(dtype_, source.data() + (source.locate(position) * width)).real();
+        values[position] = Literal::load(type, source.data() + (source.locate(position) * width)).real();
     }
     return values;
 }
 
-Value Graph::constant(const Tensor& tensor) {
-    const ir::ValueId id = state_->graph.add(ir::Constant{{tensor.dtype(), tensor.shape(), tensor.to_bytes()}}, {});
-    return detail::GraphAccess::value(state_, id);
+Event Tensor::ready() const {
+    return view_->storage->ready();
+}
+
+Event Tensor::prefetch(const Device& device) const {
+    return view_->storage->prefetch(DeviceState::of(device));
+}
+
+Event Tensor::prefetch_to_host() const {
+    return view_->storage->prefetch_to_host();
+}
+
+void Tensor::mark_changed() const {
+    view_->storage->mark_changed(view_->bytes, view_->dense());
+}
+
+void Tensor::release() const {
+    view_->storage->release();
 }
 
 }  // namespace ferrule

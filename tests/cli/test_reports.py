@@ -67,6 +67,6 @@ def test_inspect_shows_each_step(ferrule):
 def test_names_stay_text(ferrule):
     models.unary("Neg", [3], name=AWKWARD_NAME)
     assert json.loads(ferrule("inspect m.onnx --json"))["plan"]["steps"][0]["sources"] == [AWKWARD_NAME]
-    assert json.loads(ferrule("inspect m.onnx --trace"))["traceEvents"][0]["args"]["sources"] == [AWKWARD_NAME]
+    assert json.loads(ferrule("inspect m.onnx --trace"))["traceEvents"][0]["args"]["sources"] == AWKWARD_NAME
     assert r'say \"hi\" \\N &amp;lt; {}\\x0a\\x1b[2J é"];' in ferrule("inspect m.onnx --dot")
     assert r"{}\x0a\x1b[2J é" in ferrule("inspect m.onnx")

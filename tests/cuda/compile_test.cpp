@@ -6,6 +6,7 @@
 
 #include "backends/cuda/codegen/nvrtc.hpp"
 #include "backends/cuda/codegen/source.hpp"
+#include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "base/shape.hpp"
 #include "base/system.hpp"
@@ -29,6 +30,7 @@ public:
     void upload(std::span<const std::byte> /*source*/, const device::Binding& /*target*/) override {}
     void download(const device::Binding& /*source*/, std::span<std::byte> /*target*/) override {}
     void synchronize() override {}
+    device::Timeline& timeline() override { fail<Unsupported>("nothing runs on this back end"); }
     std::shared_ptr<device::Executable> compile(const kernel::Kernel& kernel) override {
         return collect(generate(kernel, chip_));
     }

@@ -1,32 +1,15 @@
-#include "runtime/programs.hpp"
+#include "runtime/traffic.hpp"
 
 namespace ferrule::test {
 namespace {
 
 using testing::ElementsAre;
 
-/// Bytes uploaded and downloaded.
-using Traffic = std::pair<std::uint64_t, std::uint64_t>;
 constexpr std::uint64_t all = 4 * sizeof(float);
 
-class Coherence : public DeviceTest {
+class Coherence : public TrafficTest {
 protected:
-    /// Since the last call.
-    Traffic traffic() {
-        const Statistics now = device().statistics();
-        const Statistics then = std::exchange(seen_, now);
-        return {now.bytes_uploaded - then.bytes_uploaded, now.bytes_downloaded - then.bytes_downloaded};
-    }
-    Tensor twice(const Tensor& tensor) {
-        if (!program_) program_ = doubler(device());
-        return (*program_)(tensor)[0];
-    }
-
     const Tensor x = counting({4});
-
-private:
-    Statistics seen_;
-    std::optional<Program> program_;
 };
 
 TEST_P(Coherence, AnInputIsUploadedOnceHoweverOftenItIsReadOrUsed) {
@@ -42,7 +25,7 @@ TEST_P(Coherence, AResultStaysOnTheDeviceUntilItIsReadAndThenIsOnBoth) {
     const Tensor y = twice(twice(x));
     EXPECT_EQ(traffic(), Traffic(all, 0));
     EXPECT_EQ(y.read<float>()[3], 12);
-    EXPECT_EQ(traffic(), Traffic(0, all));
+    EXPECT_EQ(traffic(), Traffic(0, apart(all)));
     EXPECT_THAT(y.reshape({2, 2}).to_doubles(), ElementsAre(0, 4, 8, 12));
     twice(y);
     EXPECT_EQ(traffic(), Traffic(0, 0));
@@ -55,7 +38,7 @@ TEST_P(Coherence, AWriteThroughAnyViewCausesOneNewUpload) {
     x.write<float>()[0] = 5;
     EXPECT_EQ(traffic(), Traffic(0, 0));
     EXPECT_THAT(twice(x).to_doubles(), ElementsAre(10, 2, 14, 6));
-    EXPECT_EQ(traffic(), Traffic(all, all));
+    EXPECT_EQ(traffic(), Traffic(all, apart(all)));
 }
 
 TEST_P(Coherence, AWriteFetchesTheOldContentsAndAnOverwriteDoesNot) {
@@ -63,7 +46,7 @@ TEST_P(Coherence, AWriteFetchesTheOldContentsAndAnOverwriteDoesNot) {
     const Tensor overwritten = twice(x);
     traffic();
     written.write<float>()[0] = 1;
-    EXPECT_EQ(traffic(), Traffic(0, all));
+    EXPECT_EQ(traffic(), Traffic(0, apart(all)));
     {
         const Access<float> access = overwritten.overwrite<float>();
         std::ranges::fill(access.span(), 3);
@@ -77,7 +60,7 @@ TEST_P(Coherence, OverwritingAPartKeepsTheRest) {
     const Tensor y = twice(x);
     y.slice(0, 1, 2).overwrite<float>()[0] = 9;
     EXPECT_THAT(y.to_doubles(), ElementsAre(0, 9, 4, 6));
-    EXPECT_EQ(traffic(), Traffic(all, all));
+    EXPECT_EQ(traffic(), Traffic(all, apart(all - sizeof(float))));
 }
 
 TEST_P(Coherence, AResultReachesAnotherDeviceThroughTheHostOnce) {
@@ -86,7 +69,7 @@ TEST_P(Coherence, AResultReachesAnotherDeviceThroughTheHostOnce) {
     const Tensor y = twice(x);
     again(y);
     EXPECT_THAT(again(y)[0].to_doubles(), ElementsAre(0, 4, 8, 12));
-    EXPECT_EQ(traffic(), Traffic(all, all));
+    EXPECT_EQ(traffic(), Traffic(all, apart(all)));
     EXPECT_EQ(other.statistics().bytes_uploaded, all);
 }
 
@@ -95,7 +78,7 @@ TEST_P(Coherence, WeightsAreNotCountedAndAreACopy) {
     graph.output("y", graph.constant(x) + graph.input("x", f32, {4}));
     x.write<float>()[0] = 5;
     EXPECT_THAT(compile(graph, device())(x)[0].to_doubles(), ElementsAre(5, 2, 4, 6));
-    EXPECT_EQ(traffic(), Traffic(all, all));
+    EXPECT_EQ(traffic(), Traffic(all, apart(all)));
 }
 
 TEST_P(Coherence, NeitherALaterCallNorAHostWriteChangesAnEarlierResult) {

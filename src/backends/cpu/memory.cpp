@@ -21,15 +21,13 @@ std::size_t size_class(std::size_t bytes) {
     return round_up(bytes, std::max(std::bit_floor(bytes) / 8, device::alignment));
 }
 
-class Buffer final : public device::Buffer {
+class Buffer final : public HostBuffer {
 public:
     Buffer(std::weak_ptr<Pool> pool, std::size_t bytes, Block block)
-        : pool_(std::move(pool)), bytes_(bytes), block_(std::move(block)) {}
+        : HostBuffer(block.get()), pool_(std::move(pool)), bytes_(bytes), block_(std::move(block)) {}
     ~Buffer() override {
         if (const std::shared_ptr<Pool> pool = pool_.lock()) pool->recycle(bytes_, std::move(block_));
     }
-
-    std::byte* data() const { return block_.get(); }
 
 private:
     std::weak_ptr<Pool> pool_;
@@ -82,7 +80,7 @@ void Pool::recycle(std::size_t bytes, Block block) {
 }
 
 std::byte* address_of(const device::Binding& binding) {
-    return static_cast<const Buffer&>(*binding.buffer).data() + binding.offset;
+    return static_cast<const HostBuffer&>(*binding.buffer).data() + binding.offset;
 }
 
 }  // namespace ferrule::cpu

@@ -17,6 +17,17 @@ using Block = std::unique_ptr<std::byte, FreeBlock>;
 /// Aligned, uninitialised memory with `overrun_bytes` to spare. Throws OutOfMemory.
 Block allocate_block(std::size_t bytes);
 
+/// What every buffer of the CPU is.
+class HostBuffer : public device::Buffer {
+public:
+    explicit HostBuffer(std::byte* data) : data_(data) {}
+
+    std::byte* data() const { return data_; }
+
+private:
+    std::byte* data_;
+};
+
 /// Keeps freed buffers for reuse, because the system would hand back fresh pages that fault on first touch.
 class Pool : public std::enable_shared_from_this<Pool> {
 public:
@@ -33,7 +44,7 @@ private:
     std::size_t peak_bytes_ = 0;
 };
 
-/// Where a binding of a pool's buffer starts.
+/// Where a binding of a `HostBuffer` starts.
 std::byte* address_of(const device::Binding& binding);
 
 }  // namespace ferrule::cpu

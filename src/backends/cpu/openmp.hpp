@@ -7,4 +7,7 @@ extern "C" {
 int omp_get_thread_num();
 int omp_get_max_threads();
 void omp_set_num_threads(int threads);
+int omp_pause_resource_all(int kind);
 }
+
+inline constexpr int omp_pause_soft = 1;

@@ -3,6 +3,7 @@
 #include "backends/cuda/codegen/nvrtc.hpp"
 #include "backends/cuda/kernels.hpp"
 #include "backends/cuda/replay.hpp"
+#include "backends/cuda/timeline.hpp"
 #include "base/system.hpp"
 #include "device/module.hpp"
 
@@ -66,13 +67,16 @@ public:
         : toolchain_(choose_toolchain(device, options.cache)),
           chip_(describe_chip(device, toolchain_.architecture)),
           traits_(describe(device, chip_)),
-          queue_(std::make_shared<Queue>(device)) {}
+          queue_(std::make_shared<Queue>(device, options.meter)),
+          timeline_(queue_) {}
 
     const device::Traits& traits() const override { return traits_; }
     std::shared_ptr<CUctx_st> context() const override { return queue_->context(); }
     const Chip& chip() const override { return chip_; }
 
-    std::shared_ptr<device::Buffer> allocate(std::size_t bytes) override { return queue_->allocate(bytes); }
+    std::shared_ptr<device::Buffer> allocate(std::size_t bytes) override {
+        return queue_->allocate(bytes, queue_->stream());
+    }
 
     // From pageable memory, the driver has taken its copy by the time that the call returns.
     void upload(std::span<const std::byte> source, const device::Binding& target) override {
@@ -87,7 +91,8 @@ public:
         queue_->synchronize();
     }
 
-    void synchronize() override { queue_->synchronize(); }
+    void synchronize() override { timeline_.synchronize(); }
+    device::Timeline& timeline() override { return timeline_; }
 
     std::shared_ptr<device::Executable> compile(const kernel::Kernel& kernel) override {
         return load_kernels(queue_, toolchain_, generate(kernel, chip_));
@@ -107,6 +112,7 @@ private:
     Chip chip_;
     device::Traits traits_;
     std::shared_ptr<Queue> queue_;
+    Timeline timeline_;
 };
 
 class Module final : public device::BackendModule {

@@ -10,11 +10,12 @@ namespace {
 
 class Buffer final : public device::Buffer {
 public:
-    Buffer(std::shared_ptr<Queue> queue, CUmemoryPool pool, std::size_t bytes) : queue_(std::move(queue)) {
+    Buffer(std::shared_ptr<Queue> queue, CUmemoryPool pool, std::size_t bytes, CUstream first_user)
+        : queue_(std::move(queue)) {
         const Current current = queue_->enter();
         // NVIDIA's compiler widens an aligned load to up to 16 bytes, even where the last of them are not asked for.
         const std::size_t padded = round_up(std::max<std::size_t>(bytes, 1), 16);
-        const CUresult result = cuMemAllocFromPoolAsync(&address_, padded, pool, queue_->stream());
+        const CUresult result = cuMemAllocFromPoolAsync(&address_, padded, pool, first_user);
         if (result != CUDA_SUCCESS) check(result, fmt::format("allocate {} bytes", bytes));
     }
     Buffer(const Buffer&) = delete;
@@ -45,7 +46,8 @@ Owned<CUstream, cuStreamDestroy> make_stream() {
     return Owned<CUstream, cuStreamDestroy>(stream);
 }
 
-Queue::Queue(CUdevice device) : context_(retain_context(device)) {
+Queue::Queue(CUdevice device, std::shared_ptr<device::Meter> meter)
+    : context_(retain_context(device)), meter_(std::move(meter)) {
     const Current current = enter();
     stream_ = make_stream();
     // A pool of our own, because the default pool's settings are the application's.
@@ -66,8 +68,8 @@ Queue::~Queue() {
     stream_.reset();
 }
 
-std::shared_ptr<device::Buffer> Queue::allocate(std::size_t bytes) {
-    return std::make_shared<Buffer>(shared_from_this(), pool_.get(), bytes);
+std::shared_ptr<device::Buffer> Queue::allocate(std::size_t bytes, CUstream first_user) {
+    return meter_->charge(std::make_shared<Buffer>(shared_from_this(), pool_.get(), bytes, first_user), bytes);
 }
 
 void Queue::synchronize() const {

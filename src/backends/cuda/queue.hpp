@@ -1,15 +1,15 @@
 #pragma once
 
 #include "backends/cuda/driver.hpp"
-#include "device/backend.hpp"
+#include "device/meter.hpp"
 
 namespace ferrule::cuda {
 
-/// A device's one stream, and memory that is allocated and freed in the stream's order, so that freeing never waits.
-/// Whatever belongs to the device keeps this alive.
+/// A device's stream for work, and memory that is allocated and freed in the stream's order, so that freeing never
+/// waits. Whatever belongs to the device keeps this alive.
 class Queue : public std::enable_shared_from_this<Queue> {
 public:
-    explicit Queue(CUdevice device);
+    Queue(CUdevice device, std::shared_ptr<device::Meter> meter);
     Queue(const Queue&) = delete;
     Queue& operator=(const Queue&) = delete;
     ~Queue();
@@ -18,11 +18,13 @@ public:
     CUstream stream() const { return stream_.get(); }
     [[nodiscard]] Current enter() const { return Current(context_.get()); }
 
-    std::shared_ptr<device::Buffer> allocate(std::size_t bytes);
+    /// Memory that `first_user` may use from now on, and other streams once they have waited for it.
+    std::shared_ptr<device::Buffer> allocate(std::size_t bytes, CUstream first_user);
     void synchronize() const;
 
 private:
     std::shared_ptr<CUctx_st> context_;
+    std::shared_ptr<device::Meter> meter_;
     Owned<CUstream, cuStreamDestroy> stream_;
     Owned<CUmemoryPool, cuMemPoolDestroy> pool_;
 };

@@ -7,6 +7,7 @@
 #include "backends/vulkan/glsl.hpp"
 #include "backends/vulkan/replay.hpp"
 #include "backends/vulkan/staging.hpp"
+#include "backends/vulkan/timeline.hpp"
 #include "base/text.hpp"
 
 namespace ferrule::vulkan {
@@ -47,12 +48,13 @@ Source source_of(const gpu::Shader& shader, double work) {
 
 class Backend final : public device::Backend {
 public:
-    Backend(const std::shared_ptr<const Context>& context, const DiskCache& cache)
+    Backend(const std::shared_ptr<const Context>& context, const device::BackendOptions& options)
         : traits_(traits_of(context->hardware())),
           queue_(std::make_shared<Queue>(context)),
-          allocator_(std::make_shared<Allocator>(queue_)),
+          allocator_(std::make_shared<Allocator>(queue_, options.meter)),
+          timeline_(make_timeline(queue_, allocator_)),
           staging_(queue_),
-          pipelines_(std::make_shared<PipelineFactory>(context, cache)) {}
+          pipelines_(std::make_shared<PipelineFactory>(context, options.cache)) {}
 
     const device::Traits& traits() const override { return traits_; }
 
@@ -67,6 +69,7 @@ public:
     }
 
     void synchronize() override { queue_->wait_for_all(); }
+    device::Timeline& timeline() override { return *timeline_; }
 
     std::shared_ptr<device::Executable> compile(const kernel::Kernel& kernel) override {
         const Hardware& hardware = pipelines_->hardware();
@@ -99,6 +102,7 @@ private:
     device::Traits traits_;
     std::shared_ptr<Queue> queue_;
     std::shared_ptr<Allocator> allocator_;
+    std::unique_ptr<device::Timeline> timeline_;
     Staging staging_;
     std::shared_ptr<const PipelineFactory> pipelines_;
 };
@@ -112,7 +116,7 @@ public:
     }
 
     std::shared_ptr<device::Backend> open(int ordinal, const device::BackendOptions& options) const override {
-        return std::make_shared<Backend>(std::make_shared<Context>(find_hardware().at(ordinal)), options.cache);
+        return std::make_shared<Backend>(std::make_shared<Context>(find_hardware().at(ordinal)), options);
     }
 };
 

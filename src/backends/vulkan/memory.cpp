@@ -84,6 +84,21 @@ Place place_of(const device::Binding& binding) {
     return static_cast<const Allocator::Lease&>(*binding.buffer).at(binding.offset);
 }
 
+Ticket submit_copy(Queue& queue, const Place& source, const Place& target, std::size_t bytes, Reader reader) {
+    const VolkDeviceTable& vk = queue.context().vk();
+    const auto record = [&](VkCommandBuffer commands) {
+        const VkBufferCopy copy{source.offset, target.offset, bytes};
+        vk.vkCmdCopyBuffer(commands, source.buffer, target.buffer, 1, &copy);
+        if (reader == Reader::device) return;
+        const VkMemoryBarrier to_host{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_TRANSFER_WRITE_BIT,
+                                      VK_ACCESS_HOST_READ_BIT};
+        vk.vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &to_host, 0,
+                                nullptr, 0, nullptr);
+    };
+    // By reference, so that nothing is allocated.
+    return queue.submit(std::cref(record));
+}
+
 Allocator::~Allocator() {
     for (Heap& heap : heaps_) queue_->retire(std::move(heap.block));
 }
@@ -105,10 +120,11 @@ std::shared_ptr<device::Buffer> Allocator::allocate(std::size_t bytes) {
     require<OutOfMemory>(bytes <= hardware.max_allocation_bytes / device::alignment * device::alignment,
                          "{} bytes are more than the {} that {} can allocate in one piece", bytes,
                          hardware.max_allocation_bytes, hardware.name);
+    const std::size_t asked = bytes;
     // Vulkan has no empty buffers.
     bytes = round_up(std::max<std::size_t>(bytes, 1), device::alignment);
 
-    const std::scoped_lock lock(mutex_);
+    std::unique_lock lock(mutex_);
     Heap* best = nullptr;
     std::pair<std::size_t, std::size_t> gap{0, SIZE_MAX};
     for (Heap& heap : heaps_) {
@@ -124,7 +140,8 @@ std::shared_ptr<device::Buffer> Allocator::allocate(std::size_t bytes) {
     }
     if (gap.second > bytes) best->gaps.emplace(gap.first + bytes, gap.second - bytes);
     best->gaps.erase(gap.first);
-    return std::make_shared<Lease>(shared_from_this(), *best, gap.first, bytes);
+    lock.unlock();
+    return meter_->charge(std::make_shared<Lease>(shared_from_this(), *best, gap.first, bytes), asked);
 }
 
 void Allocator::release(Heap& heap, std::size_t offset, std::size_t bytes) {

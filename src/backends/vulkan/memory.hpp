@@ -32,11 +32,17 @@ struct Place {
 /// The binding's buffer came from an `Allocator`.
 Place place_of(const device::Binding& binding);
 
+enum class Reader : std::uint8_t { device, host };
+
+/// Copies in the queue's order. `reader` is who will look at the target.
+Ticket submit_copy(Queue& queue, const Place& source, const Place& target, std::size_t bytes, Reader reader);
+
 /// Cuts buffers out of a few large blocks. Only the queue touches them, and it does so in order, so a freed range can
 /// be given out again at once, however much submitted work still uses it. Any thread may call it.
 class Allocator : public std::enable_shared_from_this<Allocator> {
 public:
-    explicit Allocator(std::shared_ptr<Queue> queue) : queue_(std::move(queue)) {}
+    Allocator(std::shared_ptr<Queue> queue, std::shared_ptr<device::Meter> meter)
+        : queue_(std::move(queue)), meter_(std::move(meter)) {}
     Allocator(const Allocator&) = delete;
     Allocator& operator=(const Allocator&) = delete;
     ~Allocator();
@@ -56,6 +62,7 @@ private:
     void release(Heap& heap, std::size_t offset, std::size_t bytes);
 
     std::shared_ptr<Queue> queue_;
+    std::shared_ptr<device::Meter> meter_;
     std::mutex mutex_;
     std::list<Heap> heaps_;
 };

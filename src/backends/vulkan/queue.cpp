@@ -15,6 +15,7 @@ Queue::Queue(std::shared_ptr<const Context> context)
     : context_(std::move(context)),
       pool_(create_command_pool(
           *context_, VK_COMMAND_POOL_CREATE_TRANSIENT_BIT | VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT)) {
+    used_.reserve(max_commands_in_flight + 1);
     const VolkDeviceTable& vk = context_->vk();
     vk.vkGetDeviceQueue(context_->device(), context_->hardware().queue_family, 0, &queue_);
     const VkSemaphoreTypeCreateInfo type{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
@@ -34,13 +35,15 @@ Ticket Queue::reached() const {
     return value;
 }
 
-VkResult Queue::block_until(Ticket ticket) const {
+VkResult Queue::block_until(Ticket ticket, std::chrono::nanoseconds timeout) const {
     VkSemaphore const semaphore = timeline_.get();
     const VkSemaphoreWaitInfo info{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
                                    .semaphoreCount = 1,
                                    .pSemaphores = &semaphore,
                                    .pValues = &ticket};
-    return context_->vk().vkWaitSemaphores(context_->device(), &info, std::numeric_limits<std::uint64_t>::max());
+    return context_->vk().vkWaitSemaphores(
+        context_->device(), &info,
+        timeout == std::chrono::nanoseconds::max() ? std::numeric_limits<std::uint64_t>::max() : timeout.count());
 }
 
 void Queue::collect() {
@@ -54,7 +57,7 @@ VkCommandBuffer Queue::record(const Commands& commands) {
     if (used_.size() >= max_commands_in_flight || (!used_.empty() && used_.front().first <= reached())) {
         check(block_until(std::min(used_.front().first, submitted_)), "running work");
         buffer = used_.front().second;
-        used_.pop_front();
+        used_.erase(used_.begin());
     } else {
         buffer = allocate_commands(*context_, pool_.get());
     }
@@ -92,17 +95,27 @@ Ticket Queue::submit(const Commands& before, VkCommandBuffer recorded, const Com
     return ticket;
 }
 
-void Queue::wait(Ticket ticket) {
-    check(block_until(ticket), "running work");
+Ticket Queue::submitted() {
+    const std::scoped_lock lock(mutex_);
+    return submitted_;
+}
+
+bool Queue::wait_for(Ticket ticket, std::chrono::nanoseconds timeout) {
+    if (timeout.count() == 0) return reached() >= ticket;
+    const VkResult result = block_until(ticket, timeout);
+    if (result == VK_TIMEOUT) return false;
+    check(result, "running work");
     const std::scoped_lock lock(mutex_);
     collect();
+    return true;
+}
+
+void Queue::wait(Ticket ticket) {
+    wait_for(ticket, std::chrono::nanoseconds::max());
 }
 
 void Queue::wait_for_all() {
-    std::unique_lock lock(mutex_);
-    const Ticket last = submitted_;
-    lock.unlock();
-    wait(last);
+    wait(submitted());
 }
 
 void Queue::retire(std::shared_ptr<const void> object) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <deque>
 #include <functional>
 #include <mutex>
@@ -28,6 +29,11 @@ public:
     /// Submits whichever of the three are given, in order. `before` and `after` each start when all earlier work has
     /// ended; `recorded` brings its own barriers.
     Ticket submit(const Commands& before, VkCommandBuffer recorded = {}, const Commands& after = {});
+    /// That of the last submission.
+    Ticket submitted();
+    VkSemaphore semaphore() const { return timeline_.get(); }
+    /// True if the ticket was reached in time.
+    bool wait_for(Ticket ticket, std::chrono::nanoseconds timeout);
     void wait(Ticket ticket);
     void wait_for_all();
     /// Keeps an object until the work submitted so far has ended. It must not own the queue.
@@ -36,7 +42,7 @@ public:
 private:
     VkCommandBuffer record(const Commands& commands);
     Ticket reached() const;
-    VkResult block_until(Ticket ticket) const;
+    VkResult block_until(Ticket ticket, std::chrono::nanoseconds timeout = std::chrono::nanoseconds::max()) const;
     void collect();
 
     std::shared_ptr<const Context> context_;
@@ -47,7 +53,7 @@ private:
     std::mutex mutex_;
     Ticket submitted_ = 0;
     /// Both are in the order of their tickets.
-    std::deque<std::pair<Ticket, VkCommandBuffer>> used_;
+    std::vector<std::pair<Ticket, VkCommandBuffer>> used_;
     std::deque<std::pair<Ticket, std::shared_ptr<const void>>> retired_;
 };
 

@@ -28,34 +28,26 @@ void Staging::upload(std::span<const std::byte> source, const Place& target) {
     for (std::size_t done = 0; done < source.size();) {
         Ticket& ticket = up_.tickets.at(cursor_ / half_bytes);
         if (cursor_ % half_bytes == 0) queue_->wait(ticket);
-        const VkBufferCopy copy{cursor_, target.offset + done,
-                                std::min(source.size() - done, half_bytes - (cursor_ % half_bytes))};
-        std::memcpy(block.mapped + cursor_, &source[done], copy.size);
-        ticket = queue_->submit([&](VkCommandBuffer commands) {
-            queue_->context().vk().vkCmdCopyBuffer(commands, block.buffer.get(), target.buffer, 1, &copy);
-        });
-        done += copy.size;
-        cursor_ = round_up(cursor_ + copy.size, device::alignment) % block.bytes;
+        const std::size_t bytes = std::min(source.size() - done, half_bytes - (cursor_ % half_bytes));
+        std::memcpy(block.mapped + cursor_, &source[done], bytes);
+        ticket = submit_copy(*queue_, {block.buffer.get(), cursor_}, {target.buffer, target.offset + done}, bytes,
+                             Reader::device);
+        done += bytes;
+        cursor_ = round_up(cursor_ + bytes, device::alignment) % block.bytes;
     }
 }
 
 void Staging::download(const Place& source, std::span<std::byte> target) {
     const std::scoped_lock lock(down_.mutex);
     const Block& block = block_of(down_, Block::Use::download);
-    const VolkDeviceTable& vk = queue_->context().vk();
     const auto copy_of = [&](std::size_t part) {
         return VkBufferCopy{source.offset + (part * half_bytes), part % 2 * half_bytes,
                             std::min(half_bytes, target.size() - (part * half_bytes))};
     };
     const auto request = [&](std::size_t part) {
-        down_.tickets.at(part % 2) = queue_->submit([&](VkCommandBuffer commands) {
-            const VkBufferCopy copy = copy_of(part);
-            const VkMemoryBarrier to_host{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_TRANSFER_WRITE_BIT,
-                                          VK_ACCESS_HOST_READ_BIT};
-            vk.vkCmdCopyBuffer(commands, source.buffer, block.buffer.get(), 1, &copy);
-            vk.vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_HOST_BIT, 0, 1,
-                                    &to_host, 0, nullptr, 0, nullptr);
-        });
+        const VkBufferCopy copy = copy_of(part);
+        down_.tickets.at(part % 2) = submit_copy(*queue_, {source.buffer, copy.srcOffset},
+                                                 {block.buffer.get(), copy.dstOffset}, copy.size, Reader::host);
     };
     const std::size_t parts = ceil_div(target.size(), half_bytes);
     if (parts > 0) request(0);
