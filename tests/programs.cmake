@@ -3,7 +3,7 @@
 find_package(Python3 COMPONENTS Interpreter)
 set(status "no Python")
 if(Python3_FOUND)
-    execute_process(COMMAND ${Python3_EXECUTABLE} -c "import numpy, onnx, PIL, pytest" RESULT_VARIABLE status ERROR_QUIET)
+    execute_process(COMMAND ${Python3_EXECUTABLE} -c "import numpy, onnx, onnxruntime, PIL, pytest" RESULT_VARIABLE status ERROR_QUIET)
 endif()
 
 add_test(NAME programs COMMAND ${Python3_EXECUTABLE} -m pytest -q --junitxml=${PROJECT_BINARY_DIR}/reports/programs.xml

@@ -28,3 +28,4 @@
 #include "ferrule/ops/sampling.hpp"
 #include "ferrule/ops/scatter.hpp"
 #include "ferrule/ops/sorting.hpp"
+#include "ferrule/ops/spectral.hpp"

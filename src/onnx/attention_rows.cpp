@@ -53,6 +53,22 @@ void import_attention(Call& c) {
     if (c.output_count() > 3) c.give(cast(ops::attention_stages(queries, keys, options).at(stage), queries.dtype()));
 }
 
+void import_flex_attention(Call& c) {
+    require(c[0].rank() == 4 && c[1].rank() == 4 && c[2].rank() == 4, "its inputs need 4 axes");
+    const DType precision = c.dtype("softmax_precision", c[0].dtype() == f64 ? f64 : f32);
+    const auto modified = [&](std::string_view name, const Value& x) {
+        if (!c.has(name)) return x;
+        const std::vector<Value> results = c.run(name, {x});
+        require(results.size() == 1, "its {} has {} outputs, not 1", name, results.size());
+        return broadcast_to(results[0], x.shape());
+    };
+    const AttentionOptions options{.scale = c.has("scale") ? std::optional(c.real("scale")) : std::nullopt};
+    const Value scores = modified("score_mod", cast(ops::attention_stages(c[0], c[1], options)[0], precision));
+    const Value weights = modified("prob_mod", softmax(scores));
+    const Value values = repeat(cast(c[2], precision), {1, c[0].extent(1) / c[2].extent(1), 1, 1});
+    c.give(cast(matmul(weights, values), c[2].dtype()));
+}
+
 void import_rotary_embedding(Call& c) {
     const Value x = split_heads(c, c[0], "num_heads");
     const std::int64_t given = c.integer("rotary_embedding_dim", 0);
@@ -70,6 +86,7 @@ Rows attention_rows() {
     return {
         {"Attention", import_attention},
         {"RotaryEmbedding", import_rotary_embedding},
+        {"ai.onnx.preview.FlexAttention", import_flex_attention},
     };
 }
 

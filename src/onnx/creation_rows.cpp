@@ -1,5 +1,4 @@
 #include <cmath>
-#include <numbers>
 
 #include "ferrule/ops.hpp"
 #include "onnx/table.hpp"
@@ -58,24 +57,23 @@ void import_shape(Call& c) {
     c.give(slice(c.shape_of(c[0]), 0, {.start = c.integer("start", 0), .stop = c.integer("end", c[0].rank())}));
 }
 
-/// A window whose element `n` is `a0 - a1 cos(t) + a2 cos(2 t)`, where t runs through one turn.
-void give_window(Call& c, double a0, double a1, double a2) {
-    const Extent size = c.extent(0);
-    const Value period = extent_value(c.graph(), c.flag("periodic", true) ? size : size - 1, f64);
-    const Value t = arange(c.graph(), size, f64) * (2 * std::numbers::pi) / period;
-    c.give(cast(a0 - (a1 * cos(t)) + (a2 * cos(2 * t)), c.dtype("output_datatype", f32)));
+/// An experimental operator that early Windows ML models have.
+void import_constant_fill(Call& c) {
+    Extents shape = ir::to_extents(c.integers("shape", Shape()));
+    const bool input_is_shape = c.flag("input_as_shape");
+    if (c.has(0)) shape = input_is_shape ? c.extents(0) : c[0].shape();
+    shape = ops::joined(shape, ir::to_extents(c.integers("extra_shape", Shape())));
+    c.give(cast(full(c.graph(), f32, shape, c.real("value", 0)), c.dtype("dtype", f32)));
 }
 
 }  // namespace
 
 Rows creation_rows() {
     return {
-        {"BlackmanWindow", [](Call& c) { give_window(c, 0.42, 0.5, 0.08); }},
         {"Constant", [](Call& c) { c.give(ops::constant(c.graph(), constant_attribute(c))); }},
+        {"ConstantFill", import_constant_fill},
         {"ConstantOfShape", import_constant_of_shape},
         {"EyeLike", import_eye_like},
-        {"HammingWindow", [](Call& c) { give_window(c, 25.0 / 46, 21.0 / 46, 0); }},
-        {"HannWindow", [](Call& c) { give_window(c, 0.5, 0.5, 0); }},
         {"OneHot", import_one_hot},
         {"Range", import_range},
         {"Shape", import_shape},

@@ -18,16 +18,21 @@ void binary(Call& c) {
 }
 
 template <Value (*Function)(const Operand&, const Operand&)>
-Value fold(const std::vector<Value>& values) {
+Value combined(const std::vector<Value>& values) {
     Value total = values[0];
     for (const Value& value : std::span(values).subspan(1)) total = Function(total, value);
     return total;
 }
 
+/// For the operators on floats that ONNX also allows on integers or on storage types.
+Value as_float(const Value& x) {
+    return is_float(x.dtype()) ? x : cast(x, is_storage_type(x.dtype()) ? f32 : f64);
+}
+
 void import_mean(Call& c) {
     std::vector<Value> terms = c.inputs();
     for (Value& term : terms) term = ops::widen(term);
-    c.give(cast(fold<operator+ >(terms) / terms.size(), c[0].dtype()));
+    c.give(cast(combined<operator+ >(terms) / terms.size(), c[0].dtype()));
 }
 
 void import_pow(Call& c) {
@@ -50,22 +55,20 @@ void import_is_inf(Call& c) {
     const bool negative = c.flag("detect_negative", true);
     const bool positive = c.flag("detect_positive", true);
     constexpr double infinity = std::numeric_limits<double>::infinity();
-    if (negative != positive) return c.give(c[0] == (positive ? infinity : -infinity));
-    c.give(positive ? isinf(c[0]) : full(c.graph(), boolean, c[0].shape(), false));
+    if (negative != positive) return c.give(as_float(c[0]) == (positive ? infinity : -infinity));
+    c.give(positive ? isinf(as_float(c[0])) : full(c.graph(), boolean, c[0].shape(), false));
 }
 
 void give_cast(Call& c, DType dtype) {
-    // These two concern only 8-bit floats.
-    c.ignore("saturate");
-    c.ignore("round_mode");
-    c.give(cast(c[0], dtype));
+    using enum PowerRounding;
+    const CastOptions options{
+        .saturate = c.flag("saturate", true),
+        .rounding = c.choice<PowerRounding>("round_mode", {{"up", up}, {"down", down}, {"nearest", nearest}})};
+    c.give(cast(c[0], dtype, options));
 }
 
 void import_shrink(Call& c) {
-    const Value x = is_float(c[0].dtype()) ? c[0] : cast(c[0], f64);
-    const double bias = c.real("bias", 0);
-    const double limit = c.real("lambd", 0.5);
-    c.give(cast(where(x < -limit, x + bias, where(x > limit, x - bias, 0)), c[0].dtype()));
+    c.give(cast(shrink(as_float(c[0]), c.real("lambd", 0.5), c.real("bias", 0)), c[0].dtype()));
 }
 
 void import_dropout(Call& c) {
@@ -105,6 +108,7 @@ Rows elementwise_rows() {
         {"Asinh", unary<asinh>},
         {"Atan", unary<atan>},
         {"Atanh", unary<atanh>},
+        {"BitCast", [](Call& c) { c.give(bit_cast(c[0], c.dtype("to"))); }},
         {"BitShift", import_bit_shift},
         {"BitwiseAnd", binary<operator&>},
         {"BitwiseNot", unary<operator~ >},
@@ -121,7 +125,7 @@ Rows elementwise_rows() {
         {"Dropout", import_dropout, 7},
         {"Elu", [](Call& c) { c.give(elu(c[0], c.real("alpha", 1))); }},
         {"Equal", [](Call& c) { c.give(c[0] == c[1]); }},
-        {"Erf", unary<erf>},
+        {"Erf", [](Call& c) { c.give(cast(erf(as_float(c[0])), c[0].dtype())); }},
         {"Exp", unary<exp>},
         {"Floor", unary<floor>},
         {"Gelu", import_gelu},
@@ -131,14 +135,14 @@ Rows elementwise_rows() {
         {"HardSwish", unary<hard_swish>},
         {"Identity", [](Call& c) { c.give(c[0]); }},
         {"IsInf", import_is_inf},
-        {"IsNaN", unary<isnan>},
+        {"IsNaN", [](Call& c) { c.give(isnan(as_float(c[0]))); }},
         {"LeakyRelu", [](Call& c) { c.give(leaky_relu(c[0], c.real("alpha", 0.01))); }},
         {"Less", [](Call& c) { c.give(c[0] < c[1]); }},
         {"LessOrEqual", [](Call& c) { c.give(c[0] <= c[1]); }},
         {"Log", unary<log>},
-        {"Max", [](Call& c) { c.give(fold<maximum>(c.inputs())); }},
+        {"Max", [](Call& c) { c.give(combined<maximum>(c.inputs())); }},
         {"Mean", import_mean},
-        {"Min", [](Call& c) { c.give(fold<minimum>(c.inputs())); }},
+        {"Min", [](Call& c) { c.give(combined<minimum>(c.inputs())); }},
         {"Mish", unary<mish>},
         {"Mod", [](Call& c) { c.give(c.flag("fmod") ? fmod(c[0], c[1]) : mod(c[0], c[1])); }},
         {"Mul", binary<operator*>},
@@ -163,11 +167,11 @@ Rows elementwise_rows() {
         {"Softsign", unary<softsign>},
         {"Sqrt", unary<sqrt>},
         {"Sub", [](Call& c) { c.give(c[0] - c[1]); }},
-        {"Sum", [](Call& c) { c.give(fold<operator+ >(c.inputs())); }},
+        {"Sum", [](Call& c) { c.give(combined<operator+ >(c.inputs())); }},
         {"Swish", [](Call& c) { c.give(swish(c[0], c.real("alpha", 1))); }},
         {"Tan", unary<tan>},
         {"Tanh", unary<tanh>},
-        {"ThresholdedRelu", [](Call& c) { c.give(where(c[0] > c.real("alpha", 1), c[0], 0)); }},
+        {"ThresholdedRelu", [](Call& c) { c.give(thresholded_relu(c[0], c.real("alpha", 1))); }},
         {"Where", [](Call& c) { c.give(where(c[0], c[1], c[2])); }},
         {"Xor", binary<operator^ >},
     };

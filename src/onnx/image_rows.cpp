@@ -41,35 +41,29 @@ std::vector<double> reals(Call& c, std::size_t index) {
 
 void import_upsample(Call& c) {
     if (c.opset() >= 9) return give_legacy_resize(c, reals(c, 1));
+    if (c.opset() < 7) return give_legacy_resize(c, {1, 1, c.real("height_scale"), c.real("width_scale")});
     const std::vector<float> scales = c.reals("scales");
     give_legacy_resize(c, {scales.begin(), scales.end()});
 }
 
 ResizeOptions read_resize_options(Call& c) {
     using enum Coordinates;
-    ResizeOptions options{.interpolation = read_interpolation(c),
-                          .coordinates = c.choice<Coordinates>("coordinate_transformation_mode",
-                                                               {{"half_pixel", half_pixel},
-                                                                {"half_pixel_symmetric", half_pixel_symmetric},
-                                                                {"pytorch_half_pixel", pytorch_half_pixel},
-                                                                {"align_corners", align_corners},
-                                                                {"asymmetric", asymmetric},
-                                                                {"tf_half_pixel_for_nn", half_pixel},
-                                                                {"tf_crop_and_resize", align_corners}}),
-                          .rounding = c.choice<Rounding>("nearest_mode", {{"round_prefer_floor", Rounding::half_down},
-                                                                          {"round_prefer_ceil", Rounding::half_up},
-                                                                          {"floor", Rounding::floor},
-                                                                          {"ceil", Rounding::ceil}}),
-                          .antialias = c.flag("antialias"),
-                          .cubic_coefficient = c.real("cubic_coeff_a", -0.75),
-                          .exclude_outside = c.flag("exclude_outside")};
-    if (c.text("coordinate_transformation_mode", "") == "tf_half_pixel_for_nn") {
-        // It lies half a pixel after `half_pixel`.
-        require<Unsupported>(options.interpolation == Interpolation::nearest && options.rounding == Rounding::floor,
-                             "tf_half_pixel_for_nn is supported only for nearest pixels with nearest_mode 'floor'");
-        options.rounding = Rounding::half_up;
-    }
-    return options;
+    return {.interpolation = read_interpolation(c),
+            .coordinates =
+                c.choice<Coordinates>("coordinate_transformation_mode", {{"half_pixel", half_pixel},
+                                                                         {"half_pixel_symmetric", half_pixel_symmetric},
+                                                                         {"pytorch_half_pixel", pytorch_half_pixel},
+                                                                         {"align_corners", align_corners},
+                                                                         {"asymmetric", asymmetric},
+                                                                         {"tf_half_pixel_for_nn", half_pixel_to_corner},
+                                                                         {"tf_crop_and_resize", align_corners}}),
+            .rounding = c.choice<Rounding>("nearest_mode", {{"round_prefer_floor", Rounding::half_down},
+                                                            {"round_prefer_ceil", Rounding::half_up},
+                                                            {"floor", Rounding::floor},
+                                                            {"ceil", Rounding::ceil}}),
+            .antialias = c.flag("antialias"),
+            .cubic_coefficient = c.real("cubic_coeff_a", -0.75),
+            .exclude_outside = c.flag("exclude_outside")};
 }
 
 std::vector<Resampling> by_scales(Call& c, const Extents& input) {
@@ -114,7 +108,6 @@ void import_resize(Call& c) {
 
     const double fill = c.real("extrapolation_value", 0);
     if (given(1) && c.text("coordinate_transformation_mode", "") == "tf_crop_and_resize") {
-        require<Unsupported>(has_sizes, "tf_crop_and_resize is supported with sizes, not with scales");
         const std::vector<double> roi = reals(c, 1);
         require(roi.size() == 2 * axes.size(), "its roi has {} numbers for {} axes", roi.size(), axes.size());
         for (std::size_t i = 0; i < axes.size(); ++i) chosen[i].crop = {roi[i], roi[axes.size() + i], fill};
@@ -167,7 +160,7 @@ void import_crop(Call& c) {
 Rows image_rows() {
     return {
         {"AffineGrid", import_affine_grid},   {"Crop", import_crop},     {"GridSample", import_grid_sample},
-        {"ImageScaler", import_image_scaler}, {"Resize", import_resize}, {"Upsample", import_upsample, 7},
+        {"ImageScaler", import_image_scaler}, {"Resize", import_resize}, {"Upsample", import_upsample},
     };
 }
 

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "ferrule/ops.hpp"
 #include "onnx/sliding.hpp"
 #include "onnx/table.hpp"
@@ -11,7 +13,11 @@ constexpr ReduceOptions keep{.keep_dims = true};
 
 void import_gemm(Call& c) {
     require(c[0].rank() == 2 && c[1].rank() == 2, "it needs two matrices");
-    const auto scaled = [](const Value& x, double factor) { return factor == 1 ? x : x * factor; };
+    const auto scaled = [](const Value& x, double factor) {
+        if (factor == 1) return x;
+        return is_float(x.dtype()) || factor == std::trunc(factor) ? x * factor
+                                                                   : cast(cast(x, f64) * factor, x.dtype());
+    };
     const Value a = c.flag("transA") ? transpose(c[0]) : c[0];
     const Value b = c.flag("transB") ? transpose(c[1]) : c[1];
     const Value product = scaled(matmul(a, b), c.real("alpha", 1));
@@ -23,6 +29,24 @@ void import_conv(Call& c) {
     ConvOptions options = read_conv_options(c);
     options.bias = c.optional(2);
     c.give(conv(c[0], c[1], options));
+}
+
+void import_deform_conv(Call& c) {
+    ConvOptions options = read_conv_options(c);
+    options.bias = c.optional(3);
+    // The offsets' shape says the same.
+    c.ignore("offset_group");
+    c.give(deform_conv(c[0], c[1], c[2], c.optional(4), options));
+}
+
+void import_causal_conv(Call& c) {
+    const bool activates = c.choice<bool>("activation", {{"none", false}, {"silu", true}, {"swish", true}});
+    const auto wide = [&](std::size_t index) {
+        return c.has(index) ? std::optional(ops::widen(c[index])) : std::nullopt;
+    };
+    const auto [output, past] = causal_conv(ops::widen(c[0]), ops::widen(c[1]), wide(2), wide(3));
+    c.give(cast(activates ? swish(output) : output, c[0].dtype()));
+    c.give(cast(past, c[0].dtype()));
 }
 
 /// The padding that gives a transposed convolution the extents in `output_shape`.
@@ -53,50 +77,6 @@ void import_conv_transpose(Call& c) {
     c.give(conv_transpose(c[0], c[1], options));
 }
 
-PoolOptions read_pool_options(Call& c) {
-    const Shape window = c.integers("kernel_shape");
-    require(std::ssize(window) + 2 == c[0].rank(), "a window of {} axes does not fit an input of {}", window.size(),
-            c[0].rank());
-    return {.window = window,
-            .strides = c.integers("strides", Shape{1}),
-            .dilations = c.integers("dilations", Shape{1}),
-            .padding = read_padding(c),
-            .ceil_mode = c.flag("ceil_mode"),
-            .count_padding = c.flag("count_include_pad")};
-}
-
-Value column_major(Value position, const Extents& shape) {
-    Value result = full_like(position, 0);
-    for (std::size_t axis = shape.size(); axis-- > 0;) {
-        const Value extent = extent_value(position.graph(), shape[axis]);
-        result = (result * extent) + fmod(position, extent);
-        position = position / extent;
-    }
-    return result;
-}
-
-void import_max_pool(Call& c) {
-    const Value x = c[0];
-    const PoolOptions options = read_pool_options(c);
-    const bool by_columns = c.flag("storage_order");
-    c.give(max_pool(x, options));
-    if (c.output_count() < 2) return;
-    const Extents spatial = ops::part(x.shape(), 2, x.rank());
-    const Value position = argmax_pool(x, options);
-    const Value plane = (ops::coordinate(x, 0) * extent_value(c.graph(), x.extent(1))) + ops::coordinate(x, 1);
-    c.give((plane * extent_value(c.graph(), ir::product(spatial))) +
-           (by_columns ? column_major(position, spatial) : position));
-}
-
-Axes spatial_axes(Call& c) {
-    return ops::axes_from(2, c[0].rank());
-}
-
-void import_global_lp_pool(Call& c) {
-    const auto p = static_cast<double>(c.integer("p", 2));
-    c.give(cast(pow(sum(pow(abs(ops::widen(c[0])), p), spatial_axes(c), keep), 1 / p), c[0].dtype()));
-}
-
 NormOptions read_norm_options(Call& c) {
     // Statistics are always kept in f32 or wider.
     c.ignore("stash_type");
@@ -104,17 +84,21 @@ NormOptions read_norm_options(Call& c) {
 }
 
 void import_training_batch_norm(Call& c, const NormOptions& options, double momentum) {
-    Axes axes = spatial_axes(c);
+    Axes axes = ops::axes_from(2, c[0].rank());
     axes.push_back(0);
     const std::vector statistics{mean(ops::widen(c[0]), axes), variance(ops::widen(c[0]), axes)};
     c.give(batch_norm(c[0], statistics[0], statistics[1], options));
     for (const int i : {0, 1}) c.give((c[3 + i] * momentum) + cast(statistics[i] * (1 - momentum), c[3 + i].dtype()));
+    if (c.opset() >= 14) return;
+    for (const Value& statistic : statistics) c.give(cast(statistic, c[0].dtype()));
 }
 
 void import_batch_norm(Call& c) {
     const NormOptions options = read_norm_options(c);
     const double momentum = c.real("momentum", 0.9);
-    if (c.flag("training_mode")) return import_training_batch_norm(c, options, momentum);
+    // Before opset 14, asking for the statistics meant training.
+    if (c.flag("training_mode", c.opset() < 14 && c.output_count() > 1))
+        return import_training_batch_norm(c, options, momentum);
     if (c.flag("spatial", true)) return c.give(batch_norm(c[0], c[3], c[4], options));
     // Every element of a sample has statistics of its own.
     const NormOptions flat{flatten(c[1]), flatten(c[2]), options.epsilon};
@@ -178,23 +162,19 @@ ConvOptions read_conv_options(Call& c) {
 
 Rows layer_rows() {
     return {
-        {"AveragePool", [](Call& c) { c.give(average_pool(c[0], read_pool_options(c))); }},
         {"BatchNormalization", import_batch_norm, 7},
+        {"CausalConvWithState", import_causal_conv},
         {"Conv", import_conv},
         {"ConvTranspose", import_conv_transpose},
+        {"DeformConv", import_deform_conv},
+        {"Det", [](Call& c) { c.give(determinant(c[0])); }},
         {"Einsum", [](Call& c) { c.give(einsum(c.text("equation"), c.inputs())); }},
         {"Gemm", import_gemm, 7},
-        {"GlobalAveragePool", [](Call& c) { c.give(mean(c[0], spatial_axes(c), keep)); }},
-        {"GlobalLpPool", import_global_lp_pool, 2},
-        {"GlobalMaxPool", [](Call& c) { c.give(max(c[0], spatial_axes(c), keep)); }},
         {"GroupNormalization", import_group_norm},
         {"InstanceNormalization", [](Call& c) { c.give(instance_norm(c[0], read_norm_options(c))); }},
         {"LayerNormalization", import_layer_norm},
-        {"LpPool", [](Call& c) { c.give(lp_pool(c[0], static_cast<double>(c.integer("p", 2)), read_pool_options(c))); },
-         2},
         {"LRN", import_lrn},
         {"MatMul", [](Call& c) { c.give(matmul(c[0], c[1])); }},
-        {"MaxPool", import_max_pool},
         {"RMSNormalization", import_rms_norm},
     };
 }

@@ -45,10 +45,12 @@ void import_transpose(Call& c) {
     c.give(permute(c[0], c.has("perm") ? to_axes(c.integers("perm")) : reversed));
 }
 
+/// `Version` is the opset in which the bounds became inputs.
+template <int Version>
 void import_slice(Call& c) {
-    const Extents starts = required(c.list("starts", 1, 10), "starts");
-    const Extents ends = required(c.list("ends", 2, 10), "ends");
-    const Axes axes = c.axes("axes", 3, 10).value_or(all_axes(starts.size()));
+    const Extents starts = required(c.list("starts", 1, Version), "starts");
+    const Extents ends = required(c.list("ends", 2, Version), "ends");
+    const Axes axes = c.axes("axes", 3, Version).value_or(all_axes(starts.size()));
     const Shape steps = c.has(4) ? c.numbers(4) : Shape(starts.size(), 1);
     require(ends.size() == starts.size() && axes.size() == starts.size() && steps.size() == starts.size(),
             "its starts, ends, axes and steps differ in length");
@@ -116,13 +118,6 @@ void import_trilu(Call& c) {
     c.give(c.flag("upper", true) ? triu(c[0], diagonal) : tril(c[0], diagonal));
 }
 
-void import_reverse_sequence(Call& c) {
-    const int time = c.axis("time_axis", 0);
-    const Value lengths = ops::along(c[1], c.axis("batch_axis", 1), c[0].rank());
-    const Value step = ops::coordinate(c[0], time);
-    c.give(take_along_axis(c[0], broadcast_to(where(step < lengths, lengths - 1 - step, step), c[0].shape()), time));
-}
-
 BlockOrder block_order(Call& c) {
     return c.choice<BlockOrder>("mode", {{"DCR", BlockOrder::block_major}, {"CRD", BlockOrder::channel_major}});
 }
@@ -134,15 +129,12 @@ Rows movement_rows() {
         {"CenterCropPad", import_center_crop_pad},
         {"Concat", [](Call& c) { c.give(concat(c.inputs(), c.axis("axis"))); }, 4},
         {"DepthToSpace", [](Call& c) { c.give(depth_to_space(c[0], c.integer("blocksize"), block_order(c))); }},
+        {"DynamicSlice", import_slice<1>},
         {"Expand", [](Call& c) { c.give(broadcast_to(c[0], ops::broadcast_shapes(c[0].shape(), c.extents(1)))); }},
         {"Flatten", import_flatten},
-        {"Gather", [](Call& c) { c.give(take(c[0], c[1], c.axis("axis", 0))); }},
-        {"GatherElements", [](Call& c) { c.give(take_along_axis(c[0], c[1], c.axis("axis", 0))); }},
-        {"GatherND", [](Call& c) { c.give(gather_nd(c[0], c[1], c.axis("batch_dims", 0))); }},
         {"Pad", import_pad, 2},
         {"Reshape", import_reshape, 5},
-        {"ReverseSequence", import_reverse_sequence},
-        {"Slice", import_slice},
+        {"Slice", import_slice<10>},
         {"SpaceToDepth", [](Call& c) { c.give(space_to_depth(c[0], c.integer("blocksize"), block_order(c))); }},
         {"Split", import_split, 2},
         {"Squeeze", import_squeeze},

@@ -25,58 +25,67 @@ Value spread(Call& c, const Value& parameter) {
 }
 
 void import_quantize(Call& c) {
-    c.ignore("saturate");
     const DType dtype = c.dtype("output_dtype", u8);
     const DType precision = c.dtype("precision", is_float(c[1].dtype()) ? c[1].dtype() : f32);
     const Value zero_point = c.has(2) ? spread(c, c[2]) : full(c.graph(), dtype, {}, 0);
-    c.give(quantize(cast(c[0], precision), cast(spread(c, c[1]), precision), zero_point));
+    c.give(quantize(cast(c[0], precision), spread(c, cast(c[1], precision)), zero_point,
+                    {.saturate = c.flag("saturate", true)}));
 }
 
 void import_dequantize(Call& c) {
     const Value zero_point = c.has(2) ? spread(c, c[2]) : full(c.graph(), c[0].dtype(), {}, 0);
-    c.give(cast(dequantize(c[0], ops::widen(spread(c, c[1])), zero_point), c.dtype("output_dtype", c[1].dtype())));
+    const DType dtype = c.dtype("output_dtype", is_float(c[1].dtype()) ? c[1].dtype() : f32);
+    c.give(ops::narrow(dequantize(c[0], spread(c, cast(c[1], f32)), zero_point), dtype));
 }
 
 void import_dynamic_quantize(Call& c) {
-    const Value low = minimum(min(c[0]), 0);
-    const Value range = maximum(max(c[0]), 0) - low;
-    const Value scale = where(range == 0, 1, range) / 255;
-    const Value zero_point = cast(round(-low / scale), u8);
-    c.give(quantize(c[0], scale, zero_point));
-    c.give(scale);
-    c.give(zero_point);
+    const auto [values, scale, zero_point] = dynamic_quantize(c[0]);
+    for (const Value& result : {values, scale, zero_point}) c.give(result);
 }
 
-/// An input less its zero point, as i32, in which products and their sums are exact.
-Value centred(Call& c, std::size_t index, std::size_t zero_point, int axis) {
-    const Value x = cast(c[index], i32);
-    return c.has(zero_point) ? x - cast(per_axis(c[zero_point], axis, x.rank()), i32) : x;
+/// The input number `index` as the zero point of `x`, or 0 if it is left out.
+Value zero_point_of(Call& c, const Value& x, std::size_t index, int axis) {
+    return c.has(index) ? per_axis(c[index], axis, x.rank()) : full(c.graph(), x.dtype(), {}, 0);
 }
 
-/// Requantises sums of products. The inputs are each factor with its scale and zero point, and then the result's two.
-Value requantize(Call& c, const Value& sums, int left_axis, int right_axis) {
-    const auto scale = [&](std::size_t index, int axis) { return ops::widen(per_axis(c[index], axis, sums.rank())); };
-    const Value real = cast(sums, f32) * (scale(1, left_axis) * scale(4, right_axis));
-    return quantize(real, scale(6, left_axis), per_axis(c[7], left_axis, sums.rank()));
+/// Three inputs, from `first` on.
+Quantized read_quantized(Call& c, std::size_t first, int axis) {
+    const Value x = c[first];
+    return {x, per_axis(c[first + 1], axis, x.rank()), zero_point_of(c, x, first + 2, axis)};
+}
+
+void give_requantized(Call& c, const Value& real, int axis) {
+    c.give(quantize(real, per_axis(c[6], axis, real.rank()), per_axis(c[7], axis, real.rank())));
 }
 
 void import_qlinear_conv(Call& c) {
     ConvOptions options = read_conv_options(c);
     options.bias = c.optional(8);
-    c.give(requantize(c, conv(centred(c, 0, 2, 1), centred(c, 3, 5, 0), options), 1, 1));
+    give_requantized(c, quantized_conv(read_quantized(c, 0, 1), read_quantized(c, 3, 0), options), 1);
+}
+
+void import_qlinear_matmul(Call& c) {
+    give_requantized(c, quantized_matmul(read_quantized(c, 0, -2), read_quantized(c, 3, -1)), -2);
+}
+
+void import_conv_integer(Call& c) {
+    c.give(conv_integer(c[0], zero_point_of(c, c[0], 2, 1), c[1], zero_point_of(c, c[1], 3, 0), read_conv_options(c)));
+}
+
+void import_matmul_integer(Call& c) {
+    c.give(matmul_integer(c[0], zero_point_of(c, c[0], 2, -2), c[1], zero_point_of(c, c[1], 3, -1)));
 }
 
 }  // namespace
 
 Rows quantization_rows() {
     return {
-        {"ConvInteger", [](Call& c) { c.give(conv(centred(c, 0, 2, 1), centred(c, 1, 3, 0), read_conv_options(c))); }},
+        {"ConvInteger", import_conv_integer},
         {"DequantizeLinear", import_dequantize},
         {"DynamicQuantizeLinear", import_dynamic_quantize},
-        {"MatMulInteger", [](Call& c) { c.give(matmul(centred(c, 0, 2, -2), centred(c, 1, 3, -1))); }},
+        {"MatMulInteger", import_matmul_integer},
         {"QLinearConv", import_qlinear_conv},
-        {"QLinearMatMul",
-         [](Call& c) { c.give(requantize(c, matmul(centred(c, 0, 2, -2), centred(c, 3, 5, -1)), -2, -1)); }},
+        {"QLinearMatMul", import_qlinear_matmul},
         {"QuantizeLinear", import_quantize},
     };
 }

@@ -61,11 +61,7 @@ void scan(Call& c) {
     c.give(result);
 }
 
-Value hardmax(const Value& x, int axis) {
-    return cast(one_hot(argmax(x, axis), x.extent(axis), axis), x.dtype());
-}
-
-template <Value (*Function)(const Value&, int)>
+template <Value (*Function)(const Value&, const AxisSet&)>
 void along_rows(Call& c) {
     if (c.opset() >= 13) return c.give(Function(c[0], c.axis("axis", -1)));
     // A row used to be all axes from the given one on.
@@ -75,16 +71,19 @@ void along_rows(Call& c) {
 void import_lp_normalization(Call& c) {
     const std::int64_t p = c.integer("p", 2);
     require(p == 1 || p == 2, "p is {}, but must be 1 or 2", p);
-    const Value x = ops::widen(c[0]);
-    const Value length = (p == 1 ? sum_of_magnitudes : norm)(x, c.axis("axis", -1), {.keep_dims = true});
-    c.give(cast(where(length == 0, 0, x / length), c[0].dtype()));
+    c.give(lp_normalize(c[0], c.axis("axis", -1), static_cast<double>(p)));
 }
 
 void import_mean_variance_normalization(Call& c) {
     const Value x = ops::widen(c[0]);
-    const Axes axes = to_axes(c.integers("axes", Shape{0, 2, 3}));
+    // The experimental operator before opset 9 had two flags instead of the axes.
+    const bool is_legacy = c.opset() < 9;
+    Axes axes = is_legacy ? Axes{0, 2, 3} : to_axes(c.integers("axes", Shape{0, 2, 3}));
+    if (is_legacy && c.flag("across_channels")) axes.push_back(1);
     const ReduceOptions keep{.keep_dims = true};
-    c.give(cast((x - mean(x, axes, keep)) / (sqrt(variance(x, axes, keep)) + 1e-9), c[0].dtype()));
+    const Value centred = x - mean(x, axes, keep);
+    const bool divides = !is_legacy || c.flag("normalize_variance", true);
+    c.give(cast(divides ? centred / (sqrt(variance(x, axes, keep)) + 1e-9) : centred, c[0].dtype()));
 }
 
 LossOptions read_loss_options(Call& c) {
@@ -111,7 +110,7 @@ Rows reduction_rows() {
         {"Hardmax", along_rows<hardmax>},
         {"LogSoftmax", along_rows<log_softmax>},
         {"LpNormalization", import_lp_normalization},
-        {"MeanVarianceNormalization", import_mean_variance_normalization, 9},
+        {"MeanVarianceNormalization", import_mean_variance_normalization},
         {"NegativeLogLikelihoodLoss", [](Call& c) { c.give(nll_loss(c[0], c[1], read_loss_options(c))); }},
         {"ReduceL1", reduction<sum_of_magnitudes>},
         {"ReduceL2", reduction<on_reals<norm>>},

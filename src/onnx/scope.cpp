@@ -99,8 +99,9 @@ void Scope::add(const NodeProto& node) {
     } else {
         const Row* row = find_row(node);
         if (row == nullptr) fail<Unsupported>("the operator is not supported");
-        require<FileError>(opset_ > 0, "the model names no version of ONNX's operators");
-        require<Unsupported>(opset_ >= row->since, "it is supported from opset {} on, not in {}", row->since, opset_);
+        require<FileError>(opset_ > 0 || !node.domain.empty(), "the model names no version of ONNX's operators");
+        require<Unsupported>(opset_ >= row->since || !node.domain.empty(),
+                             "it is supported from opset {} on, not in {}", row->since, opset_);
         Call call(*this, node);
         row->import(call);
         results = call.finish();

@@ -8,13 +8,15 @@ const Row* find_row(const NodeProto& node) {
     static const auto table = [] {
         std::map<std::string_view, Row> rows;
         for (const auto family : {elementwise_rows, creation_rows, movement_rows, reduction_rows, layer_rows,
-                                  image_rows, attention_rows, recurrent_rows, quantization_rows, control_rows}) {
+                                  pooling_rows, image_rows, attention_rows, recurrent_rows, quantization_rows,
+                                  indexing_rows, spectral_rows, optimizer_rows, control_rows}) {
             for (const Row& row : family()) rows.emplace(row.name, row);
         }
         return rows;
     }();
-    const auto found = table.find(node.op_type);
-    return node.domain.empty() && found != table.end() ? &found->second : nullptr;
+    const auto found =
+        table.find(node.domain.empty() ? std::string(node.op_type) : fmt::format("{}.{}", node.domain, node.op_type));
+    return found != table.end() ? &found->second : nullptr;
 }
 
 }  // namespace ferrule::onnx

@@ -12,6 +12,7 @@ inline constexpr std::int64_t newest_opset = 27;
 
 /// How one of ONNX's operators is imported, in all its versions.
 struct Row {
+    /// Outside ONNX's main domain, with the domain and a dot before it.
     std::string_view name;
     void (*import)(Call& call);
     /// Versions before this one meant something else, in a way that no attribute shows.
@@ -25,11 +26,15 @@ Rows creation_rows();
 Rows movement_rows();
 Rows reduction_rows();
 Rows layer_rows();
+Rows pooling_rows();
 Rows image_rows();
 Rows attention_rows();
 Rows recurrent_rows();
 Rows quantization_rows();
 Rows control_rows();
+Rows indexing_rows();
+Rows spectral_rows();
+Rows optimizer_rows();
 
 /// Null if the operator is not supported.
 const Row* find_row(const NodeProto& node);

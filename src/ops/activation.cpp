@@ -4,7 +4,9 @@
 #include <numbers>
 
 #include "ferrule/ops/arithmetic.hpp"
+#include "ferrule/ops/creation.hpp"
 #include "ferrule/ops/logic.hpp"
+#include "ferrule/ops/movement.hpp"
 #include "ferrule/ops/reduction.hpp"
 #include "ops/lowering.hpp"
 
@@ -13,11 +15,11 @@ namespace {
 
 using namespace ops;
 
-/// `x` less its maximum along an axis, so that `exp` cannot overflow.
-Value lowered(const Value& x, int axis) {
+/// `x` less its maximum over some axes, so that `exp` cannot overflow.
+Value lowered(const Value& x, const AxisSet& axes) {
     require_float(x);
     const Value wide = widen(x);
-    return wide - max(wide, axis, {.keep_dims = true});
+    return wide - max(wide, axes, {.keep_dims = true});
 }
 
 }  // namespace
@@ -81,17 +83,41 @@ Value gelu_tanh(const Value& x) {
     });
 }
 
-Value softmax(const Value& x, int axis) {
-    return composite("softmax", {x}, [&](const Values& in) {
-        const Value weights = exp(lowered(in[0], axis));
-        return narrow(weights / sum(weights, axis, {.keep_dims = true}), x.dtype());
+Value thresholded_relu(const Value& x, double threshold) {
+    return float_formula("thresholded_relu", x, [&](const Value& v) { return where(v > threshold, v, 0); });
+}
+
+Value shrink(const Value& x, double threshold, double bias) {
+    return float_formula("shrink", x, [&](const Value& v) {
+        return where(v < -threshold, v + bias, where(v > threshold, v - bias, 0));
     });
 }
 
-Value log_softmax(const Value& x, int axis) {
+Value hardmax(const Value& x, const AxisSet& axes) {
+    return named("hardmax", x, [&] {
+        Extents row(x.rank(), 1);
+        for (const int axis : sorted_axes(axes.list().value_or(all_axes(x.rank())), x.rank()))
+            row[axis] = x.extent(axis);
+        const Value positions = reshape(arange(x.graph(), ir::product(row)), row);
+        const Value wide = widen(x);
+        const Value wins = (wide == max(wide, axes, {.keep_dims = true})) | isnan(wide);
+        const Value first =
+            min(where(wins, positions, extent_value(x.graph(), ir::product(row))), axes, {.keep_dims = true});
+        return cast(positions == first, x.dtype());
+    });
+}
+
+Value softmax(const Value& x, const AxisSet& axes) {
+    return composite("softmax", {x}, [&](const Values& in) {
+        const Value weights = exp(lowered(in[0], axes));
+        return narrow(weights / sum(weights, axes, {.keep_dims = true}), x.dtype());
+    });
+}
+
+Value log_softmax(const Value& x, const AxisSet& axes) {
     return composite("log_softmax", {x}, [&](const Values& in) {
-        const Value logits = lowered(in[0], axis);
-        return narrow(logits - log(sum(exp(logits), axis, {.keep_dims = true})), x.dtype());
+        const Value logits = lowered(in[0], axes);
+        return narrow(logits - log(sum(exp(logits), axes, {.keep_dims = true})), x.dtype());
     });
 }
 

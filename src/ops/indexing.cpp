@@ -12,8 +12,7 @@
 namespace ferrule {
 
 Value ops::from_start(const Value& indices, const Extent& extent) {
-    require(!is_float(indices.dtype()) && indices.dtype() != boolean, "the indices are {}, not integers",
-            to_string(indices.dtype()));
+    require(is_integer(indices.dtype()), "the indices are {}, not integers", to_string(indices.dtype()));
     constexpr auto highest = std::numeric_limits<std::int64_t>::max();
     const Value wide = cast(indices.dtype() == u64 ? minimum(indices, highest) : indices, i64);
     return where(wide < 0, wide + extent_value(indices.graph(), extent), wide);
@@ -84,6 +83,26 @@ Value one_hot(const Value& indices, const Extent& depth, int axis) {
     return named("one_hot", indices, [&] {
         return expand_dims(from_start(indices, depth), {axis}) ==
                along(arange(indices.graph(), depth), axis, indices.rank() + 1);
+    });
+}
+
+Value reverse_subsequences(const Value& x, const Value& lengths, int axis) {
+    return named("reverse_subsequences", x, [&] {
+        const Value count = minimum(cast(lengths, i64), extent_value(x.graph(), x.extent(axis)));
+        const Value step = coordinate(x, axis);
+        return take_along_axis(x, broadcast_to(where(step < count, count - 1 - step, step), x.shape()), axis);
+    });
+}
+
+Value update_slice(const Value& x, const Value& update, const Value& starts, int axis, bool wrap) {
+    return named("update_slice", x, [&] {
+        Extents shape = x.shape();
+        shape[normalize_axis(axis, x.rank())] = update.extent(axis);
+        if (update.extent(axis) == 0) return x;
+        Value source = coordinate(x, axis) - cast(starts, i64);
+        if (wrap) source = mod(source, extent_value(x.graph(), x.extent(axis)));
+        const Value written = (source >= 0) & (source < extent_value(x.graph(), update.extent(axis)));
+        return where(written, take_along_axis(broadcast_to(update, shape), broadcast_to(source, x.shape()), axis), x);
     });
 }
 

@@ -57,6 +57,20 @@ Value shift_right(const Operand& x, const Operand& count) {
     return map("shift_right", Op::shift_right, x, count);
 }
 
+Value popcount(const Value& x) {
+    return named("popcount", x, [&] {
+        require(is_integer(x.dtype()), "it needs integers, not {}", to_string(x.dtype()));
+        const int width = bit_width(x.dtype());
+        const std::uint64_t all = ~std::uint64_t{0} >> (64 - width);
+        // Sums within ever wider fields, and then of all bytes into the highest.
+        Value sums = cast(x, width == 64 ? u64 : u32) & all;
+        sums = sums - (shift_right(sums, 1) & (all / 3));
+        sums = (sums & (all / 5)) + (shift_right(sums, 2) & (all / 5));
+        sums = (sums + shift_right(sums, 4)) & (all / 17);
+        return cast(shift_right(sums * (all / 255), width - 8), u8);
+    });
+}
+
 Value where(const Value& condition, const Operand& a, const Operand& b) {
     return named("where", condition, [&] {
         const Value& like = first_value(a, b);

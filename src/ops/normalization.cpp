@@ -1,6 +1,7 @@
 #include "ferrule/ops/normalization.hpp"
 
 #include "ferrule/ops/arithmetic.hpp"
+#include "ferrule/ops/logic.hpp"
 #include "ferrule/ops/movement.hpp"
 #include "ferrule/ops/pooling.hpp"
 #include "ferrule/ops/reduction.hpp"
@@ -15,10 +16,13 @@ constexpr ReduceOptions keep{.keep_dims = true};
 
 enum class Parameters : std::uint8_t { for_each_channel, broadcast };
 
-Value standardize(const Value& x, int first_axis, double epsilon) {
-    const Axes axes = axes_from(first_axis, x.rank());
+Value standardize_over(const Value& x, const AxisSet& axes, double epsilon) {
     const Value centred = x - mean(x, axes, keep);
     return centred * rsqrt(mean(square(centred), axes, keep) + epsilon);
+}
+
+Value standardize(const Value& x, int first_axis, double epsilon) {
+    return standardize_over(x, axes_from(first_axis, x.rank()), epsilon);
 }
 
 /// A composite that applies `normalize` to the widened tensor, and then the scale and bias.
@@ -91,11 +95,31 @@ Value rms_norm(const Value& x, int first_axis, const NormOptions& options) {
     });
 }
 
+Value mean_variance_norm(const Value& x, const AxisSet& axes, const NormOptions& options) {
+    return affine_norm("mean_variance_norm", x, options, Parameters::broadcast,
+                       [&](const Value& v) { return standardize_over(v, axes, options.epsilon); });
+}
+
+Value lp_normalize(const Value& x, const AxisSet& axes, double p, double least) {
+    return float_formula("lp_normalize", x, [&](const Value& v) {
+        require(p > 0, "p is {}, but must be positive", p);
+        const auto power = [](const Value& base, double exponent) {
+            return exponent == 1 ? base : pow(base, exponent);
+        };
+        const Value length =
+            maximum(p == 2 ? norm(v, axes, keep) : power(sum(power(abs(v), p), axes, keep), 1 / p), least);
+        return where(length == 0, 0, v / length);
+    });
+}
+
 Value local_response_norm(const Value& x, std::int64_t size, const LocalResponseOptions& options) {
     return affine_norm("local_response_norm", x, {}, Parameters::for_each_channel, [&](const Value& v) {
-        const PoolOptions around{
-            .window = {size}, .strides = {1}, .padding = Padding::Same::upper, .count_padding = true};
-        const Value energy = transpose(average_pool(transpose(square(v), 1, -1), around), 1, -1);
+        const PoolOptions around{.window = Shape(options.within_channel ? v.rank() - 2 : 1, size),
+                                 .strides = {1},
+                                 .padding = Padding::Same::upper,
+                                 .count_padding = true};
+        const int axis = options.within_channel ? -1 : 1;
+        const Value energy = transpose(average_pool(transpose(square(v), axis, -1), around), axis, -1);
         return v * pow((energy * options.alpha) + options.bias, -options.beta);
     });
 }

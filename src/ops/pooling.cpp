@@ -7,6 +7,8 @@
 #include "ferrule/ops/logic.hpp"
 #include "ferrule/ops/movement.hpp"
 #include "ferrule/ops/reduction.hpp"
+#include "ferrule/ops/scatter.hpp"
+#include "ops/adjoints.hpp"
 #include "ops/lowering.hpp"
 #include "ops/sliding.hpp"
 
@@ -41,6 +43,16 @@ public:
         Extents after = sliding_.after;
         for (int i = 0; i < count_; ++i) after[i] = after[i] + overhang_[i];
         return slide(pad(x, sliding_.before, after, {.fill = fill}));
+    }
+
+    /// The adjoint of `of`.
+    Value sum_into_place(const Value& windows) const {
+        Extents padded;
+        for (int i = 0; i < count_; ++i)
+            padded.push_back(sliding_.before[i] + input_[i] + sliding_.after[i] + overhang_[i]);
+        Value sums = unwindow(windows, {sizes_, sliding_.strides, sliding_.dilations}, padded);
+        for (int i = 0; i < count_; ++i) sums = narrow(sums, sums.rank() - count_ + i, sliding_.before[i], input_[i]);
+        return sums;
     }
 
     /// How many elements of each window count for a mean.
@@ -113,6 +125,40 @@ Value lp_pool(const Value& x, double p, const PoolOptions& options) {
             const Windows windows(x, options);
             return pow(sum(windows.of(pow(abs(v), p), 0), windows.axes()), 1 / p);
         });
+    });
+}
+
+Value max_unpool(const Value& x, const Value& positions, const Extents& extents) {
+    return named("max_unpool", x, [&] {
+        const int count = static_cast<int>(extents.size());
+        require(count > 0, "there are no extents");
+        require_rank(x, count);
+        const Extents batch = part(x.shape(), 0, x.rank() - count);
+        const Value zeros = full(x.graph(), x.dtype(), joined(batch, {ir::product(extents)}), 0);
+        return reshape(
+            scatter_elements(zeros, flatten(broadcast_to(positions, x.shape()), -count), flatten(x, -count), -1),
+            joined(batch, extents));
+    });
+}
+
+Value unfold(const Value& x, const PoolOptions& options) {
+    return named("unfold", x, [&] {
+        const int count = static_cast<int>(options.window.size());
+        return transpose(flatten(flatten(Windows(x, options).of(x, 0), -count), -count - 1, -2));
+    });
+}
+
+Value fold(const Value& columns, const Extents& extents, const PoolOptions& options) {
+    return named("fold", columns, [&] {
+        require_rank(columns, 2);
+        require(extents.size() == options.window.size(), "there are {} extents for a window of {} axes", extents.size(),
+                options.window.size());
+        const Value image =
+            full(columns.graph(), columns.dtype(), joined(part(columns.shape(), 0, columns.rank() - 2), extents), 0);
+        const Windows windows(image, options);
+        const Value fitted = broadcast_to(widen(columns), unfold(image, options).shape());
+        return narrow(windows.sum_into_place(reshape(transpose(fitted), windows.of(image, 0).shape())),
+                      columns.dtype());
     });
 }
 

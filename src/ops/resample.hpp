@@ -20,6 +20,8 @@ struct Resampling {
     Fraction scale;
     /// Spreads the pixels over this part, whatever the scale and the options' coordinates.
     std::optional<Crop> crop{};
+    /// Added to the coordinates in the input.
+    double shift = 0;
 };
 
 /// An axis times a scale, rounded down.

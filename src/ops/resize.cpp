@@ -27,6 +27,7 @@ Placement place(const Extent& input, const Resampling& axis, Coordinates coordin
     case Coordinates::align_corners: return {(input - 1) * q, 0, Extent::max((input * p) - q, 1)};
     case Coordinates::half_pixel_symmetric: return {q * 2, q - p + (input * p) - (axis.extent * q), p * 2};
     case Coordinates::pytorch_half_pixel: return {q * 2, (q - p) * is_less(1, axis.extent), p * 2};
+    case Coordinates::half_pixel_to_corner: return {q * 2, q, p * 2};
     case Coordinates::half_pixel: break;
     }
     return {q * 2, q - p, p * 2};
@@ -44,7 +45,7 @@ Value sources(const Value& x, int axis, const Resampling& to, Coordinates coordi
         const Value share = steps / real(Extent::max(to.extent - 1, 1));
         return ((share * (to.crop->end - to.crop->start)) + to.crop->start) * real(x.extent(axis) - 1);
     }
-    return ((arange(graph, to.extent, f64) * real(at.step)) + real(at.offset)) / real(at.divisor);
+    return (((arange(graph, to.extent, f64) * real(at.step)) + real(at.offset)) / real(at.divisor)) + to.shift;
 }
 
 /// Gather clamps at the far end, but would count a negative index from there.
@@ -64,12 +65,15 @@ Value nearest(const Value& source, Rounding rounding) {
 
 /// How often each pixel is repeated, if that is all that happens to the axis.
 std::optional<std::int64_t> repeat_count(const Extent& input, const Resampling& to, const ResizeOptions& options) {
-    if (input == 0 || (to.crop && (to.crop->start != 0 || to.crop->end != 1))) return std::nullopt;
+    if (input == 0 || to.shift != 0 || (to.crop && (to.crop->start != 0 || to.crop->end != 1))) return std::nullopt;
     const std::int64_t count = (to.extent / input).number().value_or(0);
     if (count < 1 || to.extent != input * count || to.scale.numerator != to.scale.denominator * count)
         return std::nullopt;
     if (count == 1) return 1;
     if (options.interpolation != Interpolation::nearest) return std::nullopt;
+    if (options.coordinates == Coordinates::half_pixel_to_corner) {
+        return options.rounding == Rounding::floor ? std::optional(count) : std::nullopt;
+    }
     const bool repeats =
         options.coordinates == Coordinates::asymmetric
             ? options.rounding == Rounding::floor || (count == 2 && options.rounding == Rounding::half_down)
@@ -179,6 +183,22 @@ Value resize(const Value& x, const Extents& extents, const ResizeOptions& option
         std::vector<Resampling> axes;
         for (const Extent& extent : extents) axes.push_back({extent, {extent, x.extent(axis++)}});
         return resample(x, axes, options);
+    });
+}
+
+Value resize(const Value& x, const Extents& extents, const std::vector<PixelMap>& maps, const ResizeOptions& options) {
+    return named("resize", x, [&] {
+        require(maps.size() == extents.size(), "there are {} maps for {} extents", maps.size(), extents.size());
+        require_rank(x, static_cast<int>(extents.size()));
+        std::vector<Resampling> axes;
+        for (const PixelMap& map : maps) {
+            axes.push_back({.extent = extents[axes.size()],
+                            .scale = scaled(1, map.scale).scale,
+                            .shift = (-map.output_offset / map.scale) - map.input_offset});
+        }
+        ResizeOptions plain = options;
+        plain.coordinates = Coordinates::asymmetric;
+        return resample(x, axes, plain);
     });
 }
 

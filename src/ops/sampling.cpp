@@ -8,13 +8,14 @@
 #include "ferrule/ops/movement.hpp"
 #include "ops/lowering.hpp"
 #include "ops/resample.hpp"
+#include "ops/sample.hpp"
 
 namespace ferrule {
 namespace {
 
 using namespace ops;
 
-/// One pixel of the neighbourhood of each point. All three are [batch, 1, points].
+/// One pixel of the neighbourhood of each point. All three broadcast to the result.
 struct Tap {
     Value position;
     Value weight;
@@ -28,10 +29,13 @@ Value reflected(const Value& pixel, const Value& extent, bool align_corners) {
     return minimum(phase, align_corners ? period - phase : period - 1 - phase);
 }
 
-std::vector<Tap> taps_along(const Value& coordinates, const Extent& size, const GridOptions& options) {
+Value to_pixels(const Value& coordinates, const Extent& size, bool align_corners) {
     const Value extent = extent_value(coordinates.graph(), size, coordinates.dtype());
-    const Value source =
-        options.align_corners ? (coordinates + 1) * 0.5 * (extent - 1) : (((coordinates + 1) * extent) - 1) * 0.5;
+    return align_corners ? (coordinates + 1) * 0.5 * (extent - 1) : (((coordinates + 1) * extent) - 1) * 0.5;
+}
+
+std::vector<Tap> taps_along(const Value& source, const Extent& size, const GridOptions& options) {
+    const Value extent = extent_value(source.graph(), size, source.dtype());
     const auto tap = [&](const Value& pixel, const Value& weight) {
         const Value index = options.border == Border::reflect ? reflected(pixel, extent, options.align_corners) : pixel;
         return Tap{cast(clip(index, 0, extent - 1), i64), weight, (pixel >= 0) & (pixel < extent)};
@@ -57,6 +61,33 @@ std::vector<Tap> crossed(const std::vector<Tap>& outer, const std::vector<Tap>& 
 
 }  // namespace
 
+Value ops::each_plane(const Value& x) {
+    return reshape(arange(x.graph(), x.extent(0) * x.extent(1)), {x.extent(0), x.extent(1), 1});
+}
+
+Values ops::sample_terms(const Value& x, const Value& planes, const Values& pixels, const GridOptions& options) {
+    require<Unsupported>(pixels.size() <= 4, "more than 4 spatial axes are not supported");
+    std::vector<Tap> taps;
+    for (int axis = 2; axis < x.rank(); ++axis) {
+        const std::vector<Tap> more = taps_along(pixels[axis - 2], x.extent(axis), options);
+        taps = taps.empty() ? more : crossed(taps, more, extent_value(x.graph(), x.extent(axis)));
+    }
+    const Value starts = planes * extent_value(x.graph(), ir::product(part(x.shape(), 2, x.rank())));
+    Values terms;
+    for (const Tap& tap : taps) {
+        const Value weighted = take(flatten(x), starts + tap.position) * cast(tap.weight, x.dtype());
+        terms.push_back(options.border == Border::zeros ? where(tap.inside, weighted, 0) : weighted);
+    }
+    return terms;
+}
+
+Value ops::sample(const Value& x, const Value& planes, const Values& pixels, const GridOptions& options) {
+    const Values terms = sample_terms(x, planes, pixels, options);
+    Value total = terms[0];
+    for (const Value& term : std::span(terms).subspan(1)) total = total + term;
+    return total;
+}
+
 Value grid_sample(const Value& x, const Value& grid, const GridOptions& options) {
     return float_formula("grid_sample", x, [&](const Value& v) {
         require_rank(v, 3);
@@ -65,25 +96,14 @@ Value grid_sample(const Value& x, const Value& grid, const GridOptions& options)
         if (grid.rank() != v.rank() || grid.extent(-1).number().value_or(count) != count) {
             fail("the grid {} does not fit the image {}", to_string(grid.shape()), to_string(v.shape()));
         }
-        require<Unsupported>(count <= 4, "more than 4 spatial axes are not supported");
         const Extents spatial = part(grid.shape(), 1, count + 1);
         const Value points = reshape(widen(grid), {v.extent(0), 1, ir::product(spatial), count});
-        std::vector<Tap> taps;
+        Values pixels;
         for (int axis = 2; axis < v.rank(); ++axis) {
-            const auto more =
-                taps_along(squeeze(narrow(points, 3, v.rank() - 1 - axis, 1), {3}), v.extent(axis), options);
-            taps = taps.empty() ? more : crossed(taps, more, extent_value(v.graph(), v.extent(axis)));
+            pixels.push_back(to_pixels(squeeze(narrow(points, 3, v.rank() - 1 - axis, 1), {3}), v.extent(axis),
+                                       options.align_corners));
         }
-
-        const Value planes = reshape(arange(v.graph(), v.extent(0) * v.extent(1)), {v.extent(0), v.extent(1), 1});
-        const Value starts = planes * extent_value(v.graph(), ir::product(part(v.shape(), 2, v.rank())));
-        const auto term = [&](const Tap& tap) {
-            const Value weighted = take(flatten(v), starts + tap.position) * cast(tap.weight, v.dtype());
-            return options.border == Border::zeros ? where(tap.inside, weighted, 0) : weighted;
-        };
-        Value total = term(taps[0]);
-        for (const Tap& tap : std::span(taps).subspan(1)) total = total + term(tap);
-        return reshape(total, joined({v.extent(0), v.extent(1)}, spatial));
+        return reshape(sample(v, each_plane(v), pixels, options), joined({v.extent(0), v.extent(1)}, spatial));
     });
 }
 

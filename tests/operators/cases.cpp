@@ -33,8 +33,8 @@ double median_magnitude(std::vector<double> values) {
 }
 
 bool is_close(Literal got, Literal want, double tolerance, double scale) {
-    if (!is_float(want.type())) return got == want;
     if (std::isnan(want.real())) return std::isnan(got.real());
+    if (!is_float(want.type())) return got == want;
     if (std::isinf(want.real())) return got.real() == want.real();
     return std::abs(got.real() - want.real()) <= tolerance * (std::abs(want.real()) + scale);
 }
@@ -74,7 +74,10 @@ HostArray Sample::random(DType dtype, const Shape& shape, std::optional<Interval
         const double value = interval->low + (std::ldexp(static_cast<double>(number >> 11U), -53) * width);
         values.push_back(is_float(dtype) ? value : std::floor(value));
     }
-    return reference::from_lanes(values, dtype, shape);
+    if (!is_storage_type(dtype)) return reference::from_lanes(values, dtype, shape);
+    std::vector<std::byte> codes(values.size());
+    for (std::size_t i = 0; i < codes.size(); ++i) Literal::of(dtype, values[i]).store(&codes[i]);
+    return {dtype, shape, std::move(codes)};
 }
 
 Value Sample::add_input(const HostArray& array, const Extents& declared) {
@@ -141,6 +144,8 @@ const std::vector<Case>& all_cases() {
         add_reduction_cases(rows);
         add_contraction_cases(rows);
         add_layer_cases(rows);
+        add_conversion_cases(rows);
+        add_signal_cases(rows);
         return rows;
     }();
     return table.cases();

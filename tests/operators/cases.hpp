@@ -84,6 +84,8 @@ using Types = std::vector<DType>;
 
 inline const Types float_types{f32, f16, bf16, f64};
 inline const Types integer_types{i8, u8, i16, u16, i32, u32, i64, u64};
+inline const Types storage_types{f8e4m3fn, f8e4m3fnuz, f8e5m2, f8e5m2fnuz, f8e8m0, f4e2m1, i4, u4, i2, u2};
+/// All that have arithmetic.
 inline const Types all_types{boolean, i8, u8, i16, u16, i32, u32, i64, u64, f16, bf16, f32, f64};
 
 /// Gathers the rows of the table.
@@ -102,5 +104,7 @@ void add_movement_cases(Table& table);
 void add_reduction_cases(Table& table);
 void add_contraction_cases(Table& table);
 void add_layer_cases(Table& table);
+void add_conversion_cases(Table& table);
+void add_signal_cases(Table& table);
 
 }  // namespace ferrule::test

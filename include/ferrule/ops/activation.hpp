@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ferrule/ops/operand.hpp"
+#include "ferrule/ops/reduction.hpp"
 
 namespace ferrule {
 
@@ -33,9 +34,16 @@ FERRULE_API Value gelu(const Value& x);
 /// The approximation of `gelu` by `tanh`.
 FERRULE_API Value gelu_tanh(const Value& x);
 
-/// `exp(x)`, scaled to sum to 1 along one axis.
-FERRULE_API Value softmax(const Value& x, int axis = -1);
-/// `log(softmax(x, axis))`, without underflow.
-FERRULE_API Value log_softmax(const Value& x, int axis = -1);
+/// `x` where it is above `threshold`, else 0.
+FERRULE_API Value thresholded_relu(const Value& x, double threshold = 1);
+/// 0 where the magnitude is at most `threshold`, else `x` moved toward 0 by `bias`.
+FERRULE_API Value shrink(const Value& x, double threshold = 0.5, double bias = 0);
+
+/// 1 for the first largest element, in row-major order, over some axes, and 0 for the others.
+FERRULE_API Value hardmax(const Value& x, const AxisSet& axes = -1);
+/// `exp(x)`, scaled to sum to 1 over some axes.
+FERRULE_API Value softmax(const Value& x, const AxisSet& axes = -1);
+/// `log(softmax(x, axes))`, without underflow.
+FERRULE_API Value log_softmax(const Value& x, const AxisSet& axes = -1);
 
 }  // namespace ferrule

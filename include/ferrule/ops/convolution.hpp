@@ -22,6 +22,23 @@ struct ConvOptions {
 /// Cross-correlates `x` with `weights`, [out channels, channels / groups, window...], padding with 0.
 FERRULE_API Value conv(const Value& x, const Value& weights, const ConvOptions& options = {});
 
+/// A convolution whose taps are displaced, and read between pixels by linear interpolation. `offsets` is [batch, sets *
+/// taps * spatial axes, result's spatial...], in pixels, and each set serves a run of the channels. `mask` is [batch,
+/// sets * taps, result's spatial...], and multiplies the taps.
+FERRULE_API Value deform_conv(const Value& x, const Value& weights, const Value& offsets,
+                              const std::optional<Value>& mask = {}, const ConvOptions& options = {});
+
+struct CausalConv {
+    Value output;
+    /// The `past` of the next block.
+    Value past;
+};
+
+/// Convolves each channel of [batch, channels, length] with its own row of [channels, 1, taps], whose last tap meets
+/// the present sample. `past` is [batch, channels, taps - 1], and by default zeros.
+FERRULE_API CausalConv causal_conv(const Value& x, const Value& weights, const std::optional<Value>& bias = {},
+                                   const std::optional<Value>& past = {});
+
 struct ConvTransposeOptions {
     /// [out channels]
     std::optional<Value> bias{};

@@ -16,6 +16,12 @@ FERRULE_API Value take_along_axis(const Value& x, const Value& indices, int axis
 FERRULE_API Value gather_nd(const Value& x, const Value& indices, int batch_axes = 0);
 /// Booleans with a new axis of extent `depth`, which are true at each index. An index out of range sets none.
 FERRULE_API Value one_hot(const Value& indices, const Extent& depth, int axis = -1);
+/// Reverses the first `lengths` elements of each run along one axis. The lengths broadcast to `x`, with extent 1 there.
+FERRULE_API Value reverse_subsequences(const Value& x, const Value& lengths, int axis);
+/// A copy of `x` with `update`, which may be shorter along one axis, written from `starts` on. The starts broadcast to
+/// `x`, with extent 1 there. What lies beyond the end is dropped or, with `wrap`, continues at the beginning.
+FERRULE_API Value update_slice(const Value& x, const Value& update, const Value& starts, int axis, bool wrap = false);
+
 /// Zeroes each matrix above one diagonal: the main one, or that many places above it, as a number or an i64 value.
 FERRULE_API Value tril(const Value& x, const Operand& diagonal = 0);
 /// Zeroes each matrix below one diagonal.

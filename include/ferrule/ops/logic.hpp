@@ -27,6 +27,9 @@ FERRULE_API Value shift_left(const Operand& x, const Operand& count);
 /// Likewise. Signed types keep their sign.
 FERRULE_API Value shift_right(const Operand& x, const Operand& count);
 
+/// The number of bits that are 1 in each integer, as u8.
+FERRULE_API Value popcount(const Value& x);
+
 /// `a` where the boolean `condition` holds, else `b`. One of those two must be a value, to give the type.
 FERRULE_API Value where(const Value& condition, const Operand& a, const Operand& b);
 /// True where a float is NaN.

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "ferrule/graph.hpp"
+#include "ferrule/ops/reduction.hpp"
 
 namespace ferrule {
 
@@ -26,10 +26,18 @@ FERRULE_API Value layer_norm(const Value& x, int first_axis = -1, const NormOpti
 /// Divides by the root mean square over the axes from `first_axis` on. Scale and bias broadcast to `x`.
 FERRULE_API Value rms_norm(const Value& x, int first_axis = -1, const NormOptions& options = {});
 
+/// Gives mean 0 and variance 1 over any axes. Scale and bias broadcast to `x`.
+FERRULE_API Value mean_variance_norm(const Value& x, const AxisSet& axes, const NormOptions& options = {});
+
+/// Divides by the p-norm over some axes, or by `least` if that is more. Where both are 0 the result is 0.
+FERRULE_API Value lp_normalize(const Value& x, const AxisSet& axes = -1, double p = 2, double least = 0);
+
 struct LocalResponseOptions {
     double alpha = 1e-4;
     double beta = 0.75;
     double bias = 1;
+    /// Takes the mean over `size` pixels along each spatial axis of one channel instead.
+    bool within_channel = false;
 };
 
 /// Divides [batch, channels, ...] by `pow(bias + alpha * m, beta)`, where m is the mean square of `size` channels

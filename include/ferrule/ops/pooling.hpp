@@ -29,4 +29,13 @@ FERRULE_API Value average_pool(const Value& x, const PoolOptions& options);
 /// The p-norm of each window of floats.
 FERRULE_API Value lp_pool(const Value& x, double p, const PoolOptions& options);
 
+/// The partial inverse of `max_pool`: zeros whose last axes have the given extents, with each element of `x` at its
+/// position, as `argmax_pool` counts them.
+FERRULE_API Value max_unpool(const Value& x, const Value& positions, const Extents& extents);
+
+/// Each window's elements, with zeros for the padding: [..., spatial...] becomes [..., elements of a window, windows].
+FERRULE_API Value unfold(const Value& x, const PoolOptions& options);
+/// The adjoint of `unfold` for a tensor whose last axes have the given extents: elements that overlap are added.
+FERRULE_API Value fold(const Value& columns, const Extents& extents, const PoolOptions& options);
+
 }  // namespace ferrule

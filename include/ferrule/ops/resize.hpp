@@ -15,6 +15,7 @@ enum class Coordinates : std::uint8_t {
     pytorch_half_pixel,    ///< as `half_pixel`, but 0 for an output of one pixel
     align_corners,         ///< the first and last pixels coincide
     asymmetric,            ///< `i / scale`
+    half_pixel_to_corner,  ///< `(i + 0.5) / scale`, as in TensorFlow's search for the nearest pixel
 };
 
 /// Which pixel is the nearest to a coordinate.
@@ -34,6 +35,17 @@ struct ResizeOptions {
 
 /// Resamples the last `extents.size()` axes to those extents. Interpolated integers are rounded to nearest.
 FERRULE_API Value resize(const Value& x, const Extents& extents, const ResizeOptions& options = {});
+/// Output pixel `i` lies at `(i - output_offset) / scale - input_offset` in the input.
+struct PixelMap {
+    double scale = 1;
+    double input_offset = 0.5;
+    double output_offset = -0.5;
+};
+
+/// `resize` with a map of its own for each of those axes, in the place of the options' `coordinates`.
+FERRULE_API Value resize(const Value& x, const Extents& extents, const std::vector<PixelMap>& maps,
+                         const ResizeOptions& options);
+
 /// Resamples the last `scales.size()` axes to `floor(extent * scale)` pixels. A scale stands for the simplest fraction
 /// that equals it in f32, so 10 pixels times 0.7 give 7.
 FERRULE_API Value rescale(const Value& x, const std::vector<double>& scales, const ResizeOptions& options = {});
