@@ -6,8 +6,10 @@
 #include "compiler/layout.hpp"
 #include "compiler/lower.hpp"
 #include "compiler/passes.hpp"
+#include "compiler/segments.hpp"
 #include "compiler/select.hpp"
 #include "graph/specialize.hpp"
+#include "reference/oracle.hpp"
 
 namespace ferrule::compiler {
 
@@ -15,7 +17,8 @@ device::Plan compile_plan(const ir::Graph& graph, std::span<const InputLayout> i
                           WeightCache& weights) {
     std::vector<Shape> shapes;
     for (const InputLayout& input : inputs) shapes.push_back(input.shape);
-    ir::Graph current = ir::specialize(graph, shapes);
+    ir::Graph current = ir::unroll(ir::specialize(graph, shapes, reference::constant_value));
+    require_static(current);
     for (const auto pass :
          {erase_storage_types, fold_constants, decompose, simplify, fold_scales, fold_constants, isolate_outputs})
         current = pass(current);

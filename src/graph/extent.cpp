@@ -7,6 +7,7 @@
 #include "base/hash.hpp"
 #include "base/math.hpp"
 #include "base/text.hpp"
+#include "graph/names.hpp"
 
 // An extent is a polynomial whose variables are names, and operations that do not distribute over a sum.
 
@@ -181,6 +182,7 @@ std::int64_t Extent::evaluate(const ExtentValues& values) const {
 }
 
 Extent operator+(const Extent& a, const Extent& b) {
+    if (!a.terms_ && !b.terms_) return checked_multiply_add(a.constant_, 1, b.constant_);
     std::vector<Term> terms = ExtentAlgebra::terms(a);
     std::ranges::move(ExtentAlgebra::terms(b), std::back_inserter(terms));
     return ExtentAlgebra::sum(terms);
@@ -191,6 +193,7 @@ Extent operator-(const Extent& a, const Extent& b) {
 }
 
 Extent operator*(const Extent& a, const Extent& b) {
+    if (!a.terms_ && !b.terms_) return checked_multiply_add(a.constant_, b.constant_, 0);
     std::vector<Term> terms;
     for (const Term& x : ExtentAlgebra::terms(a)) {
         for (const Term& y : ExtentAlgebra::terms(b)) {
@@ -236,6 +239,47 @@ Extent Extent::broadcast(const Extent& a, const Extent& b) {
     if (a == b || b == 1) return a;
     if (a.number()) return a == 1 ? b : a;
     return b.number() ? b : ExtentAlgebra::apply(Variable::Kind::broadcast, a, b);
+}
+
+Extent ir::Substitution::operator()(const Extent& extent) const {
+    if (extent.number()) return extent;
+    const auto replace = [&](const Variable& variable) {
+        if (variable.kind == Variable::Kind::name) {
+            const Extent* replacement = find(variable.name);
+            return replacement != nullptr ? *replacement : Extent(variable.name);
+        }
+        const Extent left = (*this)(variable.left);
+        const Extent right = (*this)(variable.right);
+        if (left.number() && right.number()) return ExtentAlgebra::apply(variable.kind, left, right);
+        switch (variable.kind) {
+        case Variable::Kind::quotient: return left / right;
+        case Variable::Kind::min: return Extent::min(left, right);
+        case Variable::Kind::max: return Extent::max(left, right);
+        default: return Extent::broadcast(left, right);
+        }
+    };
+    Extent total = 0;
+    for (const Term& term : ExtentAlgebra::terms(extent)) {
+        Extent product = term.factor;
+        for (const auto& [key, variable] : term.product) {
+            if (!seen_.contains(key)) seen_.emplace(key, replace(*variable));
+            product = product * seen_.at(key);
+        }
+        total = total + product;
+    }
+    return total;
+}
+
+void ir::NameCollector::add(const Extent& extent) {
+    if (extent.number()) return;
+    for (const Term& term : ExtentAlgebra::terms(extent)) {
+        for (const auto& [key, variable] : term.product) {
+            if (!seen_.insert(key).second) continue;
+            if (variable->kind == Variable::Kind::name) names_.insert(variable->name);
+            add(variable->left);
+            add(variable->right);
+        }
+    }
 }
 
 std::string to_string(const Extent& extent) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/overloaded.hpp"
 #include "graph/infer.hpp"
 
 namespace ferrule::ir {
@@ -13,7 +14,22 @@ void require_new_name(const std::vector<NamedValue>& taken, const std::string& n
             role, name);
 }
 
+template <class D, class P>
+D* decision_in(P& primitive) {
+    return std::visit(
+        Overloaded{[](std::derived_from<Decision> auto& p) -> D* { return &p; }, [](auto&) -> D* { return nullptr; }},
+        primitive);
+}
+
 }  // namespace
+
+const Decision* Node::decision() const {
+    return decision_in<const Decision>(primitive);
+}
+
+Decision* Node::decision() {
+    return decision_in<Decision>(primitive);
+}
 
 std::vector<ValueId> Graph::add(Node node) {
     node.results.clear();

@@ -13,18 +13,6 @@ namespace ferrule::ir {
 /// Values are numbered in the order in which they were made.
 using ValueId = std::uint32_t;
 
-struct Type {
-    DType dtype = f32;
-    Extents shape;
-
-    friend bool operator==(const Type&, const Type&) = default;
-};
-
-class Graph;
-
-/// A nested graph. It sees only its own inputs, but shares the names of extents with the graph around it.
-using Region = std::shared_ptr<const Graph>;
-
 struct Node {
     Primitive primitive;
     std::vector<ValueId> operands{};
@@ -43,6 +31,9 @@ struct Node {
     bool is() const {
         return (std::holds_alternative<P>(primitive) || ...);
     }
+    /// Null unless the primitive is one.
+    const Decision* decision() const;
+    Decision* decision();
 };
 
 class Bounds;

@@ -59,6 +59,10 @@ Type infer(const Input& input, Operands /*none*/) {
     return {input.dtype, input.shape};
 }
 
+Type infer(const Argument& argument, Operands /*none*/) {
+    return argument.type;
+}
+
 Type infer(const Constant& constant, Operands /*none*/) {
     return {constant.array.dtype(), to_extents(constant.array.shape())};
 }
@@ -282,18 +286,6 @@ Type infer(const Conv& conv, Operands operands) {
     return result;
 }
 
-std::vector<Type> infer_call(const Node& node, Operands operands) {
-    check(node.regions.size() == 1, "it needs one region");
-    const Graph& body = *node.regions[0];
-    const auto fits = [&](const Type& operand, const NamedValue& input) {
-        return operand.dtype == body.type(input.value).dtype && may_equal(operand.shape, body.type(input.value).shape);
-    };
-    check(std::ranges::equal(operands, body.inputs(), fits), "the operands do not fit the region's inputs");
-    std::vector<Type> results;
-    for (const NamedValue& output : body.outputs()) results.push_back(body.type(output.value));
-    return results;
-}
-
 void check_extents(const Type& type) {
     if (!std::ranges::all_of(type.shape, [](const Extent& extent) { return may_be_at_least(extent, 0); })) {
         fail("the shape {} has a negative extent", to_string(type.shape));
@@ -310,8 +302,8 @@ std::vector<Type> infer_types(const Graph& graph, const Node& node) {
         operands.push_back(graph.type(operand));
     }
     const auto infer_all = [&]<class P>(const P& primitive) {
-        if constexpr (std::is_same_v<P, Composite>) {
-            return infer_call(node, operands);
+        if constexpr (std::is_same_v<P, Composite> || std::is_same_v<P, Loop> || std::derived_from<P, Decision>) {
+            return infer_control(node, operands);
         } else if constexpr (std::is_same_v<P, Custom>) {
             return infer_custom(primitive, operands);
         } else {

@@ -8,4 +8,7 @@ namespace ferrule::ir {
 /// Throws InvalidArgument. A rule that depends on a named extent is taken to hold.
 std::vector<Type> infer_types(const Graph& graph, const Node& node);
 
+/// The part of `infer_types` for the primitives that have regions, and for decisions.
+std::vector<Type> infer_control(const Node& node, std::span<const Type> operands);
+
 }  // namespace ferrule::ir

@@ -9,6 +9,7 @@
 #include "base/host_array.hpp"
 #include "base/op.hpp"
 #include "ferrule/extent.hpp"
+#include "graph/control.hpp"
 #include "kernel/index.hpp"
 
 // The primitives that every public operator is lowered onto. Nothing broadcasts or converts by itself, and every axis
@@ -171,9 +172,9 @@ struct Composite {
     std::string name;
 };
 
-using Primitive =
-    std::variant<Input, Constant, ExtentList, Iota, Map, Cast, Reinterpret, Reshape, Permute, Broadcast, Slice, Pad,
-                 Concat, Window, Gather, Scatter, Lookup, Sort, Reduce, Scan, Matmul, Conv, Custom, Composite>;
+using Primitive = std::variant<Input, Constant, ExtentList, Iota, Map, Cast, Reinterpret, Reshape, Permute, Broadcast,
+                               Slice, Pad, Concat, Window, Gather, Scatter, Lookup, Sort, Reduce, Scan, Matmul, Conv,
+                               Custom, Composite, Argument, Loop, Measure, If, While, Deferred>;
 
 /// A word for messages, such as "reshape" or "add".
 std::string_view name_of(const Primitive& primitive);

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include <fmt/core.h>
@@ -41,6 +42,10 @@ std::string attributes(const Primitive& primitive) {
             [&](const Conv& p) {
                 return fmt::format("{} padding {} groups {}", spacing(p), to_string(p.pad_before), p.groups);
             },
+            [](const Loop& p) {
+                return fmt::format(" {} steps{}", to_string(p.count), p.reverse ? " in reverse" : "");
+            },
+            [](const Measure& p) { return " as " + join(p.names, ", "); },
             [](const auto&) { return std::string(); },
         },
         primitive);
@@ -52,8 +57,13 @@ void print(const Graph& graph, const std::string& indent, std::string& text) {
     for (const NamedValue& input : graph.inputs()) {
         text += fmt::format("{}input '{}' {}\n", indent, input.name, declare(input.value));
     }
+    // What is left of tracing a body is shown in its region.
+    std::vector<bool> traced(graph.value_count());
     for (const Node& node : graph.nodes()) {
-        if (node.is<Input>()) continue;
+        const bool hidden =
+            node.is<Argument>() || std::ranges::any_of(node.operands, [&](ValueId v) { return traced[v]; });
+        for (const ValueId result : node.results) traced[result] = hidden;
+        if (hidden || node.is<Input>()) continue;
         text += fmt::format("{}{} = {}({}){}{}\n", indent, join(node.results, ", ", declare), name_of(node.primitive),
                             join(node.operands, ", ", name), attributes(node.primitive),
                             node.source.empty() ? "" : "  # " + node.source);
@@ -72,7 +82,8 @@ std::string_view name_of(const Primitive& primitive) {
     static constexpr std::array names{"input",       "constant", "extents", "iota",      "map",    "cast",
                                       "reinterpret", "reshape",  "permute", "broadcast", "slice",  "pad",
                                       "concat",      "window",   "gather",  "scatter",   "lookup", "sort",
-                                      "reduce",      "scan",     "matmul",  "conv",      "kernel", "composite"};
+                                      "reduce",      "scan",     "matmul",  "conv",      "kernel", "composite",
+                                      "argument",    "loop",     "measure", "if",        "while",  "deferred"};
     static_assert(names.size() == std::variant_size_v<Primitive>);
     return names.at(primitive.index());
 }

@@ -22,7 +22,9 @@ std::optional<Shape> workable_shape(const ir::Graph& graph, ir::ValueId id) {
     std::optional<Shape> shape = ir::fixed_shape(graph.type(id).shape);
     const ir::Node& node = graph.producer(id);
     if (!shape || node.is<ir::Constant>() || element_count(*shape) == 0) return shape;
-    if (element_count(*shape) > most_elements || node.is<ir::Input, ir::Composite, ir::Conv>()) return std::nullopt;
+    if (element_count(*shape) > most_elements ||
+        node.is<ir::Input, ir::Argument, ir::Composite, ir::Loop, ir::Conv>() || node.decision() != nullptr)
+        return std::nullopt;
     const auto* slice = node.as<ir::Slice>();
     const auto* pad = node.as<ir::Pad>();
     const bool moves =

@@ -2,6 +2,7 @@
 
 #include "ferrule/ops/activation.hpp"
 #include "ferrule/ops/arithmetic.hpp"
+#include "ferrule/ops/control.hpp"
 #include "ferrule/ops/creation.hpp"
 #include "ferrule/ops/logic.hpp"
 #include "ferrule/ops/matmul.hpp"
@@ -47,25 +48,27 @@ public:
         for (const std::optional<Value>& state : initial) {
             states.push_back(widen(state ? broadcast_to(*state, shape) : full(x_.graph(), x_.dtype(), shape, 0)));
         }
-        const std::int64_t steps = unrolled(x_.extent(0));
-        const Value inputs = linear(x_, weights_.input, weights_.input_bias);
-        Values outputs(steps, states[0]);
-        for (std::int64_t i = 0; i < steps; ++i) {
-            const std::int64_t step = options_.reverse ? steps - 1 - i : i;
-            const Values next = cell(widen(squeeze(narrow(inputs, 0, step, 1), {0})), states);
-            outputs[step] = cast(while_running(step, next[0], 0), x_.dtype());
-            for (std::size_t j = 0; j < states.size(); ++j) states[j] = while_running(step, next[j], states[j]);
+        LoopOptions steps{.sequences = {linear(x_, weights_.input, weights_.input_bias)}, .reverse = options_.reverse};
+        if (options_.lengths) {
+            const Value lengths = along(cast(*options_.lengths, i64), 1, 3);
+            steps.sequences.push_back(along(arange(x_.graph(), x_.extent(0)), 0, 3) < lengths);
         }
-        Values results{stack(outputs, 0)};
-        for (const Value& state : states) results.push_back(cast(state, x_.dtype()));
+        const auto step = [&](const Values& old, const Values& elements) {
+            const auto while_running = [&](const Value& value, const Operand& afterward) {
+                return options_.lengths ? where(elements[1], value, afterward) : value;
+            };
+            Values next = cell(widen(elements[0]), old);
+            const Value output = cast(while_running(next[0], 0), x_.dtype());
+            for (std::size_t i = 0; i < next.size(); ++i) next[i] = while_running(next[i], old[i]);
+            return LoopResult{std::move(next), {output}};
+        };
+        const LoopResult last = loop(x_.extent(0), states, step, steps);
+        Values results = last.stacked;
+        for (const Value& state : last.carried) results.push_back(cast(state, x_.dtype()));
         return results;
     }
 
 private:
-    Value while_running(std::int64_t step, const Value& value, const Operand& afterward) const {
-        return options_.lengths ? where(along(cast(*options_.lengths, i64), 0, 2) > step, value, afterward) : value;
-    }
-
     Value x_;
     RecurrentWeights weights_;
     RecurrentOptions options_;

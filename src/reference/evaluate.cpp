@@ -8,6 +8,7 @@
 #include "graph/specialize.hpp"
 #include "reference/lanes.hpp"
 #include "reference/offsets.hpp"
+#include "reference/oracle.hpp"
 #include "reference/primitives.hpp"
 
 namespace ferrule::reference {
@@ -52,7 +53,8 @@ HostArray evaluate(const ir::Graph& graph, const ir::Node& node, std::span<const
 std::vector<HostArray> evaluate(const ir::Graph& graph, std::span<const HostArray> inputs) {
     std::vector<Shape> shapes;
     for (const HostArray& input : inputs) shapes.push_back(input.shape());
-    const ir::Graph fixed = ir::specialize(graph, shapes);
+    Oracle oracle(inputs);
+    const ir::Graph fixed = ir::unroll(graph, shapes, std::ref(oracle));
 
     std::vector<std::optional<HostArray>> values(fixed.value_count());
     for (std::size_t i = 0; i < inputs.size(); ++i) {

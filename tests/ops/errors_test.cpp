@@ -50,8 +50,6 @@ TEST_F(OperatorErrors, LayersCheckTheirOptions) {
     EXPECT_ERROR(InvalidArgument, "group_norm: 4 channels cannot form 3 groups", group_norm(image, 3));
     EXPECT_ERROR(InvalidArgument, "rescale: the scale -2", rescale(image, {-2}));
     EXPECT_ERROR(InvalidArgument, "depth_to_space", depth_to_space(image, 3));
-    EXPECT_ERROR(Unsupported, "rnn: the number of steps must be a fixed number",
-                 rnn(graph.input("sequence", f32, {"t", 1, 3}), {x, graph.input("r", f32, {2, 2})}));
 }
 
 TEST_F(OperatorErrors, GraphsCheckTheirPorts) {

@@ -7,8 +7,7 @@
 
 namespace ferrule {
 
-// One direction of one recurrent layer over [steps, batch, inputs]. The number of steps must be fixed, because the
-// graph holds the nodes of each; a named one throws Unsupported.
+// One direction of one recurrent layer over [steps, batch, inputs]. The number of steps may be named.
 
 /// The weights of all gates, one gate after another.
 struct RecurrentWeights {

@@ -1,0 +1,37 @@
+#include "reference/oracle.hpp"
+
+#include <set>
+
+#include "reference/evaluate.hpp"
+
+namespace ferrule::reference {
+
+std::optional<HostArray> Oracle::operator()(const ir::Graph& graph, ir::ValueId value) {
+    for (std::size_t i = 0; i < inputs_.size(); ++i) known_.emplace(graph.inputs()[i].value, inputs_[i]);
+    // No recursion, because the chain behind a value may be as long as the model.
+    std::set<ir::ValueId> needed;
+    for (std::vector pending{value}; !pending.empty();) {
+        const ir::ValueId next = pending.back();
+        pending.pop_back();
+        if (known_.contains(next) || !needed.insert(next).second) continue;
+        const ir::Node& node = graph.producer(next);
+        if (node.is<ir::Input>() || node.decision() != nullptr || !node.regions.empty() || node.results.size() != 1 ||
+            !ir::fixed_shape(graph.type(next).shape)) {
+            return std::nullopt;
+        }
+        pending.insert(pending.end(), node.operands.begin(), node.operands.end());
+    }
+    for (const ir::ValueId next : needed) {
+        const ir::Node& node = graph.producer(next);
+        std::vector<HostArray> operands;
+        for (const ir::ValueId operand : node.operands) operands.push_back(known_.at(operand));
+        known_.emplace(next, evaluate(graph, node, operands));
+    }
+    return known_.at(value);
+}
+
+std::optional<HostArray> constant_value(const ir::Graph& graph, ir::ValueId value) {
+    return Oracle()(graph, value);
+}
+
+}  // namespace ferrule::reference
