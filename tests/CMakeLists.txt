@@ -14,6 +14,14 @@ if(TARGET ferrule_cuda_codegen)
     target_link_libraries(ferrule_tests PRIVATE ferrule_cuda_codegen)
     set_source_files_properties(cuda/compile_test.cpp PROPERTIES COMPILE_DEFINITIONS FERRULE_HAS_CUDA=1)
 endif()
+# The tests of embedding act as an application, which links the loader.
+find_library(VULKAN_LOADER vulkan)
+if(TARGET ferrule-vulkan AND VULKAN_LOADER)
+    target_link_libraries(ferrule_tests PRIVATE ${VULKAN_LOADER})
+    file(GLOB sources CONFIGURE_DEPENDS interop/vulkan_*.cpp)
+    set_source_files_properties(${sources} PROPERTIES COMPILE_DEFINITIONS FERRULE_HAS_VULKAN=1
+        COMPILE_OPTIONS -Wno-missing-field-initializers)
+endif()
 
 # Most tests keep one core busy compiling kernels, so they run in shards side by side.
 foreach(shard RANGE 3)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -24,6 +25,9 @@ struct DeviceOptions {
     int threads = 0;
     /// Where compiled kernels and tuning results are kept, or nothing to keep none. It may be deleted at any time.
     std::optional<std::filesystem::path> cache_folder = default_cache_folder();
+    /// Turns on checks that are too slow for a product, such as Vulkan's validation layer, and takes what they find.
+    /// It may be called on any thread, also by several at once, and must neither throw nor call Ferrule.
+    std::function<void(std::string_view message)> debug{};
 };
 
 /// A source of convolution and matrix kernels on one device: Ferrule's own templates, or a vendor library.

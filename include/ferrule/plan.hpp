@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <memory>
 #include <vector>
@@ -12,7 +13,17 @@ namespace ferrule {
 namespace runtime {
 class ProgramState;
 class LoadedPlan;
+class Signature;
 }  // namespace runtime
+namespace interop {
+struct PlanAccess;
+}
+
+// <ferrule/bindings.hpp> has these.
+class Bindings;
+struct Requirements;
+struct Resources;
+struct Slice;
 
 /// A program compiled for one set of input shapes: a fixed list of kernels over fixed memory.
 class FERRULE_API Plan {
@@ -32,13 +43,28 @@ public:
     /// Like `time`, but gives the median milliseconds of each step when it runs by itself.
     std::vector<double> time_steps(const std::vector<Tensor>& inputs, int runs) const;
 
+    /// The memory that `bind` takes. Throws Unsupported, as the next three do, if the host has to steer a run.
+    Requirements requirements() const;
+    /// Puts the plan on the application's memory. Allocates, blocks, and compiles the kernels that touch an image.
+    /// Throws InvalidArgument, naming the range, if one is short, misaligned or overlaps another; inputs alone may
+    /// overlap.
+    Bindings bind(const Resources& resources) const;
+    /// Cuts a run into slices of equal time, inside kernels if need be. Run in order, with the same inputs, outputs and
+    /// temporary range, they give the same bits as the whole. It times each step, so it allocates and blocks.
+    std::vector<Slice> slices(int count) const;
+    /// The same, into slices that each take at most `budget`, unless the least part of a step takes longer.
+    std::vector<Slice> slices(std::chrono::duration<double, std::milli> budget) const;
+
 private:
     friend class Program;
-    Plan(std::shared_ptr<runtime::ProgramState> program, std::shared_ptr<runtime::LoadedPlan> plan)
-        : program_(std::move(program)), plan_(std::move(plan)) {}
+    friend struct interop::PlanAccess;
+    Plan(std::shared_ptr<runtime::ProgramState> program, std::shared_ptr<runtime::LoadedPlan> plan,
+         std::shared_ptr<const runtime::Signature> signature)
+        : program_(std::move(program)), plan_(std::move(plan)), signature_(std::move(signature)) {}
 
     std::shared_ptr<runtime::ProgramState> program_;
     std::shared_ptr<runtime::LoadedPlan> plan_;
+    std::shared_ptr<const runtime::Signature> signature_;
 };
 
 }  // namespace ferrule

@@ -12,6 +12,7 @@
 
 namespace ferrule::device {
 
+class Embedder;
 class Timeline;
 
 /// Every buffer, binding and argument starts at a multiple of this.
@@ -73,6 +74,8 @@ public:
     virtual void synchronize() = 0;
     /// Events, and the copies that do not block.
     virtual Timeline& timeline() = 0;
+    /// Plans on the application's memory.
+    virtual Embedder& embedder() = 0;
 
     /// Compiles any kernel. Calls from several threads run side by side.
     virtual std::shared_ptr<Executable> compile(const kernel::Kernel& kernel) = 0;

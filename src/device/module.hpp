@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -14,16 +15,25 @@
 
 namespace ferrule::device {
 
+/// Takes a warning. It is empty unless the user has asked for checks.
+using Debug = std::function<void(std::string_view)>;
+
 struct BackendOptions {
     /// At least 1.
     int threads = 1;
     DiskCache cache{};
     /// The back end charges it for every buffer that it allocates.
     std::shared_ptr<Meter> meter = std::make_shared<Meter>();
+    Debug debug{};
 };
 
 /// How "auto" ranks a device. Earlier is better.
 enum class DeviceKind : std::uint8_t { discrete_gpu, integrated_gpu, cpu, software_gpu };
+
+struct Adopted {
+    int ordinal = 0;
+    std::shared_ptr<Backend> backend;
+};
 
 class BackendModule {
 public:
@@ -32,6 +42,12 @@ public:
     /// The kind of each device, by ordinal. Throws DeviceError, with the reason, rather than give none.
     virtual std::vector<DeviceKind> enumerate() const = 0;
     virtual std::shared_ptr<Backend> open(int ordinal, const BackendOptions& options) const = 0;
+
+    // These take structures of the back end's public header, of which the core knows nothing.
+
+    /// Opens a device for plans that the application binds.
+    virtual Adopted adopt(const void* adoption, const BackendOptions& options) const = 0;
+    virtual void inquire(void* /*question*/) const {}
 };
 
 class ProviderModule {

@@ -5,6 +5,7 @@
 
 #include "base/file.hpp"
 #include "base/literal.hpp"
+#include "interop/levels.hpp"
 #include "io/codec.hpp"
 #include "io/context.hpp"
 #include "io/exif.hpp"
@@ -36,22 +37,17 @@ struct Channel {
 
 /// The maps for a tensor of `count` channels. An even count ends with alpha.
 std::vector<Channel> channel_maps(const ImageFormat& format, DType dtype, int count) {
-    const ValueRange range = format.range.value_or(ValueRange{0, is_float(dtype) || dtype == boolean ? 1.0f : 255.0f});
-    const double span = double{range.high} - range.low;
-    require(std::isnormal(span), "an image format's range cannot be {} to {}", range.low, range.high);
     const int colours = count < 3 ? 1 : 3;
     std::vector<Channel> channels;
-    for (int i = 0; i < colours; ++i) {
-        const double mean = format.mean.at(i);
-        const double deviation = format.deviation.at(i);
-        require(std::isfinite(mean) && std::isnormal(deviation),
-                "an image format cannot have the mean {} with the deviation {}", mean, deviation);
+    for (const interop::LevelMap& map : interop::colour_maps(format, dtype, colours)) {
+        const int i = static_cast<int>(channels.size());
         channels.push_back({.position = format.channels == ChannelOrder::bgr ? colours - 1 - i : i,
-                            .scale = span / deviation,
-                            .offset = (range.low - mean) / deviation,
+                            .scale = map.scale,
+                            .offset = map.offset,
                             .linear = format.transfer == TransferCurve::linear});
     }
-    if (count > colours) channels.push_back({.position = colours, .scale = span, .offset = range.low});
+    const interop::LevelMap alpha = interop::alpha_map(format, dtype);
+    if (count > colours) channels.push_back({.position = colours, .scale = alpha.scale, .offset = alpha.offset});
     return channels;
 }
 

@@ -1,11 +1,13 @@
 #include "ferrule/device.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 #include "base/error.hpp"
 #include "base/system.hpp"
 #include "base/text.hpp"
+#include "ferrule/bindings.hpp"
 #include "runtime/device_state.hpp"
 
 namespace ferrule {
@@ -39,10 +41,20 @@ std::size_t best_of(const std::vector<DeviceKind>& kinds) {
     return std::ranges::min_element(kinds) - kinds.begin();
 }
 
-Device open_one(const Family& family, std::size_t ordinal, const DeviceOptions& options) {
+device::BackendOptions settings_of(const DeviceOptions& options) {
     require(options.threads >= 0, "the number of threads is negative");
-    const device::BackendOptions settings{options.threads > 0 ? options.threads : usable_cores(),
-                                          DiskCache(options.cache_folder)};
+    return {.threads = options.threads > 0 ? options.threads : usable_cores(),
+            .cache = DiskCache(options.cache_folder),
+            .debug = options.debug};
+}
+
+const Family& family_of(detail::Api api) {
+    const std::string_view name = std::array{"cpu", "cuda", "vulkan"}.at(static_cast<std::size_t>(api));
+    return *std::ranges::find(families(), name, &Family::name);
+}
+
+Device open_one(const Family& family, std::size_t ordinal, const DeviceOptions& options) {
+    const device::BackendOptions settings = settings_of(options);
     auto backend = device::load_backend_module(family.name).open(static_cast<int>(ordinal), settings);
     return DeviceState::handle(
         std::make_shared<DeviceState>(id_of(family, ordinal), std::move(backend), settings, family.vendors));
@@ -90,6 +102,21 @@ Device Device::open(std::string_view id, const DeviceOptions& options) {
     } catch (const DeviceError&) {
         rethrow_with_context(fmt::format("the device '{}' is not available", id));
     }
+}
+
+Device detail::adopt(Api api, const void* description, bool with_vendors, const DeviceOptions& options) try {
+    const Family& family = family_of(api);
+    const device::BackendOptions settings = settings_of(options);
+    auto [ordinal, backend] = device::load_backend_module(family.name).adopt(description, settings);
+    return DeviceState::handle(
+        std::make_shared<DeviceState>(id_of(family, ordinal), std::move(backend), settings,
+                                      with_vendors ? family.vendors : std::vector<std::string>{}));
+} catch (const DeviceError&) {
+    rethrow_with_context("the application's device cannot be used");
+}
+
+void detail::inquire(Api api, void* question) {
+    device::load_backend_module(family_of(api).name).inquire(question);
 }
 
 std::vector<DeviceInfo> Device::list() {

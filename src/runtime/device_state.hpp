@@ -30,6 +30,7 @@ public:
     const std::string& id() const { return id_; }
     device::Backend& backend() const { return *backend_; }
     device::Timeline& timeline() const { return timeline_; }
+    const device::Debug& debug() const { return options_.debug; }
     PinnedPool& pinned() { return pinned_; }
     Profiler& profiler() { return profiler_; }
     Callbacks& callbacks() { return callbacks_; }

@@ -13,7 +13,6 @@ namespace {
 using runtime::Invocation;
 using runtime::LoadedPlan;
 using runtime::ProgramState;
-using Bindings = std::span<const device::Binding>;
 
 std::vector<double> milliseconds(std::vector<double> seconds) {
     for (double& time : seconds) time *= 1e3;
@@ -60,8 +59,9 @@ std::size_t Plan::persistent_bytes() const {
 std::vector<double> Plan::time(const std::vector<Tensor>& inputs, int runs) const {
     check_timing(*program_, *plan_, inputs, runs);
     std::vector<double> times;
-    program_->run_with(*plan_, inputs,
-                       [&](Bindings bindings) { times = milliseconds(plan_->replay().time(bindings, runs)); });
+    program_->run_with(*plan_, inputs, [&](std::span<const device::Binding> bindings) {
+        times = milliseconds(plan_->replay().time(bindings, runs));
+    });
     return times;
 }
 
@@ -69,7 +69,7 @@ std::vector<double> Plan::time_steps(const std::vector<Tensor>& inputs, int runs
     check_timing(*program_, *plan_, inputs, runs);
     std::vector<double> times;
     // No step writes what it reads, so each can be repeated, and in this order each finds its real operands.
-    program_->run_with(*plan_, inputs, [&](Bindings bindings) {
+    program_->run_with(*plan_, inputs, [&](std::span<const device::Binding> bindings) {
         for (const device::Step& step : plan_->data().steps) {
             times.push_back(median(milliseconds(program_->device()->backend().record({step})->time(bindings, runs))));
         }
@@ -123,7 +123,7 @@ Plan Program::plan(const std::map<std::string, Shape>& shapes) const {
         element_count(*shape);
         layouts.push_back({*shape, dense_strides(*shape), 0});
     }
-    return {state_, state_->plan_for(layouts)};
+    return {state_, state_->plan_for(layouts), signature_};
 }
 
 Program compile(const Graph& graph, const Device& device, const CompileOptions& options) {

@@ -31,6 +31,7 @@ public:
     void download(const device::Binding& /*source*/, std::span<std::byte> /*target*/) override {}
     void synchronize() override {}
     device::Timeline& timeline() override { fail<Unsupported>("nothing runs on this back end"); }
+    device::Embedder& embedder() override { fail<Unsupported>("nothing runs on this back end"); }
     std::shared_ptr<device::Executable> compile(const kernel::Kernel& kernel) override {
         return collect(generate(kernel, chip_));
     }

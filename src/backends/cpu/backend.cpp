@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "backends/cpu/contraction/provider.hpp"
+#include "backends/cpu/embedder.hpp"
 #include "backends/cpu/executable.hpp"
 #include "backends/cpu/replay.hpp"
 #include "backends/cpu/strips/compile.hpp"
@@ -26,12 +27,13 @@ device::Traits traits_for(int threads) {
 
 class HostBackend final : public Backend {
 public:
-    explicit HostBackend(const device::BackendOptions& options)
-        : threads_(options.threads),
+    HostBackend(const device::BackendOptions& options, bool is_real_time)
+        : threads_(is_real_time ? 1 : options.threads),
           traits_(traits_for(threads_)),
           queue_(std::make_shared<Queue>(threads_)),
           timeline_(make_timeline(queue_)),
-          meter_(options.meter) {}
+          meter_(options.meter),
+          embedder_(make_embedder(pool_, is_real_time)) {}
 
     int threads() const override { return threads_; }
     double operations_per_second() const override { return 4.0 * vector_lanes() * cycles_per_second * threads_; }
@@ -53,6 +55,7 @@ public:
 
     void synchronize() override { queue_->wait(queue_->submitted(), device::forever); }
     device::Timeline& timeline() override { return *timeline_; }
+    device::Embedder& embedder() override { return *embedder_; }
 
     std::shared_ptr<device::Executable> compile(const kernel::Kernel& kernel) override {
         if (kernel.has(kernel::Instruction::Kind::scan)) return compile_scan(kernel);
@@ -72,6 +75,7 @@ private:
     std::unique_ptr<device::Timeline> timeline_;
     std::shared_ptr<device::Meter> meter_;
     std::shared_ptr<Pool> pool_ = std::make_shared<Pool>();
+    std::shared_ptr<device::Embedder> embedder_;
 };
 
 class Module final : public device::BackendModule {
@@ -79,7 +83,11 @@ public:
     std::vector<device::DeviceKind> enumerate() const override { return {device::DeviceKind::cpu}; }
 
     std::shared_ptr<device::Backend> open(int /*ordinal*/, const device::BackendOptions& options) const override {
-        return std::make_shared<HostBackend>(options);
+        return std::make_shared<HostBackend>(options, false);
+    }
+
+    device::Adopted adopt(const void* /*adoption*/, const device::BackendOptions& options) const override {
+        return {0, std::make_shared<HostBackend>(options, true)};
     }
 };
 

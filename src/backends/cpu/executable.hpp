@@ -27,7 +27,9 @@ public:
     virtual std::size_t scratch_bytes() const { return 0; }
     /// False if it calls OpenMP itself, and so must run while the team is not gathered. Only then may `run` throw.
     virtual bool uses_team() const { return true; }
-    /// Returns when the work is done.
+    /// If `run` is one job of the team, its number of tasks, so that slices can share them out. Otherwise 1.
+    virtual std::int64_t parts() const { return 1; }
+    /// Returns when the work is done. On a team of one it makes no allocation or system call, and takes no lock.
     virtual void run(const Context& context) const = 0;
 };
 

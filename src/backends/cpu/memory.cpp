@@ -72,6 +72,12 @@ Block Pool::take(std::size_t bytes) {
     return block;
 }
 
+void Pool::trim() {
+    const std::scoped_lock lock(mutex_);
+    idle_.clear();
+    idle_bytes_ = 0;
+}
+
 void Pool::recycle(std::size_t bytes, Block block) {
     const std::scoped_lock lock(mutex_);
     used_bytes_ -= bytes;

@@ -33,6 +33,8 @@ class Pool : public std::enable_shared_from_this<Pool> {
 public:
     std::shared_ptr<device::Buffer> allocate(std::size_t bytes);
     void recycle(std::size_t bytes, Block block);
+    /// Frees what it keeps.
+    void trim();
 
 private:
     Block take(std::size_t bytes);

@@ -62,15 +62,16 @@ bool Team::gather(const std::function<void()>& lead) {
 }
 
 void Team::run(std::int64_t tasks, const void* job, Call call) {
+    tasks = std::min(tasks, end_task_) - first_task_;
     const std::int64_t count = std::min(tasks, std::ssize(shares_));
     for (std::int64_t i = 0; i < count; ++i) {
-        shares_[i].next.store(tasks * i / count, std::memory_order_relaxed);
-        shares_[i].end = tasks * (i + 1) / count;
+        shares_[i].next.store(first_task_ + (tasks * i / count), std::memory_order_relaxed);
+        shares_[i].end = first_task_ + (tasks * (i + 1) / count);
     }
     job_ = job;
     call_ = call;
     share_count_ = count;
-    if (count == 1) return work(0);
+    if (count <= 1) return work(0);
     ++phase_;
     work(0);
     ++phase_;

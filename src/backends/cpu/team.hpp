@@ -48,6 +48,12 @@ public:
     /// Gives each worker at least this much scratch memory from now on.
     void reserve(std::size_t scratch_bytes);
 
+    /// From now on, a job does only those of its tasks that are in [first, end).
+    void limit_tasks(std::int64_t first, std::int64_t end) {
+        first_task_ = first;
+        end_task_ = end;
+    }
+
     /// Calls `lead`, which must not throw, while the other threads stand by. False if no job had work for them.
     bool gather(const std::function<void()>& lead);
 
@@ -67,6 +73,8 @@ private:
     std::vector<Share> shares_;
     std::size_t scratch_bytes_ = 0;
     Block scratch_;
+    std::int64_t first_task_ = 0;
+    std::int64_t end_task_ = INT64_MAX;
 
     /// The present job. It changes only while `phase_` is even and `helpers_` has been seen at 0.
     const void* job_ = nullptr;

@@ -1,6 +1,7 @@
 #include <array>
 
 #include "backends/cuda/codegen/nvrtc.hpp"
+#include "backends/cuda/embedder.hpp"
 #include "backends/cuda/kernels.hpp"
 #include "backends/cuda/replay.hpp"
 #include "backends/cuda/timeline.hpp"
@@ -63,12 +64,13 @@ device::Traits describe(CUdevice device, const Chip& chip) {
 
 class DriverBackend final : public Backend {
 public:
-    DriverBackend(CUdevice device, const device::BackendOptions& options)
+    DriverBackend(CUdevice device, const device::BackendOptions& options, const Adoption& lent = {})
         : toolchain_(choose_toolchain(device, options.cache)),
           chip_(describe_chip(device, toolchain_.architecture)),
           traits_(describe(device, chip_)),
-          queue_(std::make_shared<Queue>(device, options.meter)),
-          timeline_(queue_) {}
+          queue_(std::make_shared<Queue>(device, options.meter, lent)),
+          timeline_(queue_),
+          embedder_(make_embedder(queue_, options.debug)) {}
 
     const device::Traits& traits() const override { return traits_; }
     std::shared_ptr<CUctx_st> context() const override { return queue_->context(); }
@@ -93,6 +95,7 @@ public:
 
     void synchronize() override { timeline_.synchronize(); }
     device::Timeline& timeline() override { return timeline_; }
+    device::Embedder& embedder() override { return *embedder_; }
 
     std::shared_ptr<device::Executable> compile(const kernel::Kernel& kernel) override {
         return load_kernels(queue_, toolchain_, generate(kernel, chip_));
@@ -113,6 +116,7 @@ private:
     device::Traits traits_;
     std::shared_ptr<Queue> queue_;
     Timeline timeline_;
+    std::shared_ptr<device::Embedder> embedder_;
 };
 
 class Module final : public device::BackendModule {
@@ -132,6 +136,23 @@ public:
 
     std::shared_ptr<device::Backend> open(int ordinal, const device::BackendOptions& options) const override {
         return std::make_shared<DriverBackend>(device_at(ordinal), options);
+    }
+
+    device::Adopted adopt(const void* adoption, const device::BackendOptions& options) const override {
+        Adoption lent = *static_cast<const Adoption*>(adoption);
+        check(cuInit(0), "start");
+        if (lent.context == nullptr) check(cuCtxGetCurrent(&lent.context), "find the current context");
+        require(lent.context != nullptr, "the adoption has no context, and this thread has no current one");
+        const Current current(lent.context);
+        CUdevice device = 0;
+        check(cuCtxGetDevice(&device), "find the context's device");
+        CUcontext owner = lent.context;
+        if (lent.stream != nullptr) check(cuStreamGetCtx(lent.stream, &owner), "find the stream's context");
+        require(owner == lent.context, "the adoption's stream belongs to another context");
+        require(lent.stream != CU_STREAM_PER_THREAD, "the adoption's stream must be the same on every thread");
+        int ordinal = 0;
+        while (device_at(ordinal) != device) ++ordinal;
+        return {ordinal, std::make_shared<DriverBackend>(device, options, lent)};
     }
 };
 

@@ -34,7 +34,8 @@ public:
 
 class Backend : public device::Backend {
 public:
-    /// The device's primary context, which the runtime API of vendor libraries uses too. It is retained by the pointer.
+    /// The application's context, or else the device's primary one, which the pointer retains. Vendor libraries use it
+    /// too.
     virtual std::shared_ptr<CUctx_st> context() const = 0;
     virtual const Chip& chip() const = 0;
 };

@@ -46,10 +46,16 @@ Owned<CUstream, cuStreamDestroy> make_stream() {
     return Owned<CUstream, cuStreamDestroy>(stream);
 }
 
-Queue::Queue(CUdevice device, std::shared_ptr<device::Meter> meter)
-    : context_(retain_context(device)), meter_(std::move(meter)) {
+Queue::Queue(CUdevice device, std::shared_ptr<device::Meter> meter, const Adoption& lent)
+    : context_(lent.context != nullptr ? std::shared_ptr<CUctx_st>(lent.context, [](CUcontext /*context*/) {})
+                                       : retain_context(device)),
+      meter_(std::move(meter)),
+      stream_(lent.stream) {
     const Current current = enter();
-    stream_ = make_stream();
+    if (stream_ == nullptr) {
+        own_stream_ = make_stream();
+        stream_ = own_stream_.get();
+    }
     // A pool of our own, because the default pool's settings are the application's.
     CUmemPoolProps properties{};
     properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
@@ -65,7 +71,7 @@ Queue::~Queue() {
     const Current current = enter();
     cuStreamSynchronize(stream());
     pool_.reset();
-    stream_.reset();
+    own_stream_.reset();
 }
 
 std::shared_ptr<device::Buffer> Queue::allocate(std::size_t bytes, CUstream first_user) {
@@ -75,6 +81,12 @@ std::shared_ptr<device::Buffer> Queue::allocate(std::size_t bytes, CUstream firs
 void Queue::synchronize() const {
     const Current current = enter();
     check(cuStreamSynchronize(stream()), "finish its work");
+}
+
+void Queue::trim() const {
+    synchronize();
+    const Current current = enter();
+    check(cuMemPoolTrimTo(pool_.get(), 0), "free memory");
 }
 
 CUdeviceptr address_of(const device::Binding& binding) {

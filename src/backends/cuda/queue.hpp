@@ -2,6 +2,7 @@
 
 #include "backends/cuda/driver.hpp"
 #include "device/meter.hpp"
+#include "ferrule/cuda.hpp"
 
 namespace ferrule::cuda {
 
@@ -9,23 +10,28 @@ namespace ferrule::cuda {
 /// waits. Whatever belongs to the device keeps this alive.
 class Queue : public std::enable_shared_from_this<Queue> {
 public:
-    Queue(CUdevice device, std::shared_ptr<device::Meter> meter);
+    /// It uses the context and the stream of `lent` where they are given, and else the primary context and a new
+    /// stream.
+    Queue(CUdevice device, std::shared_ptr<device::Meter> meter, const Adoption& lent);
     Queue(const Queue&) = delete;
     Queue& operator=(const Queue&) = delete;
     ~Queue();
 
     const std::shared_ptr<CUctx_st>& context() const { return context_; }
-    CUstream stream() const { return stream_.get(); }
+    CUstream stream() const { return stream_; }
     [[nodiscard]] Current enter() const { return Current(context_.get()); }
 
     /// Memory that `first_user` may use from now on, and other streams once they have waited for it.
     std::shared_ptr<device::Buffer> allocate(std::size_t bytes, CUstream first_user);
     void synchronize() const;
+    /// Waits, and gives freed memory back to the driver.
+    void trim() const;
 
 private:
     std::shared_ptr<CUctx_st> context_;
     std::shared_ptr<device::Meter> meter_;
-    Owned<CUstream, cuStreamDestroy> stream_;
+    Owned<CUstream, cuStreamDestroy> own_stream_;
+    CUstream stream_;
     Owned<CUmemoryPool, cuMemPoolDestroy> pool_;
 };
 

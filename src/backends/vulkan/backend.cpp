@@ -1,10 +1,9 @@
-#include <bit>
-
 #include <fmt/core.h>
 
-#include "backends/gpu/schedule.hpp"
 #include "backends/vulkan/contraction/provider.hpp"
-#include "backends/vulkan/glsl.hpp"
+#include "backends/vulkan/embedder.hpp"
+#include "backends/vulkan/features.hpp"
+#include "backends/vulkan/generate.hpp"
 #include "backends/vulkan/replay.hpp"
 #include "backends/vulkan/staging.hpp"
 #include "backends/vulkan/timeline.hpp"
@@ -36,16 +35,6 @@ device::Traits traits_of(const Hardware& hardware) {
     return traits;
 }
 
-Source source_of(const gpu::Shader& shader, double work) {
-    std::string text;
-    for (const gpu::SharedArray& array : shader.shared) {
-        text += fmt::format("shared {} {}[{}];\n", gpu::type_name(array.type), array.name, array.count);
-    }
-    text += fmt::format("void run(int thread_index, {} group_index) {{\n{}}}\n", gpu::type_name(shader.index_type),
-                        shader.body);
-    return {std::move(text), shader.slots, shader.index_type, shader.threads, shader.groups, work};
-}
-
 class Backend final : public device::Backend {
 public:
     Backend(const std::shared_ptr<const Context>& context, const device::BackendOptions& options)
@@ -54,7 +43,8 @@ public:
           allocator_(std::make_shared<Allocator>(queue_, options.meter)),
           timeline_(make_timeline(queue_, allocator_)),
           staging_(queue_),
-          pipelines_(std::make_shared<PipelineFactory>(context, options.cache)) {}
+          pipelines_(std::make_shared<PipelineFactory>(context, options.cache)),
+          embedder_(make_embedder(context, allocator_, pipelines_)) {}
 
     const device::Traits& traits() const override { return traits_; }
 
@@ -70,25 +60,15 @@ public:
 
     void synchronize() override { queue_->wait_for_all(); }
     device::Timeline& timeline() override { return *timeline_; }
+    device::Embedder& embedder() override { return *embedder_; }
 
     std::shared_ptr<device::Executable> compile(const kernel::Kernel& kernel) override {
-        const Hardware& hardware = pipelines_->hardware();
-        const gpu::Limits limits{
-            .threads = static_cast<int>(std::bit_floor(std::min<unsigned>(hardware.max_threads, 256))),
-            .shared_bytes = hardware.max_shared_bytes,
-            .busy_threads = std::int64_t{1024} * hardware.processors};
-        const gpu::Schedule schedule = gpu::schedule(kernel, Glsl(), limits);
-        // An instruction may be a trip to memory, which takes as long as several operations.
-        const double work = 8.0 * static_cast<double>(element_count(kernel.extents)) *
-                            static_cast<double>(kernel.code.size() + kernel.stores.size());
+        const Generated generated = generate(kernel, pipelines_->hardware());
         auto executable = std::make_shared<Executable>();
-        for (const gpu::Shader& shader : schedule.shaders) {
-            executable->dispatches.push_back(pipelines_->build(source_of(shader, work)));
-        }
-        for (int i = 0; i < std::ssize(schedule.scratch_offsets); ++i) {
-            executable->scratch_offsets[schedule.first_scratch_slot + i] = schedule.scratch_offsets[i];
-        }
-        executable->scratch_bytes = schedule.workspace_bytes;
+        for (const Source& source : generated.sources) executable->dispatches.push_back(pipelines_->build(source));
+        executable->scratch_offsets = generated.scratch_offsets;
+        executable->scratch_bytes = generated.scratch_bytes;
+        if (kernel.row_rank == 0 && generated.sources.size() == 1) executable->map = kernel;
         return executable;
     }
 
@@ -105,18 +85,30 @@ private:
     std::unique_ptr<device::Timeline> timeline_;
     Staging staging_;
     std::shared_ptr<const PipelineFactory> pipelines_;
+    std::shared_ptr<device::Embedder> embedder_;
 };
 
 class Module final : public device::BackendModule {
 public:
     std::vector<device::DeviceKind> enumerate() const override {
         std::vector<device::DeviceKind> kinds;
-        for (const Hardware& hardware : find_hardware()) kinds.push_back(hardware.kind);
+        for (const Hardware& hardware : find_hardware(instance(false))) kinds.push_back(hardware.kind);
         return kinds;
     }
 
     std::shared_ptr<device::Backend> open(int ordinal, const device::BackendOptions& options) const override {
-        return std::make_shared<Backend>(std::make_shared<Context>(find_hardware().at(ordinal)), options);
+        const Hardware hardware = find_hardware(instance(options.debug != nullptr)).at(ordinal);
+        return std::make_shared<Backend>(std::make_shared<Context>(hardware, options.debug), options);
+    }
+
+    device::Adopted adopt(const void* adoption, const device::BackendOptions& options) const override {
+        const auto context = std::make_shared<Context>(*static_cast<const Adoption*>(adoption), options.debug);
+        return {context->hardware().ordinal, std::make_shared<Backend>(context, options)};
+    }
+
+    void inquire(void* question) const override {
+        auto& inquiry = *static_cast<FeatureInquiry*>(question);
+        inquiry.answer = features_of(examine_lent(inquiry.instance, inquiry.physical_device, std::nullopt));
     }
 };
 

@@ -1,52 +1,49 @@
 #include "backends/vulkan/context.hpp"
 
+#include <algorithm>
+
+#include "backends/vulkan/features.hpp"
+#include "base/error.hpp"
+
 namespace ferrule::vulkan {
 
-Context::Context(Hardware hardware) : hardware_(std::move(hardware)) {
-    const ShaderFeatures& wanted = hardware_.features;
-    const VkPhysicalDeviceFeatures core{.shaderFloat64 = wanted.float64, .shaderInt64 = wanted.int64};
-    VkPhysicalDeviceVulkan11Features features11{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES,
-                                                .storageBuffer16BitAccess = wanted.storage16};
-    VkPhysicalDeviceVulkan12Features features12{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
-                                                .storageBuffer8BitAccess = wanted.storage8,
-                                                .shaderFloat16 = wanted.float16,
-                                                .timelineSemaphore = VK_TRUE,
-                                                .bufferDeviceAddress = VK_TRUE,
-                                                .vulkanMemoryModel = hardware_.matrix.has_value()};
+Context::Context(Hardware hardware, const device::Debug& debug)
+    : hardware_(std::move(hardware)), listener_(hardware_.instance, debug) {
     const float priority = 1;
-    const VkDeviceQueueCreateInfo queue{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
-                                        .queueFamilyIndex = hardware_.queue_family,
-                                        .queueCount = 1,
-                                        .pQueuePriorities = &priority};
-    VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
-                            .queueCreateInfoCount = 1,
-                            .pQueueCreateInfos = &queue,
-                            .pEnabledFeatures = &core};
-    chain(info, features11);
-    chain(info, features12);
-
-#ifdef VK_KHR_cooperative_matrix
-    const std::vector extensions{VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME};
-    VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices{
-        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR, .cooperativeMatrix = VK_TRUE};
-    VkPhysicalDeviceSubgroupSizeControlFeatures subgroups{
-        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES,
-        .subgroupSizeControl = VK_TRUE,
-        .computeFullSubgroups = VK_TRUE};
-    if (hardware_.matrix) {
-        chain(info, matrices);
-        chain(info, subgroups);
-        info.enabledExtensionCount = extensions.size();
-        info.ppEnabledExtensionNames = extensions.data();
-    }
-#endif
-
+    const VkDeviceQueueCreateInfo family{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                                         .queueFamilyIndex = hardware_.queue_family,
+                                         .queueCount = 1,
+                                         .pQueuePriorities = &priority};
+    VkDeviceCreateInfo info{
+        .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, .queueCreateInfoCount = 1, .pQueueCreateInfos = &family};
+    const Features features = features_of(hardware_);
+    features.enable(info);
     check(vkCreateDevice(hardware_.handle, &info, nullptr, &device_), "opening the device");
     volkLoadDeviceTable(&vk_, device_);
+    VkQueue queue{};
+    vk_.vkGetDeviceQueue(device_, hardware_.queue_family, 0, &queue);
+    submit_ = [this, queue](const VkSubmitInfo& work) { return vk_.vkQueueSubmit(queue, 1, &work, VK_NULL_HANDLE); };
+}
+
+Context::Context(const Adoption& adoption, const device::Debug& debug)
+    : hardware_(examine_lent(adoption.instance, adoption.physical_device, adoption.queue_family)),
+      listener_(adoption.instance, debug),
+      device_(adoption.device),
+      submit_(adoption.submit),
+      is_adopted_(true) {
+    require(device_ != VK_NULL_HANDLE, "the adoption has no device");
+    require(adoption.create_info != nullptr, "the adoption has no create_info, which says what features are on");
+    require(submit_ != nullptr, "the adoption has no submit hook");
+    const std::span queues(adoption.create_info->pQueueCreateInfos, adoption.create_info->queueCreateInfoCount);
+    require(std::ranges::count(queues, adoption.queue_family, &VkDeviceQueueCreateInfo::queueFamilyIndex) > 0,
+            "the device has no queue of family {}", adoption.queue_family);
+    restrict_to(hardware_, *adoption.create_info);
+    volkLoadDeviceTable(&vk_, device_);
+    require<DeviceError>(vk_.vkGetBufferDeviceAddress != nullptr, "its instance was not made for Vulkan 1.2 or later");
 }
 
 Context::~Context() {
-    vk_.vkDestroyDevice(device_, nullptr);
+    if (!is_adopted_) vk_.vkDestroyDevice(device_, nullptr);
 }
 
 }  // namespace ferrule::vulkan

@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include "backends/vulkan/hardware.hpp"
+#include "ferrule/vulkan.hpp"
 
 namespace ferrule::vulkan {
 
@@ -14,13 +15,20 @@ using Owned = std::shared_ptr<std::remove_pointer_t<Handle>>;
 /// A logical device, with every feature in `Hardware` turned on.
 class Context : public std::enable_shared_from_this<Context> {
 public:
-    explicit Context(Hardware hardware);
+    Context(Hardware hardware, const device::Debug& debug);
+    /// The application's device, which it does not destroy.
+    Context(const Adoption& adoption, const device::Debug& debug);
     Context(const Context&) = delete;
     Context& operator=(const Context&) = delete;
     ~Context();
 
     const Hardware& hardware() const { return hardware_; }
     VkDevice device() const { return device_; }
+    bool is_adopted() const { return is_adopted_; }
+    /// True if Ferrule's own slow checks are wanted.
+    bool is_checked() const { return listener_.has_callback() || is_validating(); }
+    /// The only way to the device's queue, for one thread at a time.
+    VkResult submit(const VkSubmitInfo& work) const { return submit_(work); }
     /// The device's own entry points, which skip the loader.
     const VolkDeviceTable& vk() const { return vk_; }
 
@@ -40,8 +48,11 @@ public:
 
 private:
     Hardware hardware_;
+    Listener listener_;
     VkDevice device_{};
     VolkDeviceTable vk_{};
+    std::function<VkResult(const VkSubmitInfo&)> submit_;
+    bool is_adopted_ = false;
 };
 
 }  // namespace ferrule::vulkan

@@ -126,7 +126,8 @@ std::string print_prelude(const ShaderFeatures& features, bool cooperative) {
         for (const std::string_view name : names) text += fmt::format("#extension GL_{} : require\n", name);
     };
     extend({"EXT_buffer_reference", "EXT_buffer_reference_uvec2", "EXT_control_flow_attributes",
-            "EXT_shader_8bit_storage", "EXT_shader_16bit_storage", "EXT_shader_explicit_arithmetic_types_int64"});
+            "EXT_samplerless_texture_functions", "EXT_shader_8bit_storage", "EXT_shader_16bit_storage",
+            "EXT_shader_explicit_arithmetic_types_int64"});
     if (features.float16) extend({"EXT_shader_explicit_arithmetic_types_float16"});
     if (cooperative) extend({"KHR_cooperative_matrix", "KHR_memory_scope_semantics", "KHR_shader_subgroup_basic"});
     text += fmt::format("#define HAS_INT64 {:d}\n#define ROUNDS_HALVES {:d}\n", features.int64,

@@ -62,12 +62,18 @@ DeviceKind kind_of(VkPhysicalDeviceType type) {
     return type == VK_PHYSICAL_DEVICE_TYPE_CPU ? DeviceKind::software_gpu : DeviceKind::integrated_gpu;
 }
 
+std::vector<VkQueueFamilyProperties> list_families(VkPhysicalDevice handle) {
+    return list_of<VkQueueFamilyProperties>(
+        [&](auto... list) { vkGetPhysicalDeviceQueueFamilyProperties(handle, list...); });
+}
+
+bool is_usable(const VkQueueFamilyProperties& family) {
+    return (family.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0 && family.timestampValidBits > 0;
+}
+
 void find_queue(Hardware& hardware) {
-    const auto families = list_of<VkQueueFamilyProperties>(
-        [&](auto... list) { vkGetPhysicalDeviceQueueFamilyProperties(hardware.handle, list...); });
-    const auto family = std::ranges::find_if(families, [](const VkQueueFamilyProperties& entry) {
-        return (entry.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0 && entry.timestampValidBits > 0;
-    });
+    const std::vector families = list_families(hardware.handle);
+    const auto family = std::ranges::find_if(families, is_usable);
     if (family == families.end()) {
         hardware.lacks = "a compute queue with timestamps";
         return;
@@ -110,18 +116,18 @@ std::optional<int> fixed_subgroup_size(const Inquiry& inquiry) {
     return static_cast<int>(inquiry.properties11().subgroupSize);
 }
 
-std::optional<MatrixShape> find_matrix_shape(VkPhysicalDevice handle, const Inquiry& inquiry) {
+std::optional<MatrixShape> find_matrix_shape(const Hardware& hardware, const Inquiry& inquiry) {
     const std::optional<int> subgroup_size = fixed_subgroup_size(inquiry);
     const auto features = inquiry.features<VkPhysicalDeviceCooperativeMatrixFeaturesKHR>(
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR);
     if (!subgroup_size || !features.cooperativeMatrix || !inquiry.features12().vulkanMemoryModel) return std::nullopt;
     // volk may be older than the extension.
     const auto get_shapes = reinterpret_cast<PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR>(
-        vkGetInstanceProcAddr(instance(), "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR"));
+        vkGetInstanceProcAddr(hardware.instance, "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR"));
     std::optional<MatrixShape> best;
     const auto volume = [](const MatrixShape& shape) { return shape.rows * shape.columns * shape.depth; };
     const std::vector entries =
-        list_of([&](auto... list) { check(get_shapes(handle, list...), "listing matrix shapes"); },
+        list_of([&](auto... list) { check(get_shapes(hardware.handle, list...), "listing matrix shapes"); },
                 VkCooperativeMatrixPropertiesKHR{VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR});
     for (const VkCooperativeMatrixPropertiesKHR& entry : entries) {
         const auto has_half_sums = [&](const VkCooperativeMatrixPropertiesKHR& other) {
@@ -140,7 +146,7 @@ std::optional<MatrixShape> find_matrix_shape(VkPhysicalDevice handle, const Inqu
 }
 constexpr bool headers_have_matrices = true;
 #else
-std::optional<MatrixShape> find_matrix_shape(VkPhysicalDevice /*handle*/, const Inquiry& /*inquiry*/) {
+std::optional<MatrixShape> find_matrix_shape(const Hardware& /*hardware*/, const Inquiry& /*inquiry*/) {
     return std::nullopt;
 }
 constexpr bool headers_have_matrices = false;
@@ -155,7 +161,7 @@ void find_matrix(Hardware& hardware, const Inquiry& inquiry) {
             "this build's glslang or Vulkan headers predate them; to turn them on, run "
             "`./dev --new-vulkan build`, or build with glslang 13 and headers 1.3.255 or later";
     } else {
-        hardware.matrix = find_matrix_shape(hardware.handle, inquiry);
+        hardware.matrix = find_matrix_shape(hardware, inquiry);
         if (!hardware.matrix) hardware.why_no_matrix = "the driver's cooperative matrices do not sum f16 into f32";
     }
 }
@@ -196,10 +202,11 @@ void find_limits(Hardware& hardware, const VkPhysicalDeviceLimits& limits, const
     hardware.max_submitted_work = 1e8;
 }
 
-Hardware examine(VkPhysicalDevice handle) {
+Hardware examine(VkInstance instance, VkPhysicalDevice handle) {
     VkPhysicalDeviceProperties properties{};
     vkGetPhysicalDeviceProperties(handle, &properties);
-    Hardware hardware{.handle = handle, .kind = kind_of(properties.deviceType), .name = properties.deviceName};
+    Hardware hardware{
+        .instance = instance, .handle = handle, .kind = kind_of(properties.deviceType), .name = properties.deviceName};
     if (properties.apiVersion < VK_API_VERSION_1_2) {
         hardware.lacks = "Vulkan 1.2";
         return hardware;
@@ -213,6 +220,10 @@ Hardware examine(VkPhysicalDevice handle) {
     hardware.timestamp_seconds = 1e-9 * properties.limits.timestampPeriod;
     vkGetPhysicalDeviceMemoryProperties(handle, &hardware.memory);
     hardware.features = find_features(handle, inquiry);
+    hardware.binds_images = inquiry.has(VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME);
+    VkPhysicalDeviceFeatures core{};
+    vkGetPhysicalDeviceFeatures(handle, &core);
+    hardware.writes_images = core.shaderStorageImageWriteWithoutFormat == VK_TRUE;
     hardware.processors = count_processors(hardware.kind, inquiry);
     hardware.clock = hardware.kind == DeviceKind::software_gpu ? 1e7 : 1.6e9;
     find_queue(hardware);
@@ -221,15 +232,19 @@ Hardware examine(VkPhysicalDevice handle) {
     return hardware;
 }
 
+std::vector<VkPhysicalDevice> list_devices(VkInstance instance) {
+    return list_of<VkPhysicalDevice>(
+        [&](auto... list) { check(vkEnumeratePhysicalDevices(instance, list...), "listing devices"); });
+}
+
 }  // namespace
 
-std::vector<Hardware> find_hardware() {
-    VkInstance const loaded = instance();
+std::vector<Hardware> find_hardware(VkInstance instance) {
     std::vector<Hardware> usable;
     std::vector<std::string> reasons;
-    for (VkPhysicalDevice const handle : list_of<VkPhysicalDevice>(
-             [&](auto... list) { check(vkEnumeratePhysicalDevices(loaded, list...), "listing devices"); })) {
-        Hardware hardware = examine(handle);
+    for (VkPhysicalDevice const handle : list_devices(instance)) {
+        Hardware hardware = examine(instance, handle);
+        hardware.ordinal = static_cast<int>(usable.size());
         if (hardware.lacks.empty()) {
             usable.push_back(std::move(hardware));
         } else {
@@ -239,6 +254,22 @@ std::vector<Hardware> find_hardware() {
     require<DeviceError>(!usable.empty(), "{}",
                          reasons.empty() ? "no Vulkan driver has a device" : join(reasons, "; "));
     return usable;
+}
+
+Hardware examine_lent(VkInstance instance, VkPhysicalDevice handle, std::optional<std::uint32_t> queue_family) {
+    require(instance != VK_NULL_HANDLE, "the Vulkan instance is null");
+    load_functions(instance);
+    require(std::ranges::count(list_devices(instance), handle) > 0, "the physical device is not one of the instance's");
+    Hardware hardware = examine(instance, handle);
+    require<DeviceError>(hardware.lacks.empty(), "{} lacks {}", hardware.name, hardware.lacks);
+    const std::vector<Hardware> usable = find_hardware(instance);
+    hardware.ordinal = std::ranges::find(usable, handle, &Hardware::handle)->ordinal;
+    const std::vector families = list_families(handle);
+    hardware.queue_family = queue_family.value_or(hardware.queue_family);
+    require(hardware.queue_family < families.size() && is_usable(families[hardware.queue_family]),
+            "{} has no queue family {} with compute and timestamps", hardware.name, hardware.queue_family);
+    hardware.timestamp_bits = families[hardware.queue_family].timestampValidBits;
+    return hardware;
 }
 
 }  // namespace ferrule::vulkan

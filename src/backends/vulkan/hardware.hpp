@@ -22,7 +22,10 @@ struct MatrixShape {
 
 /// What a physical device can do, less whatever the test switches take away.
 struct Hardware {
+    VkInstance instance{};
     VkPhysicalDevice handle{};
+    /// Its position among the instance's devices that this back end can use.
+    int ordinal = 0;
     device::DeviceKind kind{};
     std::string name;
     std::string driver;
@@ -40,6 +43,8 @@ struct Hardware {
     std::optional<MatrixShape> matrix;
     /// Why there is no `matrix`, and what to do about it.
     std::string why_no_matrix;
+    bool binds_images = false;
+    bool writes_images = false;
 
     int max_threads = 0;
     std::size_t max_shared_bytes = 0;
@@ -58,6 +63,10 @@ struct Hardware {
 };
 
 /// The devices that this back end can use. Throws DeviceError, with the reasons, rather than give none.
-std::vector<Hardware> find_hardware();
+std::vector<Hardware> find_hardware(VkInstance instance);
+
+/// A device of the application's, with the queue family that it has chosen, if it has. Throws DeviceError if the device
+/// cannot be used, and InvalidArgument if the arguments do not belong together.
+Hardware examine_lent(VkInstance instance, VkPhysicalDevice handle, std::optional<std::uint32_t> queue_family);
 
 }  // namespace ferrule::vulkan

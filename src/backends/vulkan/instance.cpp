@@ -24,26 +24,25 @@ Complaints& complaints() {
     return *only;
 }
 
-VKAPI_ATTR VkBool32 VKAPI_CALL note_complaint(VkDebugUtilsMessageSeverityFlagBitsEXT /*severity*/,
-                                              VkDebugUtilsMessageTypeFlagsEXT /*types*/,
-                                              const VkDebugUtilsMessengerCallbackDataEXT* data, void* /*user*/) {
+void note_complaint(std::string_view message) {
     const std::scoped_lock lock(complaints().mutex);
-    complaints().text.append("\n").append(data->pMessage);
+    complaints().text.append("\n").append(message);
+}
+
+VKAPI_ATTR VkBool32 VKAPI_CALL pass_on(VkDebugUtilsMessageSeverityFlagBitsEXT /*severity*/,
+                                       VkDebugUtilsMessageTypeFlagsEXT /*types*/,
+                                       const VkDebugUtilsMessengerCallbackDataEXT* data, void* callback) {
+    (*static_cast<const device::Debug*>(callback))(data->pMessage);
     return VK_FALSE;
 }
 
-void listen_to_layer(VkInstance handle) {
-    const VkDebugUtilsMessengerCreateInfoEXT info{.sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
-                                                  .messageSeverity = VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT |
-                                                                     VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT,
-                                                  .messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
-                                                  .pfnUserCallback = note_complaint};
-    VkDebugUtilsMessengerEXT messenger{};
-    check(vkCreateDebugUtilsMessengerEXT(handle, &info, nullptr, &messenger), "listening to the validation layer");
+void load_loader() {
+    static const bool found = volkInitialize() == VK_SUCCESS;
+    require<DeviceError>(found, "the Vulkan loader (libvulkan.so.1) is not installed");
 }
 
-VkInstance create_instance() {
-    require<DeviceError>(volkInitialize() == VK_SUCCESS, "the Vulkan loader (libvulkan.so.1) is not installed");
+VkInstance create_instance(bool with_layer) {
+    load_loader();
     const VkApplicationInfo application{
         .sType = VK_STRUCTURE_TYPE_APPLICATION_INFO, .pEngineName = "Ferrule", .apiVersion = VK_API_VERSION_1_2};
     VkInstanceCreateInfo info{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, .pApplicationInfo = &application};
@@ -54,7 +53,7 @@ VkInstance create_instance() {
     VkValidationFeaturesEXT validation{.sType = VK_STRUCTURE_TYPE_VALIDATION_FEATURES_EXT,
                                        .enabledValidationFeatureCount = 1,
                                        .pEnabledValidationFeatures = &synchronization};
-    if (is_validating()) {
+    if (with_layer) {
         chain(info, validation);
         info.enabledLayerCount = 1;
         info.ppEnabledLayerNames = &layer;
@@ -63,8 +62,10 @@ VkInstance create_instance() {
     }
     VkInstance handle{};
     check(vkCreateInstance(&info, nullptr, &handle), "starting Vulkan");
-    volkLoadInstanceOnly(handle);
-    if (is_validating()) listen_to_layer(handle);
+    load_functions(handle);
+    if (is_validating()) {
+        static const auto* const for_good [[maybe_unused]] = new Listener(handle, note_complaint);
+    }
     return handle;
 }
 
@@ -80,9 +81,40 @@ std::string explain(VkResult result) {
 
 }  // namespace
 
-VkInstance instance() {
-    static VkInstance const handle = create_instance();
-    return handle;
+VkInstance instance(bool with_layer) {
+    if (with_layer || is_validating()) {
+        static VkInstance const checked = create_instance(true);
+        return checked;
+    }
+    static VkInstance const plain = create_instance(false);
+    return plain;
+}
+
+void load_functions(VkInstance instance) {
+    load_loader();
+    require<DeviceError>(vkGetInstanceProcAddr(instance, "vkGetPhysicalDeviceFeatures2") != nullptr,
+                         "its instance was not made for Vulkan 1.2 or later");
+    static std::once_flag once;
+    std::call_once(once, volkLoadInstanceOnly, instance);
+}
+
+Listener::Listener(VkInstance instance, device::Debug callback) : instance_(instance), callback_(std::move(callback)) {
+    const auto create = reinterpret_cast<PFN_vkCreateDebugUtilsMessengerEXT>(
+        vkGetInstanceProcAddr(instance, "vkCreateDebugUtilsMessengerEXT"));
+    if (!callback_ || create == nullptr) return;
+    const VkDebugUtilsMessengerCreateInfoEXT info{.sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
+                                                  .messageSeverity = VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT |
+                                                                     VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT,
+                                                  .messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
+                                                  .pfnUserCallback = pass_on,
+                                                  .pUserData = &callback_};
+    check(create(instance, &info, nullptr, &messenger_), "listening to the validation layer");
+}
+
+Listener::~Listener() {
+    if (messenger_ == VK_NULL_HANDLE) return;
+    reinterpret_cast<PFN_vkDestroyDebugUtilsMessengerEXT>(
+        vkGetInstanceProcAddr(instance_, "vkDestroyDebugUtilsMessengerEXT"))(instance_, messenger_, nullptr);
 }
 
 bool is_validating() {

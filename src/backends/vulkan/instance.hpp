@@ -5,13 +5,36 @@
 
 #include <volk.h>
 
+#include "device/module.hpp"
+
 namespace ferrule::vulkan {
 
-/// The process's one instance, made at the first call. It is never destroyed, because drivers do not survive being
-/// unloaded at exit. Throws DeviceError if there is no loader or no driver.
-VkInstance instance();
+/// The process's instance with or without the validation layer, made at the first call. It is never destroyed, because
+/// drivers do not survive being unloaded at exit. Throws DeviceError if there is no loader, driver or layer.
+VkInstance instance(bool with_layer);
 
-/// True if the instance runs under the validation layer.
+/// Makes the functions of instances and physical devices callable. Those of Vulkan 1.2 are the loader's, which finds
+/// the instance from their arguments, so those of the first instance serve every other.
+void load_functions(VkInstance instance);
+
+/// Passes the warnings and errors of an instance's layers to a callback, if there is one and the instance has
+/// VK_EXT_debug_utils.
+class Listener {
+public:
+    Listener(VkInstance instance, device::Debug callback);
+    Listener(const Listener&) = delete;
+    Listener& operator=(const Listener&) = delete;
+    ~Listener();
+
+    bool has_callback() const { return callback_ != nullptr; }
+
+private:
+    VkInstance instance_;
+    device::Debug callback_;
+    VkDebugUtilsMessengerEXT messenger_{};
+};
+
+/// True if the tests have asked that every message of the validation layer become an error.
 bool is_validating();
 
 /// Throws OutOfMemory or DeviceError if `result` is a failure, or if the validation layer has spoken since last asked.
@@ -31,7 +54,7 @@ std::vector<Item> list_of(const Call& call, const Item& blank = {}) {
 /// Puts `link` into the chain of structures that `head` starts.
 template <class Head, class Link>
 void chain(Head& head, Link& link) {
-    link.pNext = const_cast<void*>(static_cast<const void*>(head.pNext));
+    link.pNext = static_cast<decltype(link.pNext)>(const_cast<void*>(static_cast<const void*>(head.pNext)));
     head.pNext = &link;
 }
 

@@ -103,14 +103,23 @@ Allocator::~Allocator() {
     for (Heap& heap : heaps_) queue_->retire(std::move(heap.block));
 }
 
-Allocator::Heap& Allocator::grow(std::size_t bytes) {
-    // Blocks that are empty now are too small for what the application has come to need.
+void Allocator::drop_empty_blocks() {
     const std::size_t dropped = heaps_.remove_if([&](const Heap& heap) {
         const bool empty = !heap.gaps.empty() && heap.gaps.begin()->second == heap.block->bytes;
         if (empty) queue_->retire(heap.block);
         return empty;
     });
     if (dropped > 0) queue_->wait_for_all();
+}
+
+void Allocator::trim() {
+    const std::scoped_lock lock(mutex_);
+    drop_empty_blocks();
+}
+
+Allocator::Heap& Allocator::grow(std::size_t bytes) {
+    // Blocks that are empty now are too small for what the application has come to need.
+    drop_empty_blocks();
     auto block = std::make_shared<Block>(queue_->context(), std::max(bytes, least_block_bytes), Block::Use::device);
     return heaps_.emplace_back(Heap{block, {{0, block->bytes}}});
 }

@@ -48,6 +48,8 @@ public:
     ~Allocator();
 
     std::shared_ptr<device::Buffer> allocate(std::size_t bytes);
+    /// Frees the blocks that are empty, for which it waits until all work has ended.
+    void trim();
 
 private:
     struct Heap {
@@ -58,6 +60,7 @@ private:
     class Lease;
     friend Place place_of(const device::Binding& binding);
 
+    void drop_empty_blocks();
     Heap& grow(std::size_t bytes);
     void release(Heap& heap, std::size_t offset, std::size_t bytes);
 

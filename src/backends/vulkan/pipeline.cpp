@@ -1,8 +1,11 @@
 #include "backends/vulkan/pipeline.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "backends/vulkan/glsl.hpp"
+#include "backends/vulkan/images.hpp"
 #include "base/error.hpp"
 #include "base/hash.hpp"
 
@@ -15,12 +18,15 @@ std::string_view as_text(const Spirv& code) {
 
 std::string print_shader(const Source& source) {
     std::string addresses;
-    for (const kernel::SlotUse& use : source.slots) addresses += fmt::format("Address b{}; ", use.slot);
+    for (const kernel::SlotUse& use : source.slots) {
+        const bool is_image = std::ranges::count(source.images, use.slot, &ImageSlot::slot) > 0;
+        addresses += fmt::format("{}{}; ", is_image ? "uvec2 area" : "Address b", use.slot);
+    }
     return fmt::format(
         "#line 1\nlayout(local_size_x = {}) in;\nlayout(binding = 0) uniform Slots {{ {}}};\n"
-        "{}\n"
+        "{}{}\n"
         "void main() {{ run(int(gl_LocalInvocationID.x), {}(first_group + gl_WorkGroupID.x)); }}\n",
-        source.threads, addresses, source.text, gpu::type_name(source.index_type));
+        source.threads, addresses, print_images(source.images), source.text, gpu::type_name(source.index_type));
 }
 
 }  // namespace
@@ -34,11 +40,30 @@ PipelineFactory::PipelineFactory(std::shared_ptr<const Context> context, DiskCac
         vk.vkCreateDescriptorSetLayout, vk.vkDestroyDescriptorSetLayout,
         {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO, .bindingCount = 1, .pBindings = &addresses},
         "making a layout");
-    VkDescriptorSetLayout const set = set_layout_.get();
+    layout_ = create_layout({});
+}
+
+Owned<VkPipelineLayout> PipelineFactory::create_layout(std::span<const ImageSlot> images) const {
+    const VolkDeviceTable& vk = context_->vk();
+    std::vector<VkDescriptorSetLayoutBinding> bindings;
+    for (std::uint32_t i = 0; i < images.size(); ++i)
+        bindings.push_back({i, images[i].descriptor_type(), 1, VK_SHADER_STAGE_COMPUTE_BIT});
+    Owned<VkDescriptorSetLayout> pushed;
+    if (!images.empty()) {
+        pushed = context_->create(vk.vkCreateDescriptorSetLayout, vk.vkDestroyDescriptorSetLayout,
+                                  {VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO, nullptr,
+                                   VK_DESCRIPTOR_SET_LAYOUT_CREATE_PUSH_DESCRIPTOR_BIT_KHR,
+                                   static_cast<std::uint32_t>(bindings.size()), bindings.data()},
+                                  "making a layout");
+    }
+    const std::array sets{set_layout_.get(), pushed.get()};
     const VkPushConstantRange first_group{VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof(std::uint32_t)};
-    layout_ = context_->create(vk.vkCreatePipelineLayout, vk.vkDestroyPipelineLayout,
-                               {VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO, nullptr, 0, 1, &set, 1, &first_group},
-                               "making a layout");
+    // Some drivers read a set's layout when descriptors are pushed, so it lasts as long as the pipelines' layout.
+    const auto destroy = [pushed, function = vk.vkDestroyPipelineLayout](auto... arguments) { function(arguments...); };
+    return context_->create(
+        vk.vkCreatePipelineLayout, destroy,
+        {VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO, nullptr, 0, pushed ? 2U : 1U, sets.data(), 1, &first_group},
+        "making a layout");
 }
 
 Spirv PipelineFactory::translate(const Source& source) const {
@@ -56,7 +81,7 @@ Spirv PipelineFactory::translate(const Source& source) const {
 }
 
 /// Each pipeline has a driver cache of its own, so that processes never contend for one file that only grows.
-Owned<VkPipeline> PipelineFactory::create_pipeline(const Spirv& code, bool cooperative) const {
+Owned<VkPipeline> PipelineFactory::create_pipeline(const Spirv& code, VkPipelineLayout layout, bool cooperative) const {
     const VolkDeviceTable& vk = context_->vk();
     const std::string key = fmt::format("pipeline {}\n{}", hardware().compiler_id, as_text(code));
     std::string kept = cache_.find(key).value_or("");
@@ -72,7 +97,7 @@ Owned<VkPipeline> PipelineFactory::create_pipeline(const Spirv& code, bool coope
                                                .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                                                .module = shader.get(),
                                                .pName = "main"},
-                                     .layout = layout_.get()};
+                                     .layout = layout};
     VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroups{
         VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO};
     if (cooperative) {
@@ -100,9 +125,16 @@ Dispatch PipelineFactory::build(const Source& source) const {
     require<Unsupported>(source.slots.size() * sizeof(VkDeviceAddress) <= hardware().max_uniform_bytes,
                          "a kernel on {} tensors is past this device's maxUniformBufferRange", source.slots.size());
     require<Unsupported>(source.groups <= INT32_MAX, "a kernel of {} thread groups is too large", source.groups);
+    require<Unsupported>(source.images.size() <= max_images, "a kernel cannot touch more than {} images", max_images);
     Spirv code = translate(source);
     fit_to_device(code, hardware().features);
-    Dispatch dispatch{create_pipeline(code, source.cooperative), {}, source.groups, source.work};
+    const Owned<VkPipelineLayout> layout = source.images.empty() ? layout_ : create_layout(source.images);
+    Dispatch dispatch{std::make_shared<Source>(source),
+                      layout,
+                      create_pipeline(code, layout.get(), source.cooperative),
+                      {},
+                      source.groups,
+                      source.work};
     for (const kernel::SlotUse& use : source.slots) dispatch.slots.push_back(use.slot);
     return dispatch;
 }

@@ -7,6 +7,20 @@
 
 namespace ferrule::vulkan {
 
+/// The most images in one shader. Vulkan guarantees that it may read this many.
+inline constexpr std::size_t max_images = 16;
+
+/// A slot that is an image, in place of a dense f32 tensor of height x `width` x 4.
+struct ImageSlot {
+    int slot = 0;
+    std::int64_t width = 0;
+    bool written = false;
+
+    VkDescriptorType descriptor_type() const {
+        return written ? VK_DESCRIPTOR_TYPE_STORAGE_IMAGE : VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE;
+    }
+};
+
 /// A shader without its prelude and entry point.
 struct Source {
     /// Defines `void run(int thread_index, group_index)`, where the second has `index_type`.
@@ -19,11 +33,14 @@ struct Source {
     double work = 0;
     /// It uses cooperative matrices, and so needs full subgroups of the size that `Hardware::matrix` states.
     bool cooperative = false;
+    std::vector<ImageSlot> images{};
 };
 
 /// A compiled shader. It finds the address of each of `slots`, in order, in a uniform buffer, and the number of its
-/// first group in a push constant.
+/// first group in a push constant. Its images, if it has any, are descriptors to be pushed as set 1.
 struct Dispatch {
+    std::shared_ptr<const Source> source;
+    Owned<VkPipelineLayout> layout;
     Owned<VkPipeline> pipeline;
     std::vector<int> slots;
     std::int64_t groups = 0;
@@ -36,12 +53,14 @@ struct Executable final : device::Executable {
     /// Where the slots that are parts of the workspace start in it.
     std::map<int, std::size_t> scratch_offsets;
     std::size_t scratch_bytes = 0;
+    /// Its kernel if that is a plain map, which can be scheduled again to write an image.
+    std::optional<kernel::Kernel> map;
 
     std::size_t workspace_bytes() const override { return scratch_bytes; }
     std::size_t kernel_count() const override { return dispatches.size(); }
 };
 
-/// Turns source into pipelines, all of one layout, and keeps both the SPIR-V and the driver's code on disk.
+/// Turns source into pipelines, and keeps both the SPIR-V and the driver's code on disk.
 /// Any thread may call it.
 class PipelineFactory {
 public:
@@ -49,14 +68,14 @@ public:
 
     const Hardware& hardware() const { return context_->hardware(); }
     const Owned<VkDescriptorSetLayout>& set_layout() const { return set_layout_; }
-    const Owned<VkPipelineLayout>& layout() const { return layout_; }
 
     /// Throws Unsupported if the device lacks a feature that the source needs.
     Dispatch build(const Source& source) const;
 
 private:
     Spirv translate(const Source& source) const;
-    Owned<VkPipeline> create_pipeline(const Spirv& code, bool cooperative) const;
+    Owned<VkPipelineLayout> create_layout(std::span<const ImageSlot> images) const;
+    Owned<VkPipeline> create_pipeline(const Spirv& code, VkPipelineLayout layout, bool cooperative) const;
 
     std::shared_ptr<const Context> context_;
     DiskCache cache_;

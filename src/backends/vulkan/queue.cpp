@@ -17,7 +17,6 @@ Queue::Queue(std::shared_ptr<const Context> context)
           *context_, VK_COMMAND_POOL_CREATE_TRANSIENT_BIT | VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT)) {
     used_.reserve(max_commands_in_flight + 1);
     const VolkDeviceTable& vk = context_->vk();
-    vk.vkGetDeviceQueue(context_->device(), context_->hardware().queue_family, 0, &queue_);
     const VkSemaphoreTypeCreateInfo type{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
                                          .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
     timeline_ = context_->create(vk.vkCreateSemaphore, vk.vkDestroySemaphore,
@@ -26,7 +25,7 @@ Queue::Queue(std::shared_ptr<const Context> context)
 
 Queue::~Queue() {
     // It fails only on a lost device, which runs nothing.
-    context_->vk().vkQueueWaitIdle(queue_);
+    block_until(submitted_);
 }
 
 Ticket Queue::reached() const {
@@ -89,7 +88,7 @@ Ticket Queue::submit(const Commands& before, VkCommandBuffer recorded, const Com
                             .pCommandBuffers = buffers.data(),
                             .signalSemaphoreCount = 1,
                             .pSignalSemaphores = &semaphore};
-    const VkResult result = context_->vk().vkQueueSubmit(queue_, 1, &info, VK_NULL_HANDLE);
+    const VkResult result = context_->submit(info);
     if (result == VK_SUCCESS) submitted_ = ticket;
     check(result, "submitting work");
     return ticket;

@@ -46,7 +46,6 @@ private:
     void collect();
 
     std::shared_ptr<const Context> context_;
-    VkQueue queue_{};
     Owned<VkSemaphore> timeline_;
     Owned<VkCommandPool> pool_;
 

@@ -3,45 +3,20 @@
 #include <algorithm>
 #include <utility>
 
-#include "backends/vulkan/barriers.hpp"
+#include "backends/vulkan/table.hpp"
 #include "base/error.hpp"
 #include "base/math.hpp"
 
 namespace ferrule::vulkan {
 namespace {
 
-/// The most that vkCmdUpdateBuffer takes at once.
-constexpr std::size_t max_update_bytes = 65536;
-
-/// One dispatch's part of the table of addresses.
-struct Row {
-    std::size_t offset = 0;
-    std::vector<device::Range> ranges;
-    /// What the device's copy holds once submitted work has run. Empty if that is unknown.
-    std::vector<VkDeviceAddress> addresses;
-};
-
-const Executable& executable_of(const device::Step& step) {
-    return static_cast<const Executable&>(*step.executable);
-}
-
-Row make_row(const device::Step& step, const Dispatch& dispatch, std::size_t offset) {
-    const std::map<int, std::size_t>& scratch = executable_of(step).scratch_offsets;
-    Row row{offset};
-    for (const int slot : dispatch.slots) {
-        row.ranges.push_back(scratch.contains(slot) ? step.workspace : step.arguments.at(slot));
-        if (scratch.contains(slot)) row.ranges.back().offset += scratch.at(slot);
-    }
-    return row;
-}
-
 /// The Vulkan objects of a replay, which must outlast its submissions.
 struct Recording {
+    Recording(std::vector<device::Step> work, const Context& context, const PipelineFactory& pipelines)
+        : steps(std::move(work)), table(steps, context, pipelines) {}
+
     std::vector<device::Step> steps;
-    Owned<VkDescriptorSetLayout> set_layout;
-    Owned<VkPipelineLayout> layout;
-    Owned<VkDescriptorPool> descriptor_pool;
-    VkDescriptorSet table{};
+    Table table;
     Owned<VkCommandPool> command_pool;
     /// Each is submitted by itself, so that no watchdog sees one long job.
     std::vector<VkCommandBuffer> pieces;
@@ -56,35 +31,24 @@ public:
         record_full_barrier(context_, piece());
     }
 
-    void barrier() {
-        constexpr VkPipelineStageFlags stage = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
-        const VkMemoryBarrier barrier{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_SHADER_WRITE_BIT,
-                                      VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT};
-        context_.vk().vkCmdPipelineBarrier(piece(), stage, stage, 0, 1, &barrier, 0, nullptr, 0, nullptr);
-    }
-
     /// A dispatch with more groups than the device takes at once, or more work than a piece, goes in slices.
-    void dispatch(const Dispatch& dispatch, std::uint32_t row_offset) {
+    void dispatch(const Row& row) {
         const Hardware& hardware = context_.hardware();
-        const VolkDeviceTable& vk = context_.vk();
+        const Dispatch& dispatch = *row.dispatch;
+        if (row.launch.after_barrier) recording_.table.record_barrier(piece());
         const double group_work = dispatch.work / static_cast<double>(dispatch.groups);
         const auto most = static_cast<std::int64_t>(
             std::clamp(hardware.max_submitted_work / group_work, 1.0, static_cast<double>(hardware.max_groups)));
         const std::int64_t slice = ceil_div(dispatch.groups, ceil_div(dispatch.groups, most));
         for (std::int64_t first = 0; first < dispatch.groups; first += slice) {
-            const auto first_group = static_cast<std::uint32_t>(first);
             const auto count = static_cast<std::uint32_t>(std::min(slice, dispatch.groups - first));
             if (work_ > 0 && work_ + (count * group_work) > hardware.max_submitted_work) {
                 end_piece();
                 start_piece();
             }
             work_ += count * group_work;
-            vk.vkCmdBindPipeline(piece(), VK_PIPELINE_BIND_POINT_COMPUTE, dispatch.pipeline.get());
-            vk.vkCmdBindDescriptorSets(piece(), VK_PIPELINE_BIND_POINT_COMPUTE, recording_.layout.get(), 0, 1,
-                                       &recording_.table, 1, &row_offset);
-            vk.vkCmdPushConstants(piece(), recording_.layout.get(), VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof first_group,
-                                  &first_group);
-            vk.vkCmdDispatch(piece(), count, 1, 1);
+            recording_.table.record_bind(piece(), row);
+            recording_.table.record_dispatch(piece(), row, first, count);
         }
     }
 
@@ -110,19 +74,12 @@ public:
            const PipelineFactory& pipelines)
         : queue_(std::move(queue)),
           context_(queue_->context()),
-          recording_(
-              std::make_shared<Recording>(Recording{std::move(steps), pipelines.set_layout(), pipelines.layout()})) {
-        const std::vector<Launch> launches = place_barriers(recording_->steps);
-        if (const std::optional<Race> race = is_validating() ? find_race(recording_->steps, launches) : std::nullopt) {
-            fail<DeviceError>("no barrier separates steps {} and {}", launches[race->first].step,
-                              launches[race->second].step);
-        }
-        lay_out_table(launches, allocator);
+          recording_(std::make_shared<Recording>(std::move(steps), context_, pipelines)),
+          table_{allocator.allocate(recording_->table.bytes())},
+          addresses_(recording_->table.rows().size()) {
+        recording_->table.place_at(place_of(table_));
         Encoder encoder(context_, *recording_);
-        for (std::size_t i = 0; i < launches.size(); ++i) {
-            if (launches[i].after_barrier) encoder.barrier();
-            encoder.dispatch(dispatch_of(launches[i]), rows_[i].offset);
-        }
+        for (const Row& row : recording_->table.rows()) encoder.dispatch(row);
         encoder.end_piece();
     }
 
@@ -139,7 +96,7 @@ public:
             submit([&](VkCommandBuffer commands) { update_table(commands); }, {});
         } catch (const Error&) {
             bound_.clear();
-            for (Row& row : rows_) row.addresses.clear();
+            for (std::vector<VkDeviceAddress>& addresses : addresses_) addresses.clear();
             throw;
         }
     }
@@ -147,12 +104,6 @@ public:
     std::vector<double> time(std::span<const device::Binding> bindings, int runs) override;
 
 private:
-    const Dispatch& dispatch_of(const Launch& launch) const {
-        return executable_of(recording_->steps[launch.step]).dispatches[launch.kernel];
-    }
-
-    void lay_out_table(std::span<const Launch> launches, Allocator& allocator);
-
     /// True if any binding is not where it was.
     bool rebind(std::span<const device::Binding> bindings) {
         bool moved = bound_.size() != bindings.size();
@@ -165,20 +116,18 @@ private:
     }
 
     void update_table(VkCommandBuffer commands) {
-        const Place table = place_of(table_);
-        for (Row& row : rows_) {
-            bool moved = row.addresses.empty();
-            row.addresses.resize(row.ranges.size());
+        const std::span<const Row> rows = recording_->table.rows();
+        for (std::size_t number = 0; number < rows.size(); ++number) {
+            const Row& row = rows[number];
+            std::vector<VkDeviceAddress>& addresses = addresses_[number];
+            bool moved = addresses.empty();
+            addresses.resize(row.ranges.size());
             for (std::size_t i = 0; i < row.ranges.size(); ++i) {
                 const device::Range& range = row.ranges[i];
                 const VkDeviceAddress address = range.bytes > 0 ? bound_.at(range.binding) + range.offset : 0;
-                moved |= std::exchange(row.addresses[i], address) != address;
+                moved |= std::exchange(addresses[i], address) != address;
             }
-            const std::span<const std::byte> bytes = std::as_bytes(std::span(row.addresses));
-            for (std::size_t done = 0; moved && done < bytes.size(); done += max_update_bytes) {
-                context_.vk().vkCmdUpdateBuffer(commands, table.buffer, table.offset + row.offset + done,
-                                                std::min(max_update_bytes, bytes.size() - done), &bytes[done]);
-            }
+            if (moved) recording_->table.record_update(commands, row, addresses);
         }
     }
 
@@ -197,40 +146,11 @@ private:
     const Context& context_;
     std::shared_ptr<Recording> recording_;
     device::Binding table_;
-    /// One for each launch.
-    std::vector<Row> rows_;
+    /// What each row of the device's table holds once submitted work has run. Empty if that is unknown.
+    std::vector<std::vector<VkDeviceAddress>> addresses_;
     /// The address of each binding in the last launch.
     std::vector<VkDeviceAddress> bound_;
 };
-
-void Replay::lay_out_table(std::span<const Launch> launches, Allocator& allocator) {
-    std::size_t end = 0;
-    std::size_t widest = 16;
-    for (const Launch& launch : launches) {
-        rows_.push_back(make_row(recording_->steps[launch.step], dispatch_of(launch), end));
-        const std::size_t bytes = round_up(rows_.back().ranges.size() * sizeof(VkDeviceAddress), 16);
-        widest = std::max(widest, bytes);
-        end += round_up(bytes, device::alignment);
-    }
-    table_.buffer = allocator.allocate(end + widest);
-
-    const VolkDeviceTable& vk = context_.vk();
-    const VkDescriptorPoolSize size{VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC, 1};
-    recording_->descriptor_pool =
-        context_.create(vk.vkCreateDescriptorPool, vk.vkDestroyDescriptorPool,
-                        {VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO, nullptr, 0, 1, 1, &size}, "recording a plan");
-    VkDescriptorSetLayout const layout = recording_->set_layout.get();
-    const VkDescriptorSetAllocateInfo set{VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO, nullptr,
-                                          recording_->descriptor_pool.get(), 1, &layout};
-    check(vk.vkAllocateDescriptorSets(context_.device(), &set, &recording_->table), "recording a plan");
-    const VkDescriptorBufferInfo window{place_of(table_).buffer, place_of(table_).offset, widest};
-    const VkWriteDescriptorSet write{.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
-                                     .dstSet = recording_->table,
-                                     .descriptorCount = 1,
-                                     .descriptorType = size.type,
-                                     .pBufferInfo = &window};
-    vk.vkUpdateDescriptorSets(context_.device(), 1, &write, 0, nullptr);
-}
 
 std::vector<double> Replay::time(std::span<const device::Binding> bindings, int runs) {
     if (runs <= 0) return {};

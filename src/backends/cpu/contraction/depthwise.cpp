@@ -43,6 +43,7 @@ public:
           output_(problem, blocking.largest, plan_) {}
 
     std::size_t scratch_bytes() const override { return plan_.bytes(); }
+    std::int64_t parts() const override { return blocking_.tasks(); }
 
     void run(const Context& context) const override {
         context.team.run(blocking_.tasks(), [&](Worker& worker) {

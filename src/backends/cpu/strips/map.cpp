@@ -16,10 +16,11 @@ public:
           live_(kernel.live, kernel.extents, routine_.strip) {}
 
     std::size_t scratch_bytes() const override { return routine_.frame_bytes; }
+    std::int64_t parts() const override { return ceil_div(grid_.count(), task_points / grid_.capacity()); }
 
     void run(const Context& context) const override {
         const std::int64_t per_task = task_points / grid_.capacity();
-        context.team.run(ceil_div(grid_.count(), per_task), [&](Worker& worker) {
+        context.team.run(parts(), [&](Worker& worker) {
             Frame frame(routine_, worker.scratch(), context.buffers);
             Box box{};
             while (const auto task = worker.next()) {

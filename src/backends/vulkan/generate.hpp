@@ -1,0 +1,17 @@
+#pragma once
+
+#include "backends/vulkan/pipeline.hpp"
+
+namespace ferrule::vulkan {
+
+/// An `Executable` before it is compiled.
+struct Generated {
+    std::vector<Source> sources;
+    std::map<int, std::size_t> scratch_offsets;
+    std::size_t scratch_bytes = 0;
+};
+
+/// The shaders for any kernel.
+Generated generate(const kernel::Kernel& kernel, const Hardware& hardware);
+
+}  // namespace ferrule::vulkan
