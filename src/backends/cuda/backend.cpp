@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include "backends/cuda/codegen/nvrtc.hpp"
@@ -80,10 +81,16 @@ public:
         return queue_->allocate(bytes, queue_->stream());
     }
 
-    // From pageable memory, the driver has taken its copy by the time that the call returns.
+    // The driver has taken its copy when the call returns only if the memory is pageable, and the source may be pinned.
     void upload(std::span<const std::byte> source, const device::Binding& target) override {
+        thread_local std::vector<std::byte> pageable(std::size_t{64} << 10U);
+        const bool is_small = source.size() <= pageable.size();
+        if (is_small) std::copy_n(source.data(), source.size(), pageable.data());
         const Current current = queue_->enter();
-        check(cuMemcpyHtoDAsync(address_of(target), source.data(), source.size(), queue_->stream()), "upload a tensor");
+        check(cuMemcpyHtoDAsync(address_of(target), is_small ? pageable.data() : source.data(), source.size(),
+                                queue_->stream()),
+              "upload a tensor");
+        if (!is_small) queue_->synchronize();
     }
 
     void download(const device::Binding& source, std::span<std::byte> target) override {
