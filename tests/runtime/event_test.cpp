@@ -1,0 +1,142 @@
+#include <fstream>
+#include <future>
+#include <set>
+#include <thread>
+
+#include "ferrule/statistics.hpp"
+#include "runtime/traffic.hpp"
+#include "support/temporary_folder.hpp"
+
+namespace ferrule::test {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+
+using Events = TrafficTest;
+
+TEST_P(Events, ACallReturnsBeforeItsWorkEnds) {
+    Graph graph;
+    const Value x = graph.input("x", f32, {"n"});
+    graph.output("y", sum(cos(expand_dims(x, {0}) * expand_dims(x, {1})), {1}));
+    // The work grows until it is slower than this thread, on any device.
+    for (std::int64_t size = 1 << 11; size <= 1 << 18; size *= 2) {
+        const Program program = compile(graph, device());
+        const Tensor y = program(Tensor::zeros(f32, {size}))[0];
+        program(Tensor::zeros(f32, {size}));
+        const Event last = program(y.clone())[0].ready();
+        const bool pending = !last.done() && !last.wait_for(10us);
+        EXPECT_TRUE(last.wait_for(std::chrono::hours(1)));
+        EXPECT_TRUE(y.ready().done());
+        EXPECT_EQ(y.read<float>()[size - 1], size);
+        if (pending) return;
+    }
+    FAIL() << "no call returned early";
+}
+
+TEST_P(Events, CallbacksRunInOrderOnOneOtherThreadAndMayReadResults) {
+    std::vector<float> seen;
+    std::set<std::thread::id> threads;
+    Tensor y = counting({2});
+    for (int round = 0; round < 3; ++round) {
+        y = twice(y);
+        y.prefetch_to_host().then([&, y] {
+            seen.push_back(y.read<float>()[1]);
+            threads.insert(std::this_thread::get_id());
+            device().synchronize();
+        });
+    }
+    device().synchronize();
+    EXPECT_THAT(seen, ElementsAre(2, 4, 8));
+    EXPECT_THAT(threads, ElementsAre(testing::Ne(std::this_thread::get_id())));
+}
+
+TEST_P(Events, WhatACallbackThrowsComesOutOfSynchronizeOnce) {
+    twice(counting({2})).ready().then([] { throw std::logic_error("mine"); });
+    EXPECT_ERROR(std::logic_error, "mine", device().synchronize());
+    EXPECT_NO_THROW(device().synchronize());
+}
+
+TEST_P(Events, ACallbackMayHoldTheLastHandleOfItsDevice) {
+    std::promise<void> alone;
+    const auto result = std::make_shared<std::promise<float>>();
+    {
+        auto y = std::make_shared<std::optional<Tensor>>(doubler(open_uncached(GetParam().id))(counting({2}))[0]);
+        y->value().ready().then([y, result, go = alone.get_future().share()] {
+            go.wait();
+            const float value = y->value().read<float>()[1];
+            y->reset();
+            result->set_value(value);
+        });
+    }
+    alone.set_value();
+    EXPECT_EQ(result->get_future().get(), 2);
+}
+
+TEST_P(Events, MemoryIsCountedNowAndAtItsPeak) {
+    {
+        const Tensor a = Tensor::zeros(f32, {1000}, device());
+        const Tensor b = Tensor::zeros(u8, {24}, device());
+        EXPECT_EQ(device().statistics().memory_bytes, 4024);
+    }
+    const Tensor c = Tensor::zeros(u8, {8}, device());
+    device().synchronize();
+    EXPECT_EQ(device().statistics().memory_bytes, 8);
+    EXPECT_EQ(device().statistics().peak_memory_bytes, 4024);
+    EXPECT_EQ(device().statistics().allocations, 3);
+}
+
+TEST_P(Events, TimeIsCountedUnderEachLabelAroundACall) {
+    const Tensor x = counting({50'000});
+    twice(x);
+    {
+        const Label frame("frame");
+        twice(x);
+        const Label inner("filter");
+        twice(twice(x));
+        std::async(std::launch::async, [&] { twice(x); }).get();
+    }
+    twice(x);
+    device().synchronize();
+    const auto labels = device().statistics().labels;
+    ASSERT_THAT(labels, ElementsAre(testing::Key("frame"), testing::Key("frame/filter")));
+    EXPECT_EQ(labels.at("frame").launches, 3);
+    EXPECT_EQ(labels.at("frame/filter").launches, 2);
+    EXPECT_GT(labels.at("frame/filter").milliseconds, 0);
+    EXPECT_GT(labels.at("frame").milliseconds, labels.at("frame/filter").milliseconds);
+}
+
+TEST_P(Events, ATraceHoldsTransfersAndCallsInTheirOrder) {
+    twice(counting({50'000}));
+    EXPECT_ERROR(InvalidArgument, "no trace has been started", device().stop_trace());
+    device().start_trace();
+    {
+        const Label label("say \"twice\"");
+        twice(counting({50'000})).read<float>();
+    }
+    Trace trace = device().stop_trace();
+    const TemporaryFolder folder;
+    save_trace(folder.path() / "trace.json", trace);
+    std::string text;
+    std::getline(std::ifstream(folder.path() / "trace.json"), text);
+    EXPECT_THAT(text, testing::HasSubstr(R"("name":"say \"twice\"","ph":"X")"));
+
+    std::erase_if(trace, [](const TraceSpan& span) { return span.track == "host"; });
+    std::ranges::sort(trace, {}, &TraceSpan::start_microseconds);
+    std::string order;
+    for (const TraceSpan& span : trace)
+        order += span.track + (span.details.empty() ? "" : span.details.at("bytes")) + " ";
+    EXPECT_EQ(order, GetParam().id == "cpu" ? "work " : "uploads200000 work downloads200000 ");
+}
+
+ON_EVERY_DEVICE(Events);
+
+TEST(EventOfNoDevice, HasHappenedAndCallsBackAtOnce) {
+    const Event event = counting({2}).ready();
+    bool called = false;
+    event.then([&] { called = true; });
+    EXPECT_TRUE(event.done() && called);
+}
+
+}  // namespace
+}  // namespace ferrule::test
