@@ -4,5 +4,7 @@ function(ferrule_add_example name)
     target_link_libraries(${name} PRIVATE ferrule::ferrule)
 endfunction()
 
+ferrule_add_example(abs_add abs_add.cpp)
+ferrule_add_example(fir fir/fir.cpp)
 ferrule_add_example(tour tour.cpp)
 ferrule_add_example(upscale upscale/upscale.cpp)
