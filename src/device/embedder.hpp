@@ -70,9 +70,10 @@ struct RangeRules {
     std::size_t overrun_bytes = 0;
 };
 
-/// A binding that is an image, whose tensor is dense, and of height x `width` x 4.
+/// A binding that is an image, whose tensor is dense, and of `height` x `width` x 4.
 struct ImageBinding {
     std::size_t binding = 0;
+    std::int64_t height = 0;
     std::int64_t width = 0;
 };
 

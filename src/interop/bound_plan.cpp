@@ -54,7 +54,8 @@ void BoundPlan::make_recorder(const Plan& plan) {
     std::vector<device::ImageBinding> images;
     for (std::size_t port = 0; port < ranges_.ports(); ++port) {
         if (ranges_.site(port).image == nullptr) continue;
-        images.push_back({layout_.port_bindings[port], layout_.port(port).shape[1]});
+        const Shape& shape = layout_.port(port).shape;
+        images.push_back({layout_.port_bindings[port], shape[0], shape[1]});
     }
     recorder_ = embedder_.make_recorder(PlanAccess::loaded(plan).data().steps, images);
 }

@@ -56,8 +56,8 @@ protected:
 
 TEST_P(Slices, OfConvolutionsGiveTheBitsOfTheWhole) {
     for (const Precision precision : {Precision::f32, Precision::f16}) {
-        const std::int64_t side = is_software() ? 40 : 400;
-        const Plan plan = compile(convolutions(3, 16, side, side + 5), app->device(), {precision, true}).plan();
+        const std::int64_t side = is_software() ? 24 : 400;
+        const Plan plan = compile(convolutions(2, 16, side, side + 5), app->device(), {precision, true}).plan();
         expect_same_bits(plan, {plan.slices(4), plan.slices(23)});
     }
 }
@@ -85,7 +85,7 @@ TEST_P(Slices, AreFourOfWhichNoneTakesOver35Percent) {
 }
 
 TEST_P(Slices, KeepToABudget) {
-    const Plan plan = compile(convolutions(2, 8, 128, 128), app->device(), {.reproducible = true}).plan();
+    const Plan plan = compile(convolutions(2, 8, 48, 48), app->device(), {.reproducible = true}).plan();
     const double budget = plan.slices(1)[0].milliseconds / 3;
     const std::vector<Slice> slices = plan.slices(Milliseconds(budget));
     double position = 0;

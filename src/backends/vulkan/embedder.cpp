@@ -17,15 +17,16 @@ std::int64_t count_groups(const Executable& executable) {
 
 class Recorder final : public device::Recorder {
 public:
-    Recorder(std::shared_ptr<const Context> context, std::vector<device::Step> steps, const PipelineFactory& pipelines)
+    Recorder(std::shared_ptr<const Context> context, ImageSteps work, const PipelineFactory& pipelines)
         : context_(std::move(context)),
-          steps_(std::move(steps)),
+          steps_(std::move(work.steps)),
           table_(steps_, *context_, pipelines),
           // Not from the allocator, where it would keep a whole block alive that once held weights.
-          block_(*context_, table_.bytes(), Block::Use::device),
+          block_(*context_, work.staging_bytes + table_.bytes(), Block::Use::device),
+          staging_{{block_.address}},
           addresses_(table_.bytes() / sizeof(VkDeviceAddress)),
           groups_(table_.rows().size()) {
-        table_.place_at({block_.buffer.get(), 0, block_.address});
+        table_.place_at({block_.buffer.get(), work.staging_bytes, block_.address + work.staging_bytes});
     }
 
     void record(void* stream, const device::Batch& batch) override {
@@ -81,7 +82,8 @@ private:
         for (const Row& row : rows) {
             end = (row.offset - rows[0].offset) / sizeof(VkDeviceAddress);
             for (const device::Range& range : row.ranges) {
-                const device::Site& site = sites[range.bytes > 0 ? range.binding : 0];
+                const device::Site& site =
+                    range.bytes == 0 || range.binding == staging_binding ? staging_ : sites[range.binding];
                 addresses_[end++] = site.image != nullptr ? pack_area(site.area) : site.place.address + range.offset;
             }
         }
@@ -121,6 +123,7 @@ private:
     std::vector<device::Step> steps_;
     Table table_;
     Block block_;
+    device::Site staging_;
     /// Room for one recording: the table's contents, and the groups of each row that the slice has.
     std::vector<VkDeviceAddress> addresses_;
     std::vector<device::Parts> groups_;
@@ -157,8 +160,7 @@ public:
     std::unique_ptr<device::Recorder> make_recorder(std::vector<device::Step> steps,
                                                     std::span<const device::ImageBinding> images) override {
         require_adopted();
-        for (device::Step& step : steps) step = with_images(std::move(step), images, *pipelines_);
-        return std::make_unique<Recorder>(context_, std::move(steps), *pipelines_);
+        return std::make_unique<Recorder>(context_, with_images(std::move(steps), images, *pipelines_), *pipelines_);
     }
 
     void trim() override { allocator_->trim(); }

@@ -1,5 +1,7 @@
 #include "backends/vulkan/glsl.hpp"
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <vector>
 
@@ -118,6 +120,12 @@ std::string Glsl::extent(int entry) const {
 
 std::string Glsl::unroll(int count) const {
     return count > 1 ? fmt::format("[[partial_count({})]]\n", count) : "";
+}
+
+bool has_short_store(std::string_view code, int slot) {
+    return std::ranges::any_of(std::array{1, 2, 4, 8}, [&](int bytes) {
+        return code.find(fmt::format("store{}(advance(b{},", bytes, slot)) != std::string_view::npos;
+    });
 }
 
 std::string print_prelude(const ShaderFeatures& features, bool cooperative) {

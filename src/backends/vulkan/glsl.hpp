@@ -22,6 +22,9 @@ public:
     std::string make_run(DType type, std::span<const std::string> values) const;
 };
 
+/// True if code that `Glsl` has printed stores a run of less than 16 bytes to the slot.
+bool has_short_store(std::string_view code, int slot);
+
 /// What every shader starts with. A function that a shader does not call costs it no feature.
 std::string print_prelude(const ShaderFeatures& features, bool cooperative);
 

@@ -3,11 +3,13 @@
 #include <array>
 
 #include "backends/gpu/lanes.hpp"
-#include "backends/gpu/runs.hpp"
 #include "backends/vulkan/generate.hpp"
+#include "backends/vulkan/glsl.hpp"
 #include "backends/vulkan/table.hpp"
 #include "base/error.hpp"
+#include "base/math.hpp"
 #include "embedded/image.glsl.hpp"
+#include "kernel/builder.hpp"
 
 namespace ferrule::vulkan {
 namespace {
@@ -50,20 +52,66 @@ constexpr std::array float_formats{VK_FORMAT_R8_UNORM,
                                    VK_FORMAT_D24_UNORM_S8_UINT,
                                    VK_FORMAT_D32_SFLOAT_S8_UINT};
 
-bool writes_whole_pixels(const kernel::Kernel& hook, std::span<const ImageSlot> images) {
-    return std::ranges::all_of(gpu::find_store_runs(hook), [&](const gpu::Run& run) {
-        return run.size() == 4 || std::ranges::count(images, hook.stores[run[0]].slot, &ImageSlot::slot) == 0;
-    });
+std::vector<ImageSlot> image_slots(const device::Step& step, std::span<const device::ImageBinding> images) {
+    std::vector<ImageSlot> slots;
+    for (int slot = 0; slot < std::ssize(step.arguments); ++slot) {
+        const device::Range& range = step.arguments[slot];
+        const auto image = std::ranges::find(images, range.binding, &device::ImageBinding::binding);
+        if (range.bytes > 0 && image != images.end()) slots.push_back({slot, image->width, range.written});
+    }
+    return slots;
 }
 
-/// A thread must store a whole pixel at once, which a plain map can be made to do.
-std::vector<Source> sources_for_writing(const Executable& executable, std::span<const ImageSlot> images,
-                                        const Hardware& hardware) {
-    if (executable.map && executable.map->rank() > 0) {
-        const kernel::Kernel wide = gpu::widen(*executable.map, executable.map->rank() - 1, 4);
-        if (writes_whole_pixels(wide, images)) return generate(wide, hardware).sources;
+bool stores_whole_pixels(std::span<const Source> sources, int slot) {
+    return std::ranges::none_of(sources, [&](const Source& source) { return has_short_store(source.text, slot); });
+}
+
+/// A step's shaders. A plain map that would store a part of a pixel is given a whole one for each thread.
+std::vector<Source> sources_of(const device::Step& step, std::span<const ImageSlot> images, const Hardware& hardware) {
+    const Executable& executable = executable_of(step);
+    std::vector<Source> sources;
+    for (const Dispatch& dispatch : executable.dispatches) sources.push_back(*dispatch.source);
+    const auto is_whole = [&](const ImageSlot& image) { return stores_whole_pixels(sources, image.slot); };
+    if (std::ranges::all_of(images, is_whole) || !executable.map || executable.map->rank() == 0) return sources;
+    return generate(gpu::widen(*executable.map, executable.map->rank() - 1, 4), hardware).sources;
+}
+
+std::shared_ptr<Executable> build(Executable executable, std::vector<Source> sources, std::span<const ImageSlot> images,
+                                  const PipelineFactory& pipelines) {
+    executable.dispatches.clear();
+    for (Source& source : sources) {
+        std::ranges::copy_if(images, std::back_inserter(source.images), [&](const ImageSlot& image) {
+            return std::ranges::count(source.slots, image.slot, &kernel::SlotUse::slot) > 0;
+        });
+        executable.dispatches.push_back(pipelines.build(source));
     }
-    fail<Unsupported>("an output image is not written a pixel at a time; make the output with `encode_frame`");
+    return std::make_shared<Executable>(std::move(executable));
+}
+
+/// True if the steps only write the image, each thread a whole pixel, or only read it.
+bool is_direct(std::span<const device::Step> steps, const device::ImageBinding& image,
+               std::span<const device::ImageBinding> all, const Hardware& hardware) {
+    bool is_read = false;
+    bool is_written = false;
+    for (const device::Step& step : steps) {
+        for (const ImageSlot& use : image_slots(step, {&image, 1})) {
+            (use.written ? is_written : is_read) = true;
+            if (use.written && !stores_whole_pixels(sources_of(step, image_slots(step, all), hardware), use.slot))
+                return false;
+        }
+    }
+    return !(is_read && is_written);
+}
+
+/// A step that copies a tensor in a buffer to an image.
+device::Step copy_to_image(const device::Range& source, const device::ImageBinding& image,
+                           const PipelineFactory& pipelines) {
+    kernel::Builder copy({static_cast<std::int64_t>(source.bytes / 16)});
+    for (int i = 0; i < 4; ++i) copy.store(1, f32, (copy.axis(0) * 4) + i, copy.load(0, f32, (copy.axis(0) * 4) + i));
+    const ImageSlot slot{1, image.width, true};
+    return {build({}, generate(std::move(copy).finish(), pipelines.hardware()).sources, {&slot, 1}, pipelines),
+            {source, {image.binding, 0, source.bytes, true}},
+            {}};
 }
 
 }  // namespace
@@ -110,31 +158,31 @@ void check_image(const Hardware& hardware, const Memory& image, bool written) {
     require(!written || area.layout == VK_IMAGE_LAYOUT_GENERAL, "an output image must be in the general layout");
 }
 
-device::Step with_images(device::Step step, std::span<const device::ImageBinding> images,
-                         const PipelineFactory& pipelines) {
-    std::vector<ImageSlot> slots;
-    for (int slot = 0; slot < std::ssize(step.arguments); ++slot) {
-        const device::Range& range = step.arguments[slot];
-        const auto image = std::ranges::find(images, range.binding, &device::ImageBinding::binding);
-        if (range.bytes > 0 && image != images.end()) slots.push_back({slot, image->width, range.written});
+ImageSteps with_images(std::vector<device::Step> steps, std::span<const device::ImageBinding> images,
+                       const PipelineFactory& pipelines) {
+    ImageSteps result;
+    std::vector<device::Step> copies;
+    for (const device::ImageBinding& image : images) {
+        if (is_direct(steps, image, images, pipelines.hardware())) continue;
+        const device::Range staged{staging_binding, result.staging_bytes,
+                                   static_cast<std::size_t>(16 * image.height * image.width)};
+        result.staging_bytes += round_up(staged.bytes, device::alignment);
+        for (device::Step& step : steps) {
+            for (const ImageSlot& use : image_slots(step, {&image, 1})) {
+                step.arguments[use.slot].binding = staged.binding;
+                step.arguments[use.slot].offset = staged.offset;
+            }
+        }
+        copies.push_back(copy_to_image(staged, image, pipelines));
     }
-    if (slots.empty()) return step;
-
-    auto executable = std::make_shared<Executable>(executable_of(step));
-    std::vector<Source> sources;
-    for (const Dispatch& dispatch : executable->dispatches) sources.push_back(*dispatch.source);
-    if (std::ranges::any_of(slots, &ImageSlot::written)) {
-        sources = sources_for_writing(*executable, slots, pipelines.hardware());
+    for (device::Step& step : steps) {
+        const std::vector<ImageSlot> slots = image_slots(step, images);
+        if (slots.empty()) continue;
+        step.executable = build(executable_of(step), sources_of(step, slots, pipelines.hardware()), slots, pipelines);
     }
-    executable->dispatches.clear();
-    for (Source& source : sources) {
-        std::ranges::copy_if(slots, std::back_inserter(source.images), [&](const ImageSlot& image) {
-            return std::ranges::count(source.slots, image.slot, &kernel::SlotUse::slot) > 0;
-        });
-        executable->dispatches.push_back(pipelines.build(source));
-    }
-    step.executable = std::move(executable);
-    return step;
+    result.steps = std::move(steps);
+    result.steps.insert(result.steps.end(), copies.begin(), copies.end());
+    return result;
 }
 
 }  // namespace ferrule::vulkan

@@ -17,8 +17,17 @@ VkDeviceAddress pack_area(const Memory::Area& area);
 /// Throws InvalidArgument, or Unsupported for a missing feature, unless shaders can use the image in that way.
 void check_image(const Hardware& hardware, const Memory& image, bool written);
 
-/// The step with its images in place, which may be none. Throws Unsupported if it writes one in parts of pixels.
-device::Step with_images(device::Step step, std::span<const device::ImageBinding> images,
-                         const PipelineFactory& pipelines);
+/// A binding that is not the plan's.
+inline constexpr std::size_t staging_binding = SIZE_MAX;
+
+/// A plan's steps with their images in place. An output that some step cannot write a pixel at a time goes to a buffer,
+/// `staging_binding`, and from there to its image in one more step at the end.
+struct ImageSteps {
+    std::vector<device::Step> steps;
+    std::size_t staging_bytes = 0;
+};
+
+ImageSteps with_images(std::vector<device::Step> steps, std::span<const device::ImageBinding> images,
+                       const PipelineFactory& pipelines);
 
 }  // namespace ferrule::vulkan
