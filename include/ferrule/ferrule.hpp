@@ -13,6 +13,8 @@
 #include "ferrule/frames.hpp"
 #include "ferrule/graph.hpp"
 #include "ferrule/image.hpp"
+#include "ferrule/jit.hpp"
+#include "ferrule/kernel.hpp"
 #include "ferrule/onnx.hpp"
 #include "ferrule/ops.hpp"
 #include "ferrule/options.hpp"

@@ -12,6 +12,8 @@
 namespace ferrule {
 
 class Graph;
+class Index;
+class Scalar;
 class Tensor;
 
 namespace detail {
@@ -37,6 +39,8 @@ public:
     Extent extent(int axis) const;
     /// The graph that this value belongs to.
     Graph graph() const;
+    /// In a kernel's lambda, the element at one coordinate for each axis, or 0 if one is out of range. See kernel.hpp.
+    Scalar operator[](const Index& index) const;
 
 private:
     friend struct detail::GraphAccess;

@@ -47,6 +47,4 @@ private:
 
 std::string to_string(const Literal& literal);
 
-using Scalar = Literal;
-
 }  // namespace ferrule

@@ -1,8 +1,7 @@
 #include "compiler/decompose.hpp"
 
-#include <map>
-
 #include "base/dtype.hpp"
+#include "compiler/flat_kernel.hpp"
 #include "compiler/formula.hpp"
 #include "compiler/rewrite.hpp"
 #include "compiler/scattering.hpp"
@@ -10,9 +9,10 @@
 #include "ferrule/ops/arithmetic.hpp"
 #include "ferrule/ops/creation.hpp"
 #include "ferrule/ops/movement.hpp"
+#include "graph/procedure.hpp"
 #include "ops/lowering.hpp"
-#include "reference/evaluate.hpp"
 #include "reference/lanes.hpp"
+#include "reference/oracle.hpp"
 
 namespace ferrule::compiler {
 namespace {
@@ -27,21 +27,10 @@ bool is_empty(const Value& x) {
     return ir::product(x.shape()) == 0;
 }
 
-HostArray evaluate_constant(const ir::Graph& graph, ValueId value, std::map<ValueId, HostArray>& known) {
-    if (const auto found = known.find(value); found != known.end()) return found->second;
-    const ir::Node& node = graph.producer(value);
-    std::vector<HostArray> operands;
-    operands.reserve(node.operands.size());
-    for (const ValueId operand : node.operands) operands.push_back(evaluate_constant(graph, operand, known));
-    return known.emplace(value, reference::evaluate(graph, node, operands)).first->second;
-}
-
-std::optional<std::vector<std::int64_t>> known_indices(const ir::Graph& graph, ValueId value, bool is_constant) {
-    if (!is_constant || graph.type(value).dtype == u64 || element_count(graph.shape(value)) > max_examined_indices) {
-        return std::nullopt;
-    }
-    std::map<ValueId, HostArray> known;
-    return reference::to_lanes<std::int64_t>(evaluate_constant(graph, value, known));
+std::optional<std::vector<std::int64_t>> known_indices(const ir::Graph& graph, ValueId value) {
+    if (graph.type(value).dtype == u64 || element_count(graph.shape(value)) > max_examined_indices) return std::nullopt;
+    const std::optional<HostArray> indices = reference::constant_value(graph, value);
+    return indices ? std::optional(reference::to_lanes<std::int64_t>(*indices)) : std::nullopt;
 }
 
 Value decompose_sort(const ir::Sort& sort, const Value& x) {
@@ -66,20 +55,41 @@ Value decompose_scatter(const ir::Scatter& scatter, const Values& operands,
     return reshape(views ? *views : scattered(data, reshape(operands[1], {-1}), updates, scatter.op), x.shape());
 }
 
+Values over_nothing(const Graph& graph, const ir::Custom& custom, const Values& operands) {
+    const ir::Procedure& procedure = *custom.procedure;
+    Values results;
+    for (const ir::StatementId id : procedure.returned) {
+        results.push_back(full(graph, procedure.statements[id].type, custom.space, 0));
+    }
+    results.insert(results.end(), operands.end() - procedure.written, operands.end());
+    return results;
+}
+
+/// Nothing for a node that stays.
+Formula formula_for(const ir::Graph& graph, const ir::Node& node) {
+    if (const auto* sort = node.as<ir::Sort>()) {
+        return [sort](const Graph& /*graph*/, const Values& x) { return Values{decompose_sort(*sort, x[0])}; };
+    }
+    if (const auto* scatter = node.as<ir::Scatter>()) {
+        return [scatter, known = known_indices(graph, node.operands[1])](const Graph& /*graph*/, const Values& x) {
+            return Values{decompose_scatter(*scatter, x, known)};
+        };
+    }
+    const auto* custom = node.as<ir::Custom>();
+    if (custom == nullptr) return nullptr;
+    if (ir::product(custom->space) == 0) {
+        return [custom](const Graph& scratch, const Values& x) { return over_nothing(scratch, *custom, x); };
+    }
+    if (!is_better_as_graph(*custom)) return nullptr;
+    return [custom](const Graph& scratch, const Values& x) { return as_graph(scratch, *custom, x); };
+}
+
 }  // namespace
 
 ir::Graph decompose(const ir::Graph& graph) {
-    const std::vector<bool> constant = find_constants(graph);
     return rewrite(graph, [&](ir::Graph& result, const ir::Node& node) {
-        if (const auto* sort = node.as<ir::Sort>()) {
-            return add_formula(result, node, [&](const Values& x) { return decompose_sort(*sort, x[0]); });
-        }
-        if (const auto* scatter = node.as<ir::Scatter>()) {
-            const ValueId indices = graph.producer(node.results[0]).operands[1];
-            const auto known = known_indices(graph, indices, constant[indices]);
-            return add_formula(result, node, [&](const Values& x) { return decompose_scatter(*scatter, x, known); });
-        }
-        return result.add(node)[0];
+        const Formula formula = formula_for(graph, graph.producer(node.results[0]));
+        return formula ? add_formula(result, node, formula) : result.add(node);
     });
 }
 

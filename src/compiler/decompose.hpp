@@ -4,7 +4,8 @@
 
 namespace ferrule::compiler {
 
-/// Rewrites every sort and scatter of a specialised graph in other primitives, so that no later pass knows them.
+/// Rewrites sorts, scatters and the traced kernels that need no structure in other primitives. Afterwards no sort or
+/// scatter is left, and no traced kernel over an empty space.
 ir::Graph decompose(const ir::Graph& graph);
 
 }  // namespace ferrule::compiler

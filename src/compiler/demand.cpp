@@ -3,13 +3,14 @@
 #include <ranges>
 
 #include "base/dtype.hpp"
+#include "graph/procedure.hpp"
 
 namespace ferrule::compiler {
 namespace {
 
 bool rereads_elements(const ir::Node& node) {
     if (const auto* pad = node.as<ir::Pad>()) return pad->mode != ir::PadMode::constant;
-    return node.is<ir::Broadcast, ir::Window, ir::Gather, ir::Conv, ir::Matmul>();
+    return node.is<ir::Broadcast, ir::Window, ir::Gather, ir::Lookup, ir::Conv, ir::Matmul, ir::Custom>();
 }
 
 }  // namespace
@@ -17,7 +18,14 @@ bool rereads_elements(const ir::Node& node) {
 bool is_view(const ir::Graph& graph, const ir::Node& node) {
     if (const auto* cast = node.as<ir::Cast>())
         return cast->dtype == arithmetic_type(graph.type(node.operands[0]).dtype);
-    return node.is<ir::Reshape, ir::Permute, ir::Broadcast, ir::Slice, ir::Pad, ir::Concat, ir::Window, ir::Gather>();
+    return node.is<ir::Reshape, ir::Permute, ir::Broadcast, ir::Slice, ir::Pad, ir::Concat, ir::Window, ir::Gather,
+                   ir::Lookup>();
+}
+
+bool is_written_anywhere(const ir::Graph& graph, ir::ValueId value) {
+    const ir::Node& node = graph.producer(value);
+    const auto* custom = node.as<ir::Custom>();
+    return custom != nullptr && value - node.results[0] >= custom->procedure->returned.size();
 }
 
 std::vector<Demand> find_demands(const ir::Graph& graph, const std::vector<bool>& constant) {

@@ -5,6 +5,7 @@
 #include "base/dtype.hpp"
 #include "base/hash.hpp"
 #include "base/shape.hpp"
+#include "compiler/demand.hpp"
 
 namespace ferrule::compiler {
 namespace {
@@ -73,6 +74,7 @@ Id Emitter::expand(const ir::Node& node, const Coordinates& at, const Guard& gua
     if (const auto* pad = node.as<ir::Pad>()) return expand_pad(node, *pad, at, guard);
     if (const auto* concat = node.as<ir::Concat>()) return expand_concat(node, concat->axis, at, guard);
     if (const auto* gather = node.as<ir::Gather>()) return expand_gather(node, gather->axis, at, guard);
+    if (const auto* lookup = node.as<ir::Lookup>()) return expand_lookup(node, *lookup, at, guard);
     if (!node.is<ir::Map, ir::Cast>())
         return fetch(node.operands[0], operand_coordinates(task_.graph, node, at), guard);
     std::vector<Id> operands;
@@ -126,6 +128,18 @@ Id Emitter::expand_gather(const ir::Node& node, int axis, Coordinates at, const 
     return fetch(node.operands[0], at, guard);
 }
 
+Id Emitter::expand_lookup(const ir::Node& node, const ir::Lookup& lookup, const Coordinates& at, const Guard& guard) {
+    const Shape from = task_.graph.shape(node.operands[0]);
+    Coordinates source;
+    Guard inside;
+    for (const int axis : all_axes(from.size())) {
+        source.push_back(lookup.at[axis].substitute(at));
+        inside = inside && Guard::within(source.back(), from[axis]);
+    }
+    const Id zero = builder_.constant(Literal::of(task_.graph.type(node.results[0]).dtype, 0));
+    return builder_.choose(inside, fetch(node.operands[0], source, guard && inside), zero);
+}
+
 Id Emitter::apply(const ir::Node& node, std::span<const Id> operands) {
     const DType type = task_.graph.type(node.results[0]).dtype;
     if (const auto* cast = node.as<ir::Cast>())
@@ -149,6 +163,8 @@ Id Emitter::anchored(ir::ValueId value, std::size_t group, const Coordinates& po
     task_.computed.insert(value);
     const ir::Node& node = task_.graph.producer(value);
     if (node.is<ir::Conv, ir::Matmul>()) return anchored_[value] = apply(node, {});
+    if (node.is<ir::Custom>())
+        return builder_.argument(static_cast<int>(value - node.results[0]), task_.graph.type(value).dtype);
 
     const Coordinates at = node.is<ir::Reduce>() ? point : locate(value, point);
     const auto is_at_hand = [&](ir::ValueId operand) {
@@ -168,12 +184,15 @@ Id Emitter::anchored(ir::ValueId value, std::size_t group, const Coordinates& po
 
 void Emitter::compute(std::size_t group, const Coordinates& point) {
     for (const ir::ValueId member : task_.fusion.groups[group].members) {
+        if (is_written_anywhere(task_.graph, member)) continue;
         const Id value = anchored(member, group, point);
-        if (!task_.storage.is_needed(member)) continue;
-        const Place& place = task_.storage.place(member);
-        builder_.store(slot_of(place.tensor), place.type, kernel::offset_of(locate(member, point), place.strides),
-                       value);
+        if (task_.storage.is_needed(member)) store(member, locate(member, point), value);
     }
+}
+
+void Emitter::store(ir::ValueId value, const Coordinates& at, Id element, const Guard& guard) {
+    const Place& place = task_.storage.place(value);
+    builder_.store(slot_of(place.tensor), place.type, kernel::offset_of(at, place.strides), element, guard);
 }
 
 int Emitter::slot_of(TensorId tensor) {

@@ -31,8 +31,11 @@ public:
     kernel::Id fetch(ir::ValueId value, const kernel::Coordinates& at, const kernel::Guard& guard = {});
 
     /// Computes the members of a group at one point of its space, and stores those that are needed.
-    /// A contraction's own result is the hook's argument.
+    /// The results of a contraction, and those that a traced kernel returns, are the hook's arguments.
     void compute(std::size_t group, const kernel::Coordinates& point);
+
+    /// Stores one element of a member.
+    void store(ir::ValueId value, const kernel::Coordinates& at, kernel::Id element, const kernel::Guard& guard = {});
 
     kernel::Kernel finish() && { return std::move(builder_).finish(); }
 
@@ -46,6 +49,7 @@ private:
     Id expand_pad(const ir::Node& node, const ir::Pad& pad, Coordinates at, const Guard& guard);
     Id expand_concat(const ir::Node& node, int axis, Coordinates at, const Guard& guard);
     Id expand_gather(const ir::Node& node, int axis, Coordinates at, const Guard& guard);
+    Id expand_lookup(const ir::Node& node, const ir::Lookup& lookup, const Coordinates& at, const Guard& guard);
     Id apply(const ir::Node& node, std::span<const Id> operands);
     Id anchored(ir::ValueId value, std::size_t group, const Coordinates& point);
     Coordinates locate(ir::ValueId value, const Coordinates& point) const;

@@ -35,8 +35,9 @@ HostArray contents(const Graph& graph, ValueId value) {
 Graph fold_constants(const Graph& graph) {
     return rewrite(graph, [](Graph& result, const Node& node) {
         const ValueId value = result.add(node)[0];
-        // A broadcast or an iota costs a kernel less than a table of its elements would.
-        const bool folds = !node.is<ir::Constant, ir::Broadcast, ir::Iota>() && is_small(result, value) &&
+        // A broadcast, iota or lookup costs a kernel less than a table would. A traced kernel may run for long.
+        const bool folds = !node.is<ir::Constant, ir::Broadcast, ir::Iota, ir::Lookup, ir::Custom>() &&
+                           is_small(result, value) &&
                            std::ranges::all_of(node.operands, [&](ValueId v) { return is_known(result, v); });
         return folds ? result.add(ir::Constant{contents(result, value)}, {}) : value;
     });

@@ -5,7 +5,7 @@
 
 namespace ferrule::compiler {
 
-ir::ValueId add_formula(ir::Graph& graph, const ir::Node& node, const Formula& formula) {
+std::vector<ir::ValueId> add_formula(ir::Graph& graph, const ir::Node& node, const Formula& formula) {
     Graph scratch;
     std::vector<Value> operands;
     std::vector<Shape> shapes;
@@ -14,7 +14,8 @@ ir::ValueId add_formula(ir::Graph& graph, const ir::Node& node, const Formula& f
         operands.push_back(scratch.input(std::to_string(operands.size()), type.dtype, type.shape));
         shapes.push_back(graph.shape(operand));
     }
-    scratch.output("result", formula(operands));
+    int count = 0;
+    for (const Value& result : formula(scratch, operands)) scratch.output(std::to_string(count++), result);
     const ir::Graph body = ir::specialize(detail::GraphAccess::state(scratch)->graph, shapes);
 
     // The inputs are the body's first values, and every value is numbered in the order of its making.
@@ -25,7 +26,9 @@ ir::ValueId add_formula(ir::Graph& graph, const ir::Node& node, const Formula& f
         copy.source = node.source;
         for (const ir::ValueId result : graph.add(std::move(copy))) copies.push_back(result);
     }
-    return copies[body.outputs()[0].value];
+    std::vector<ir::ValueId> results;
+    for (const ir::NamedValue& output : body.outputs()) results.push_back(copies[output.value]);
+    return results;
 }
 
 }  // namespace ferrule::compiler

@@ -41,9 +41,19 @@ struct Cost {
     bool is_cheap() const { return operations <= 6 && streams <= 1; }
 };
 
+int count_atoms(const Coordinates& coordinates) {
+    int count = 0;
+    for (const kernel::Index& index : coordinates) index.for_each_atom([&](const kernel::Atom&) { ++count; });
+    return count;
+}
+
 /// How many times a node uses one of its coordinates to find those of its operand.
 int index_growth_of(const ir::Graph& graph, const Node& node) {
     if (const auto* pad = node.as<ir::Pad>()) return pad->mode == ir::PadMode::constant ? 1 : 2;
+    if (const auto* lookup = node.as<ir::Lookup>()) {
+        const int axes = std::max(static_cast<int>(lookup->shape.size()), 1);
+        return std::max(count_atoms(lookup->at) / axes, 1);
+    }
     if (!node.is<ir::Reshape>()) return 1;
     // Each border between two axes that the result lacks takes a division to find again.
     const Shape from = graph.shape(node.operands[0]);
@@ -54,12 +64,6 @@ int index_growth_of(const ir::Graph& graph, const Node& node) {
         if (from[axis] > 1 && std::ranges::count(kept, borders[axis]) == 0) ++growth;
     }
     return growth;
-}
-
-int count_atoms(const Coordinates& coordinates) {
-    int count = 0;
-    for (const kernel::Index& index : coordinates) index.for_each_atom([&](const kernel::Atom&) { ++count; });
-    return count;
 }
 
 Coordinates whole(const Shape& space) {
@@ -100,7 +104,8 @@ public:
 
     Fusion run() && {
         for (const Node& node : graph_.nodes()) {
-            if (!node.is<ir::Input, ir::Constant>() && element_count(graph_.shape(node.results[0])) > 0) place(node);
+            const auto has_elements = [&](ValueId value) { return element_count(graph_.shape(value)) > 0; };
+            if (!node.is<ir::Input, ir::Constant>() && std::ranges::any_of(node.results, has_elements)) place(node);
         }
         return std::move(fusion_);
     }
@@ -111,8 +116,12 @@ private:
         for (const ValueId operand : node.operands) {
             if (constant_[operand] == constant_[value]) latest_[value] = std::max(latest_[value], latest_[operand]);
         }
-        if (node.is<ir::Conv, ir::Matmul>()) {
+        if (node.is<ir::Conv, ir::Matmul, ir::Custom>()) {
             start_group(value, value, {});
+            const Anchor anchor = fusion_.anchors[value].value();
+            for (const ValueId other : std::span(node.results).subspan(1)) {
+                if (element_count(graph_.shape(other)) > 0) join(other, anchor);
+            }
         } else if (const auto* scan = node.as<ir::Scan>()) {
             start_group(value, node.operands[0], {scan->axis});
         } else if (const auto* reduce = node.as<ir::Reduce>()) {
@@ -145,7 +154,7 @@ private:
     bool is_sibling_of_newest(ValueId value) const {
         if (fusion_.groups.empty() || latest_[value] >= fusion_.groups.size() - 1) return false;
         const Group& group = fusion_.groups.back();
-        if (graph_.producer(group.leader).is<ir::Conv, ir::Matmul>() || !group.row.empty() ||
+        if (graph_.producer(group.leader).is<ir::Conv, ir::Matmul, ir::Custom>() || !group.row.empty() ||
             group.members.size() >= max_members || group.space != graph_.shape(value) ||
             group.order != layouts_[value] || group.constant != constant_[value]) {
             return false;
@@ -191,8 +200,9 @@ private:
         if (fusion_.groups.empty()) return std::nullopt;
         const std::size_t index = anchor ? anchor->group : fusion_.groups.size() - 1;
         const Group& group = fusion_.groups[index];
-        if (graph_.producer(group.leader).is<ir::Conv, ir::Matmul, ir::Scan>() || group.members.size() >= max_members ||
-            group.space != graph_.shape(operand) || group.constant != constant_[operand]) {
+        if (graph_.producer(group.leader).is<ir::Conv, ir::Matmul, ir::Scan, ir::Custom>() ||
+            group.members.size() >= max_members || group.space != graph_.shape(operand) ||
+            group.constant != constant_[operand]) {
             return std::nullopt;
         }
         const bool fits = anchor ? anchor->coordinates == whole(group.space) &&
@@ -208,7 +218,7 @@ private:
         for (const ValueId operand : node.operands) {
             if (constant_[operand] != constant_[value] || latest_[operand] != latest_[value]) continue;
             const std::optional<Anchor>& anchor = fusion_.anchors[operand];
-            if (!anchor || (common && common != anchor)) return std::nullopt;
+            if (!anchor || is_written_anywhere(graph_, operand) || (common && common != anchor)) return std::nullopt;
             common = anchor;
         }
         return common;

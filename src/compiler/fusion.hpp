@@ -10,7 +10,7 @@ namespace ferrule::compiler {
 
 /// The nodes of one kernel, around a leader whose iteration space they share.
 struct Group {
-    /// A contraction, reduction or scan, or else the first value that had to be stored.
+    /// A contraction, reduction, scan or traced kernel, or else the first value that had to be stored.
     ir::ValueId leader = 0;
     /// The logical shape that the kernel runs over, and the order of its axes in memory.
     Shape space;

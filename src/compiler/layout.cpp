@@ -52,10 +52,10 @@ Axes origins_of(const Graph& graph, const Node& node) {
     return origins;
 }
 
-Axes inherited(const Graph& graph, const Node& node, const std::vector<Axes>& layouts) {
-    const std::size_t rank = graph.type(node.results[0]).shape.size();
+Axes inherited(const Graph& graph, const Node& node, std::size_t rank, const std::vector<Axes>& layouts) {
     if (node.is<ir::Conv>()) return channels_last(rank);
-    if (node.is<ir::Matmul>() || node.operands.empty() || layouts[node.operands[0]].empty()) return all_axes(rank);
+    if (node.is<ir::Matmul, ir::Lookup, ir::Custom>() || node.operands.empty() || layouts[node.operands[0]].empty())
+        return all_axes(rank);
     if (node.is<ir::Map, ir::Concat>()) {
         // Row-major is only the default. Any other layout has a reason, unless a broadcast brought it along.
         const auto leader = std::ranges::find_if(node.operands, [&](ValueId operand) {
@@ -88,10 +88,11 @@ std::vector<Axes> choose_layouts(const Graph& graph, std::span<const InputLayout
         layouts[graph.inputs()[i].value] = sorted_axes(strides.size(), [&](int axis) { return -strides[axis]; });
     }
     for (const Node& node : graph.nodes()) {
-        const ValueId value = node.results[0];
         if (node.is<ir::Input>()) continue;
-        layouts[value] =
-            feeds_convolution[value] ? channels_last(graph.type(value).shape.size()) : inherited(graph, node, layouts);
+        for (const ValueId value : node.results) {
+            const std::size_t rank = graph.type(value).shape.size();
+            layouts[value] = feeds_convolution[value] ? channels_last(rank) : inherited(graph, node, rank, layouts);
+        }
     }
     for (const ir::NamedValue& output : graph.outputs()) std::ranges::sort(layouts[output.value]);
     return layouts;

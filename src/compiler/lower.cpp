@@ -5,6 +5,7 @@
 #include "base/shape.hpp"
 #include "base/text.hpp"
 #include "compiler/emitter.hpp"
+#include "compiler/lower_custom.hpp"
 
 namespace ferrule::compiler {
 namespace {
@@ -148,6 +149,8 @@ Task lower_group(TaskContext task, std::size_t group) {
     Task result;
     if (leader.is<ir::Conv, ir::Matmul>()) {
         result.work = lower_contraction(task, group, leader);
+    } else if (leader.is<ir::Custom>()) {
+        result.work = lower_custom(task, group);
     } else {
         result.work = lower_kernel(task, group);
     }

@@ -10,7 +10,7 @@ namespace ferrule::compiler {
 ir::Graph erase_storage_types(const ir::Graph& graph);
 
 /// Drops nodes that do nothing, turns regular gathers into slices, moves zero padding into convolutions, and
-/// divides wide concatenations. Afterwards no node reads an empty tensor.
+/// divides wide concatenations. Afterwards only a traced kernel can have an empty operand.
 ir::Graph simplify(const ir::Graph& graph);
 
 /// Moves constant factors for each channel that follow a convolution or matrix product, such as a batch norm's, into

@@ -172,6 +172,11 @@ std::vector<Route> routes_for(const Kernel& kernel, const Target& /*target*/) {
     return {{std::string(generated), "", 0, {kernel_stage(kernel)}, {}}};
 }
 
+std::vector<Route> routes_for(const kernel::Structured& kernel, const Target& target) {
+    const auto build = [&kernel, &backend = target.backend] { return backend.compile(kernel); };
+    return {{std::string(generated), "", 0, {{std::nullopt, build, slots_used(kernel), "", to_string(kernel)}}, {}}};
+}
+
 std::vector<Route> routes_for(const Contraction& problem, const Target& target) {
     const device::Traits& traits = target.backend.traits();
     const std::string text = to_string(problem);

@@ -7,7 +7,7 @@
 
 namespace ferrule::compiler {
 
-/// One launch of a route. Either `kernel` is there, for the back end to compile, or `build` is a provider's.
+/// One launch of a route. Either `kernel` is there, for the back end to compile, or `build` makes it.
 struct Stage {
     std::optional<kernel::Kernel> kernel;
     std::function<std::shared_ptr<device::Executable>()> build;

@@ -1,16 +1,29 @@
 #include "compiler/scattering.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <limits>
 #include <span>
 
+#include "compiler/sorting.hpp"
+#include "ferrule/kernel.hpp"
 #include "ferrule/ops.hpp"
 #include "ops/lowering.hpp"
 #include "ops/positions.hpp"
+#include "ops/trace.hpp"
 
 namespace ferrule::compiler {
 namespace {
 
 using namespace ops;
+
+/// Comparing every index with every place is the faster way up to this many indices, or this many comparisons.
+constexpr std::int64_t few_indices = 8;
+constexpr double few_comparisons = 1 << 18;
+/// Sorted updates are combined in blocks of this many, and so are those totals in turn. That bounds the steps of one
+/// point, and the error of a sum, however many updates meet in one place.
+constexpr int block_bits = 6;
+constexpr std::int64_t block = 1 << block_bits;
 
 /// One axis of a block of places.
 struct Run {
@@ -55,19 +68,81 @@ std::optional<Value> embed(const Value& data, std::int64_t first, std::span<cons
     return concat({narrow(data, 1, 0, start), reshape(*inner, middle.shape()), narrow(data, 1, end, places - end)}, 1);
 }
 
-}  // namespace
-
-/// Compares every index with every place.
-Value scattered(const Value& data, const Value& indices, const Value& updates, std::optional<Op> op) {
-    const Value hits = expand_dims(arange(data.graph(), data.extent(1)), {1}) == from_start(indices, data.extent(1));
+Value by_comparing(const Value& data, const Value& places, const Value& updates, std::optional<Op> op) {
+    const Value hits = expand_dims(arange(data.graph(), data.extent(1)), {1}) == places;
     if (!op) {
-        const Value last = max(where(hits, arange(data.graph(), indices.extent(0), i32), -1), 1);
+        const Value last = max(where(hits, arange(data.graph(), places.extent(0), i32), -1), 1);
         return where(expand_dims(last, {1}) < 0, data, take(updates, last, 1));
     }
     const Value wide = expand_dims(widen(updates), {1});
     const Value terms = where(expand_dims(hits, {2}), wide, to_number(identity(*op, wide.dtype())));
     const Value totals = squeeze(emit(ir::Reduce{*op, {2}}, {terms}), {2});
     return narrow(map("scatter", *op, widen(data), totals), data.dtype());
+}
+
+/// For each number in [0, highest], how many of the sorted places are below it.
+Value count_below(const Value& sorted, std::int64_t highest) {
+    const std::int64_t count = sorted.extent(0).evaluate({});
+    const std::int64_t top = std::bit_floor(static_cast<std::uint64_t>(count));
+    return parallel_for_each({highest + 1}, [&](const Index& i) -> Scalar {
+        Variable below = 0;
+        loop_over(std::bit_width(static_cast<std::uint64_t>(count)), [&](const Scalar& bit) {
+            const Scalar more = below + (top >> bit);
+            below = where(more <= count && cast(sorted[more - 1], i64) < i[0], more, below);
+        });
+        return below;
+    });
+}
+
+/// Combines each place with the terms from its start to the next place's.
+Value combine_ranges(const Value& data, const Value& starts, const Value& terms, Op op) {
+    Values levels{terms};
+    for (std::int64_t count = terms.extent(1).evaluate({}) / block; count > 0; count /= block) {
+        const Value blocks = reshape(narrow(levels.back(), 1, 0, count * block), {data.extent(0), count, block, -1});
+        levels.push_back(squeeze(emit(ir::Reduce{op, {2}}, {blocks}), {2}));
+    }
+    return parallel_for_each(data.shape(), [&](const Index& i) -> Scalar {
+        Variable total = data[i];
+        Variable begin = starts[i[1]];
+        Variable end = starts[i[1] + 1];
+        // Each level takes what lies outside the range's whole blocks, and leaves those to the next.
+        const std::function<void(std::size_t)> combine = [&](std::size_t level) {
+            if_then(begin < end, [&] {
+                const auto take_in = [&](const Scalar& k) {
+                    total = ops::apply("scatter", op, {total, levels[level][{i[0], k, i[2]}]});
+                };
+                const Scalar first = (begin + (block - 1)) >> block_bits;
+                const Scalar last = end >> block_bits;
+                const Scalar head_end = minimum(first * block, end);
+                loop_over(begin, head_end, take_in);
+                loop_over(maximum(last * block, head_end), end, take_in);
+                begin = first;
+                end = last;
+                if (level + 1 < levels.size()) combine(level + 1);
+            });
+        };
+        combine(0);
+        return total;
+    });
+}
+
+Value by_sorting(const Value& data, const Value& places, const Value& updates, std::optional<Op> op) {
+    const std::int64_t extent = data.extent(1).evaluate({});
+    const Value keys = cast(clip(places, -1, extent), extent < std::numeric_limits<std::int32_t>::max() ? i32 : i64);
+    const Value order = flatten(sorted_positions(expand_dims(keys, {0}), false, keys.extent(0).evaluate({})));
+    const Value starts = count_below(take(keys, order), extent);
+    if (op) return narrow(combine_ranges(widen(data), starts, widen(take(updates, order, 1)), *op), data.dtype());
+    const Value ends = narrow(starts, 0, 1, extent);
+    return where(expand_dims(narrow(starts, 0, 0, extent) == ends, {1}), data, take(updates, take(order, ends - 1), 1));
+}
+
+}  // namespace
+
+Value scattered(const Value& data, const Value& indices, const Value& updates, std::optional<Op> op) {
+    const std::int64_t count = indices.extent(0).evaluate({});
+    const auto compared = static_cast<double>((op ? ir::product(data.shape()) : data.extent(1)).evaluate({}));
+    const bool is_small = count <= few_indices || compared * static_cast<double>(count) <= few_comparisons;
+    return (is_small ? by_comparing : by_sorting)(data, from_start(indices, data.extent(1)), updates, op);
 }
 
 std::optional<Value> scattered_as_views(const Value& data, const std::vector<std::int64_t>& indices,

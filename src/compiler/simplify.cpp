@@ -83,6 +83,7 @@ void narrow_concat(Graph& graph, Node& node) {
 ValueId simplify_node(Graph& graph, Node node, const ir::Type& type) {
     const auto is_empty_value = [&](ValueId value) { return is_empty(graph.type(value)); };
     if (is_empty(type)) return filled(graph, type, Literal());
+    if (node.is<ir::Custom>()) return graph.add(std::move(node))[0];
     if (node.is<ir::Concat>()) std::erase_if(node.operands, is_empty_value);
     if (std::ranges::any_of(node.operands, is_empty_value)) {
         return filled(graph, type, value_over_nothing(node, type.dtype));

@@ -9,6 +9,7 @@
 #include "device/provider.hpp"
 #include "device/step.hpp"
 #include "ferrule/options.hpp"
+#include "kernel/structured.hpp"
 
 namespace ferrule::device {
 
@@ -79,6 +80,8 @@ public:
 
     /// Compiles any kernel. Calls from several threads run side by side.
     virtual std::shared_ptr<Executable> compile(const kernel::Kernel& kernel) = 0;
+    /// The same, but throws Unsupported for a tile that is too large for the device.
+    virtual std::shared_ptr<Executable> compile(const kernel::Structured& kernel) = 0;
     /// The back end's own convolution and matrix kernels. Vendor libraries come from modules of their own.
     virtual std::unique_ptr<Provider> make_provider() = 0;
     /// Prepares steps whose executables this back end, or a provider for it, made.

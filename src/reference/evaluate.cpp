@@ -34,6 +34,7 @@ HostArray evaluate(const ir::Graph& graph, const ir::Node& node, std::span<const
             const HostArray exact = convert(operands[0], graph.type(node.operands[0]).dtype);
             return HostArray(dtype, shape, {exact.bytes().begin(), exact.bytes().end()});
         },
+        [&](const ir::Custom& custom) { return convert(compute(custom, operands)[0], dtype); },
         [&](ir::Pad pad) {
             // The operand may be wider than the graph says.
             pad.fill = pad.fill.to(dtype);

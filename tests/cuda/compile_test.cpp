@@ -35,6 +35,10 @@ public:
     std::shared_ptr<device::Executable> compile(const kernel::Kernel& kernel) override {
         return collect(generate(kernel, chip_));
     }
+    std::shared_ptr<device::Executable> compile(const kernel::Structured& kernel) override {
+        return collect(generate(kernel, chip_));
+    }
+
     std::unique_ptr<device::Provider> make_provider() override {
         return make_template_provider(chip_, [this](const Sources& sources) { return collect(sources); });
     }

@@ -55,6 +55,14 @@ TEST_P(Scattering, TakesConstantIndicesThatAreNotRegular) {
     run(outputs);
 }
 
+TEST_P(Scattering, SortsManyIndicesOfWhichMostAreEqual) {
+    const Value x = input(random_whole({2, 70, 3}, 0, 9));
+    const Value spread = input(random_whole({4500}, -80, 2000, i32));
+    const Value indices = where(spread > 80, 7, spread);
+    const Value updates = input(random_whole({2, 4500, 3}, -9, 9));
+    run({scatter(x, indices, updates, 1), scatter(x, indices, updates, 1, Combine::add)});
+}
+
 ON_EVERY_DEVICE(Scattering);
 
 TEST(Scatter, RefusesWhatDoesNotFit) {

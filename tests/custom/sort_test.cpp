@@ -37,6 +37,19 @@ TEST_P(Sorting, OrdersEveryKindOfElement) {
     run(outputs);
 }
 
+TEST_P(Sorting, MergesLongRows) {
+    const Value x = input(random_whole({2, 530}, -90, 90));
+    run({argsort(x), top_k(x, 5).indices});
+}
+
+TEST_P(Sorting, TellsApartWideKeysThatDifferInOneHalf) {
+    const Value numbers = input({0x1p32, 1, -0x1p32, -1, 0x1p32 + 1, 0, -0x1p63}, i64);
+    const Value reals = input({1 + 0x1p-52, -nan, 1, -1, -1 - 0x1p-52, 0x1p-1074, -0.0}, f64);
+    const auto results = run({argsort(numbers), top_k(reals, 6).indices});
+    EXPECT_THAT(results[0], are({6, 2, 3, 5, 1, 0, 4}));
+    EXPECT_THAT(results[1], are({1, 0, 2, 5, 6, 3}));
+}
+
 ON_EVERY_DEVICE(Sorting);
 
 TEST(TopK, RefusesMoreElementsThanThereAre) {

@@ -35,6 +35,11 @@ def test_tour(program, folder, photo):
     assert_is_lanczos("large.png", photo)
 
 
+@pytest.mark.parametrize("device", ["cpu", "auto"])
+def test_tiled_product(program, device):
+    assert program("tiled_product", device).stdout.startswith("3150 of 3150 elements match")
+
+
 def test_upscale(program, folder, photo):
     done = program("upscale", folder / "lanczos-x2.onnx", "photo.png", "large.png", "both.png")
     assert "ms from 201 x 135 to 402 x 270" in done.stdout

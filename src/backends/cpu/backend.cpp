@@ -8,6 +8,7 @@
 #include "backends/cpu/replay.hpp"
 #include "backends/cpu/strips/compile.hpp"
 #include "backends/cpu/strips/loops.hpp"
+#include "backends/cpu/strips/structured.hpp"
 #include "backends/cpu/timeline.hpp"
 #include "device/module.hpp"
 
@@ -60,6 +61,10 @@ public:
     std::shared_ptr<device::Executable> compile(const kernel::Kernel& kernel) override {
         if (kernel.has(kernel::Instruction::Kind::scan)) return compile_scan(kernel);
         return kernel.has(kernel::Instruction::Kind::reduce) ? compile_reduction(kernel) : compile_map(kernel);
+    }
+
+    std::shared_ptr<device::Executable> compile(const kernel::Structured& kernel) override {
+        return compile_structured(kernel);
     }
 
     std::unique_ptr<device::Provider> make_provider() override { return make_contraction_provider(threads_); }

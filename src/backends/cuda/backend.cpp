@@ -108,6 +108,10 @@ public:
         return load_kernels(queue_, toolchain_, generate(kernel, chip_));
     }
 
+    std::shared_ptr<device::Executable> compile(const kernel::Structured& kernel) override {
+        return load_kernels(queue_, toolchain_, generate(kernel, chip_));
+    }
+
     std::unique_ptr<device::Provider> make_provider() override {
         return make_template_provider(
             chip_, [this](const Sources& sources) { return load_kernels(queue_, toolchain_, sources); });

@@ -62,6 +62,11 @@ public:
             block_.work += fmt::format("{} v{} = {};\n", type_name(hook_.code[id].type), id, value);
         }
         for (const Run& run : find_store_runs(hook_)) print_store(run);
+        for (const kernel::Store& store : hook_.stores) {
+            if (store.slot >= 0) continue;
+            block_.work +=
+                fmt::format("if ({}) {} = v{};\n", guard(store.guard), in_tile(store.slot, store.index), store.value);
+        }
         for (const Id result : hook_.results) block_.results.push_back(name_of(result));
         return std::move(block_);
     }
@@ -77,12 +82,21 @@ private:
         case Kind::index: return fmt::format("int64_t({})", index(instruction.index));
         case Kind::condition: return guard(instruction.guard);
         case Kind::argument: return arguments_[instruction.slot];
-        case Kind::load: return loaded(id);
+        case Kind::load: return instruction.slot < 0 ? loaded_from_tile(instruction) : loaded(id);
         default: break;
         }
         const std::string operands = join(instruction.operands(), ", ", name_of);
         if (instruction.op == Op::cast) return fmt::format("to_{}({})", to_string(instruction.type), operands);
         return fmt::format("op_{}({})", to_string(instruction.op), operands);
+    }
+
+    std::string in_tile(int slot, const kernel::Index& position) const {
+        return fmt::format("{}[int({})]", tile_array_name(slot), index(position));
+    }
+
+    std::string loaded_from_tile(const Instruction& load) const {
+        return fmt::format("{} ? {} : {}", guard(load.guard), in_tile(load.slot, load.index),
+                           dialect_.literal(Literal::of(load.type, 0)));
     }
 
     std::string loaded(Id id) {
@@ -181,6 +195,10 @@ std::string print_call(const Kernel& hook, const Dialect& dialect, DType index_t
     text += block.variables + block.fetches + block.work;
     for (std::size_t i = 0; i < results.size(); ++i) text += fmt::format("{} = {};\n", results[i], block.results[i]);
     return text + (hook.live.always() ? "}\n" : "}\n}\n");
+}
+
+std::string tile_array_name(int slot) {
+    return fmt::format("tile{}", -slot);
 }
 
 std::vector<std::string> numbered(std::string_view prefix, std::size_t count, std::string_view suffix) {

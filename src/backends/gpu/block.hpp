@@ -37,6 +37,9 @@ std::string print_call(const kernel::Kernel& hook, const Dialect& dialect, DType
 std::string print_index(const kernel::Index& index, const Dialect& dialect, DType index_type);
 std::string print_guard(const kernel::Guard& guard, const Dialect& dialect, DType index_type);
 
+/// The shared array that stands for a slot of tile memory.
+std::string tile_array_name(int slot);
+
 /// `prefix0`, `prefix1`, ... or, with a suffix, `prefix0suffix`, ...
 std::vector<std::string> numbered(std::string_view prefix, std::size_t count, std::string_view suffix = {});
 

@@ -35,7 +35,9 @@ template <class Access, class Filter>
 std::vector<Run> find_runs(const std::vector<Access>& accesses, Filter counts) {
     std::map<std::uint64_t, Family> families;
     for (int i = 0; i < std::ssize(accesses); ++i) {
-        if (counts(accesses[i])) families[family_of(accesses[i])][accesses[i].index.constant()] = i;
+        // A tile array, whose slot is negative, is held element by element.
+        if (counts(accesses[i]) && accesses[i].slot >= 0)
+            families[family_of(accesses[i])][accesses[i].index.constant()] = i;
     }
     std::vector<Run> runs;
     for (auto& [hash, family] : families) {

@@ -64,12 +64,13 @@ public:
 
     std::shared_ptr<device::Executable> compile(const kernel::Kernel& kernel) override {
         const Generated generated = generate(kernel, pipelines_->hardware());
-        auto executable = std::make_shared<Executable>();
-        for (const Source& source : generated.sources) executable->dispatches.push_back(pipelines_->build(source));
-        executable->scratch_offsets = generated.scratch_offsets;
-        executable->scratch_bytes = generated.scratch_bytes;
+        std::shared_ptr<Executable> executable = build(generated);
         if (kernel.row_rank == 0 && generated.sources.size() == 1) executable->map = kernel;
         return executable;
+    }
+
+    std::shared_ptr<device::Executable> compile(const kernel::Structured& kernel) override {
+        return build(generate(kernel, pipelines_->hardware()));
     }
 
     std::unique_ptr<device::Provider> make_provider() override { return make_template_provider(pipelines_); }
@@ -79,6 +80,14 @@ public:
     }
 
 private:
+    std::shared_ptr<Executable> build(const Generated& generated) const {
+        auto executable = std::make_shared<Executable>();
+        for (const Source& source : generated.sources) executable->dispatches.push_back(pipelines_->build(source));
+        executable->scratch_offsets = generated.scratch_offsets;
+        executable->scratch_bytes = generated.scratch_bytes;
+        return executable;
+    }
+
     device::Traits traits_;
     std::shared_ptr<Queue> queue_;
     std::shared_ptr<Allocator> allocator_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/vulkan/pipeline.hpp"
+#include "kernel/structured.hpp"
 
 namespace ferrule::vulkan {
 
@@ -13,5 +14,6 @@ struct Generated {
 
 /// The shaders for any kernel.
 Generated generate(const kernel::Kernel& kernel, const Hardware& hardware);
+Generated generate(const kernel::Structured& kernel, const Hardware& hardware);
 
 }  // namespace ferrule::vulkan

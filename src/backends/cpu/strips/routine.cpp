@@ -34,8 +34,9 @@ std::size_t result_bytes(const Routine& routine, const Pass& pass) {
     return round_up(bytes, 64);
 }
 
-/// Keeps the values that do not depend on `moving`. The others share memory once they have had their last use.
-void assign_places(Routine& routine, AxisSet moving) {
+/// Keeps the values that depend neither on `moving` nor on a buffer that changes. The others share memory once they
+/// have had their last use.
+void assign_places(Routine& routine, AxisSet moving, int first_changing_slot) {
     std::vector<Pass>& passes = routine.passes;
     std::vector<std::size_t> last_use(passes.size());
     for (std::size_t i = 0; i < passes.size(); ++i) {
@@ -50,7 +51,9 @@ void assign_places(Routine& routine, AxisSet moving) {
     std::multimap<std::size_t, std::size_t> vacant;
     for (std::size_t i = 0; i < passes.size(); ++i) {
         Pass& pass = passes[i];
-        pass.kept = !pass.writes() && (pass.axes & moving) == 0;
+        const bool changes = (pass.kind == Pass::Kind::load && pass.slot >= first_changing_slot) ||
+                             std::ranges::any_of(pass.operands, [&](int k) { return k >= 0 && !passes[k].kept; });
+        pass.kept = !pass.writes() && !changes && (pass.axes & moving) == 0;
         const std::size_t bytes = result_bytes(routine, pass);
         if (!pass.kept && vacant.contains(bytes)) {
             pass.place = vacant.extract(bytes).mapped();
@@ -67,7 +70,8 @@ void assign_places(Routine& routine, AxisSet moving) {
 
 }  // namespace
 
-Routine::Routine(const kernel::Kernel& kernel, Shape size, AxisSet argument_axes) : strip(std::move(size)) {
+Routine::Routine(const kernel::Kernel& kernel, Shape size, AxisSet argument_axes, int first_changing_slot)
+    : strip(std::move(size)) {
     axis_of.fill(-1);
     int unused = strip_rank;
     AxisSet fastest = 0;
@@ -77,7 +81,7 @@ Routine::Routine(const kernel::Kernel& kernel, Shape size, AxisSet argument_axes
     }
     lower(kernel, argument_axes, *this);
     if (kernel.stores.size() == 1 && results.empty()) join_copy(passes);
-    assign_places(*this, fastest == 0 ? ~AxisSet{0} : fastest);
+    assign_places(*this, fastest == 0 ? ~AxisSet{0} : fastest, first_changing_slot);
 }
 
 }  // namespace ferrule::cpu

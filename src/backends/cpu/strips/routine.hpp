@@ -73,8 +73,9 @@ struct Pass {
 struct Routine {
     Routine() = default;
     /// `size` is that of the largest strip. Arguments are functions of `argument_axes`, and dense over those. Results
-    /// are dense over the whole strip.
-    Routine(const kernel::Kernel& kernel, Shape size, kernel::AxisSet argument_axes = 0);
+    /// are dense over the whole strip. Buffers from `first_changing_slot` on may change between runs of a frame.
+    Routine(const kernel::Kernel& kernel, Shape size, kernel::AxisSet argument_axes = 0,
+            int first_changing_slot = INT32_MAX);
 
     Shape strip;
     /// The axis that each dimension of the strip runs along. Unused dimensions come first, and have -1.

@@ -1,6 +1,7 @@
 #include <functional>
 #include <utility>
 
+#include "backends/cpu/strips/integer_loops.hpp"
 #include "backends/cpu/strips/loops.hpp"
 #include "backends/cpu/strips/scalar_ops.hpp"
 
@@ -128,6 +129,7 @@ constexpr std::array<MapLoop, sizeof...(ops)> map_table(std::index_sequence<ops.
 MapLoop map_loop(Op op, DType type) {
     if (op == Op::bit_not && type == boolean) return logical_not;
     if (const MapLoop loop = vectorized::map_loop(op, held_type(type))) return loop;
+    if (const MapLoop loop = integer_map_loop(op, held_type(type))) return loop;
     return for_held_type<MapLoop>(type, [op]<class T>(std::type_identity<T>) {
         static constexpr auto table = map_table<T>(std::make_index_sequence<static_cast<int>(Op::select) + 1>{});
         return table.at(static_cast<std::size_t>(op));
@@ -136,6 +138,7 @@ MapLoop map_loop(Op op, DType type) {
 
 MapLoop convert_loop(DType from, DType to) {
     if (const MapLoop loop = vectorized::convert_loop(from, to)) return loop;
+    if (const MapLoop loop = integer_convert_loop(from, to)) return loop;
     return dispatch(from, [to]<class From>(std::type_identity<From>) {
         return dispatch(to, []<class To>(std::type_identity<To>) -> MapLoop {
             if constexpr (is_held<From> || held_type(dtype_of<From>) == dtype_of<To>) return convert_all<From, To>;

@@ -2,7 +2,7 @@
 
 #include "backends/cuda/codegen/dialect.hpp"
 #include "backends/cuda/codegen/source.hpp"
-#include "backends/gpu/schedule.hpp"
+#include "backends/gpu/structured.hpp"
 
 namespace ferrule::cuda {
 namespace {
@@ -25,15 +25,25 @@ KernelSource wrap(const gpu::Shader& shader) {
     return source;
 }
 
-}  // namespace
+gpu::Limits limits_of(const Chip& chip) {
+    return {.threads = 256, .shared_bytes = 32768, .busy_threads = chip.multiprocessors * std::int64_t{1024}};
+}
 
-Sources generate(const kernel::Kernel& kernel, const Chip& chip) {
-    const gpu::Limits limits{
-        .threads = 256, .shared_bytes = 32768, .busy_threads = chip.multiprocessors * std::int64_t{1024}};
-    const gpu::Schedule schedule = gpu::schedule(kernel, dialect(), limits);
+Sources wrap(const gpu::Schedule& schedule) {
     Sources sources{{}, schedule.first_scratch_slot, schedule.scratch_offsets, schedule.workspace_bytes};
     for (const gpu::Shader& shader : schedule.shaders) sources.kernels.push_back(wrap(shader));
     return sources;
+}
+
+}  // namespace
+
+Sources generate(const kernel::Kernel& kernel, const Chip& chip) {
+    return wrap(gpu::schedule(kernel, dialect(), limits_of(chip)));
+}
+
+Sources generate(const kernel::Structured& kernel, const Chip& chip) {
+    // What every chip allows a block whose shared memory is declared in its source.
+    return wrap(gpu::schedule(kernel, dialect(), limits_of(chip), {.threads = 1024, .shared_bytes = 49152}));
 }
 
 }  // namespace ferrule::cuda

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "device/provider.hpp"
+#include "kernel/structured.hpp"
 
 // Everything in this folder works without a GPU or its driver, so that any machine can compile every kernel.
 
@@ -47,6 +48,7 @@ struct Sources {
 };
 
 Sources generate(const kernel::Kernel& kernel, const Chip& chip);
+Sources generate(const kernel::Structured& kernel, const Chip& chip);
 
 using Loader = std::function<std::shared_ptr<device::Executable>(const Sources&)>;
 

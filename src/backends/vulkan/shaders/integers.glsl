@@ -7,30 +7,39 @@ bool op_bit_xor(bool a, bool b) { return a != b; }
 bool op_equal(bool a, bool b) { return a == b; }
 bool op_select(bool test, bool a, bool b) { return test ? a : b; }
 
+// What is compared in place of a number. Mesa 22 gets a signed comparison of a widened int with a constant wrong, so
+// 64-bit integers are compared without a sign.
+int ordered(int a) { return a; }
+uint ordered(uint a) { return a; }
+uint64_t ordered(int64_t a) { return uint64_t(a) ^ 0x8000000000000000ul; }
+uint64_t ordered(uint64_t a) { return a; }
+float ordered(float a) { return a; }
+double ordered(double a) { return a; }
+
 #define NUMBER_OPS(T)                              \
     T op_neg(T a) { return -a; }                   \
     T op_add(T a, T b) { return a + b; }           \
     T op_sub(T a, T b) { return a - b; }           \
     T op_mul(T a, T b) { return a * b; }           \
     bool op_equal(T a, T b) { return a == b; }     \
-    bool op_less(T a, T b) { return a < b; }       \
-    bool op_less_equal(T a, T b) { return a <= b; } \
+    bool op_less(T a, T b) { return ordered(a) < ordered(b); }        \
+    bool op_less_equal(T a, T b) { return ordered(a) <= ordered(b); } \
     T op_select(bool test, T a, T b) { return test ? a : b; }
 
 // GLSL leaves undefined: division by 0, the lowest value divided by -1, `%` of a negative, and a shift past the width.
 #define INTEGER_OPS(T, Unsigned, BITS)                                                   \
     NUMBER_OPS(T)                                                                        \
-    T op_abs(T a) { return a < T(0) ? -a : a; }                                          \
+    T op_abs(T a) { return op_less(a, T(0)) ? -a : a; }                                  \
     T op_min(T a, T b) { return min(a, b); }                                             \
     T op_max(T a, T b) { return max(a, b); }                                             \
-    T op_div(T a, T b) { return b == T(0) ? T(0) : b < T(0) && b == ~T(0) ? -a : a / b; } \
+    T op_div(T a, T b) { return b == T(0) ? T(0) : b == ~T(0) && ~T(0) < T(0) ? -a : a / b; } \
     T op_rem(T a, T b) { return b == T(0) ? T(0) : a - op_div(a, b) * b; }               \
     T op_bit_not(T a) { return ~a; }                                                     \
     T op_bit_and(T a, T b) { return a & b; }                                             \
     T op_bit_or(T a, T b) { return a | b; }                                              \
     T op_bit_xor(T a, T b) { return a ^ b; }                                             \
     T op_shift_left(T a, T b) { return Unsigned(b) < BITS ? a << uint(b) : T(0); }       \
-    T op_shift_right(T a, T b) { return Unsigned(b) < BITS ? a >> uint(b) : a < T(0) ? ~T(0) : T(0); }
+    T op_shift_right(T a, T b) { return Unsigned(b) < BITS ? a >> uint(b) : op_less(a, T(0)) ? ~T(0) : T(0); }
 
 INTEGER_OPS(int, uint, 32u)
 INTEGER_OPS(uint, uint, 32u)

@@ -1,0 +1,108 @@
+#include "backends/cpu/strips/integer_loops.hpp"
+
+#include <type_traits>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/strips/integer_loops.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+// Addresses, counters and sort keys are integers of two widths, and a truth is always 32 bits wide. The compiler mixes
+// those widths better than Highway can, so these are plain loops, compiled once for each instruction set.
+
+HWY_BEFORE_NAMESPACE();
+namespace ferrule::cpu::HWY_NAMESPACE {
+namespace {
+
+template <Op op, class T>
+void combine_integers(std::int64_t count, void* out, const void* a, const void* b, const void* /*c*/) {
+    using Result = std::conditional_t<op >= Op::equal, std::int32_t, T>;
+    using Bits = std::make_unsigned_t<T>;
+#pragma omp simd
+    for (std::int64_t i = 0; i < count; ++i) {
+        const T x = static_cast<const T*>(a)[i];
+        const T y = static_cast<const T*>(b)[i];
+        Result& result = static_cast<Result*>(out)[i];
+        if constexpr (op == Op::add) result = static_cast<T>(static_cast<Bits>(x) + static_cast<Bits>(y));
+        if constexpr (op == Op::sub) result = static_cast<T>(static_cast<Bits>(x) - static_cast<Bits>(y));
+        if constexpr (op == Op::mul) result = static_cast<T>(static_cast<Bits>(x) * static_cast<Bits>(y));
+        if constexpr (op == Op::min) result = x < y ? x : y;
+        if constexpr (op == Op::max) result = x < y ? y : x;
+        if constexpr (op == Op::bit_and) result = x & y;
+        if constexpr (op == Op::bit_or) result = x | y;
+        if constexpr (op == Op::bit_xor) result = x ^ y;
+        if constexpr (op == Op::equal) result = x == y ? 1 : 0;
+        if constexpr (op == Op::less) result = x < y ? 1 : 0;
+        if constexpr (op == Op::less_equal) result = x <= y ? 1 : 0;
+    }
+}
+
+void select_wide(std::int64_t count, void* out, const void* a, const void* b, const void* c) {
+#pragma omp simd
+    for (std::int64_t i = 0; i < count; ++i) {
+        const std::int64_t chosen = -std::int64_t{static_cast<const std::int32_t*>(a)[i]};
+        static_cast<std::int64_t*>(out)[i] =
+            (static_cast<const std::int64_t*>(b)[i] & chosen) | (static_cast<const std::int64_t*>(c)[i] & ~chosen);
+    }
+}
+
+template <class From, class To>
+void resize_integers(std::int64_t count, void* out, const void* a, const void* /*b*/, const void* /*c*/) {
+#pragma omp simd
+    for (std::int64_t i = 0; i < count; ++i) static_cast<To*>(out)[i] = static_cast<To>(static_cast<const From*>(a)[i]);
+}
+
+template <class T>
+MapLoop find_typed(Op op) {
+    switch (op) {
+    case Op::add: return combine_integers<Op::add, T>;
+    case Op::sub: return combine_integers<Op::sub, T>;
+    case Op::mul: return combine_integers<Op::mul, T>;
+    case Op::min: return combine_integers<Op::min, T>;
+    case Op::max: return combine_integers<Op::max, T>;
+    case Op::bit_and: return combine_integers<Op::bit_and, T>;
+    case Op::bit_or: return combine_integers<Op::bit_or, T>;
+    case Op::bit_xor: return combine_integers<Op::bit_xor, T>;
+    case Op::equal: return combine_integers<Op::equal, T>;
+    case Op::less: return combine_integers<Op::less, T>;
+    case Op::less_equal: return combine_integers<Op::less_equal, T>;
+    case Op::select: return sizeof(T) == 8 ? select_wide : nullptr;
+    default: return nullptr;
+    }
+}
+
+MapLoop find_integer_map(Op op, DType type) {
+    switch (type) {
+    case i32: return find_typed<std::int32_t>(op);
+    case u32: return find_typed<std::uint32_t>(op);
+    case i64: return find_typed<std::int64_t>(op);
+    case u64: return find_typed<std::uint64_t>(op);
+    default: return nullptr;
+    }
+}
+
+MapLoop find_integer_convert(DType from, DType to) {
+    if (from == i32 && to == i64) return resize_integers<std::int32_t, std::int64_t>;
+    return from == i64 && to == i32 ? resize_integers<std::int64_t, std::int32_t> : nullptr;
+}
+
+}  // namespace
+}  // namespace ferrule::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ferrule::cpu {
+
+HWY_EXPORT(find_integer_map);
+HWY_EXPORT(find_integer_convert);
+
+MapLoop integer_map_loop(Op op, DType type) {
+    return HWY_DYNAMIC_DISPATCH(find_integer_map)(op, type);
+}
+
+MapLoop integer_convert_loop(DType from, DType to) {
+    return HWY_DYNAMIC_DISPATCH(find_integer_convert)(from, to);
+}
+
+}  // namespace ferrule::cpu
+#endif
