@@ -68,8 +68,8 @@ public:
 
     std::string look_back(int slot, std::int64_t pieces, Op op, const std::string& total,
                           const std::string& nothing) const override {
-        return fmt::format("look_back<{}>(b.b{}, {}, {}, [](auto x, auto y) {{ return op_{}(x, y); }})", pieces, slot,
-                           total, nothing, to_string(op));
+        return fmt::format("look_back<{}>(group_index, b.b{}, {}, {}, [](auto x, auto y) {{ return op_{}(x, y); }})",
+                           pieces, slot, total, nothing, to_string(op));
     }
 };
 

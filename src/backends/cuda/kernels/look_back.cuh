@@ -24,13 +24,13 @@ T await(const volatile uint64_t* cell) {
 
 // All threads of the block call it.
 template <uint Pieces, class T, class Combine>
-T look_back(uint64_t* cells, T total, T nothing, Combine combine) {
+T look_back(uint group, uint64_t* cells, T total, T nothing, Combine combine) {
     __shared__ T result;
     if (threadIdx.x < 32) {
-        cells += uint64_t(blockIdx.x / Pieces) * 2 * Pieces;
+        cells += uint64_t(group / Pieces) * 2 * Pieces;
         T before = nothing;
         bool is_last = true;
-        for (uint count = Pieces, node = blockIdx.x % Pieces; count > 1; count = (count + 31) / 32, node /= 32) {
+        for (uint count = Pieces, node = group % Pieces; count > 1; count = (count + 31) / 32, node /= 32) {
             if (is_last && threadIdx.x == 0) publish(cells + node, combine(before, total));
             T seen = threadIdx.x < node % 32 ? await<T>(cells + node / 32 * 32 + threadIdx.x) : nothing;
             for (int reach = 1; reach < 32; reach *= 2) seen = combine(seen, __shfl_xor_sync(~0U, seen, reach));
