@@ -13,7 +13,7 @@ target_compile_definitions(ferrule_foundation PUBLIC FERRULE_BUILDING)
 target_link_libraries(ferrule_foundation PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 
 # The tests link these objects directly, to reach what the shared library hides.
-ferrule_sources(sources graph ops reference onnx compiler runtime interop io)
+ferrule_sources(sources graph ops reference autodiff onnx compiler runtime interop io)
 add_library(ferrule_core OBJECT ${sources})
 ferrule_configure(ferrule_core)
 target_include_directories(ferrule_core SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR} PRIVATE ${STB_INCLUDE_DIR})

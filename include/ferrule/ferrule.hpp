@@ -2,6 +2,7 @@
 
 // The whole public API, but for <ferrule/cuda.hpp> and <ferrule/vulkan.hpp>.
 
+#include "ferrule/autodiff.hpp"
 #include "ferrule/bindings.hpp"
 #include "ferrule/cpu.hpp"
 #include "ferrule/device.hpp"

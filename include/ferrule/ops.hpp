@@ -7,6 +7,7 @@
 #include "ferrule/ops/activation.hpp"
 #include "ferrule/ops/arithmetic.hpp"
 #include "ferrule/ops/attention.hpp"
+#include "ferrule/ops/backward.hpp"
 #include "ferrule/ops/control.hpp"
 #include "ferrule/ops/conversion.hpp"
 #include "ferrule/ops/convolution.hpp"

@@ -19,8 +19,8 @@ device::Plan compile_plan(const ir::Graph& graph, std::span<const InputLayout> i
     for (const InputLayout& input : inputs) shapes.push_back(input.shape);
     ir::Graph current = ir::unroll(ir::specialize(graph, shapes, reference::constant_value));
     require_static(current);
-    for (const auto pass :
-         {erase_storage_types, fold_constants, decompose, simplify, fold_scales, fold_constants, isolate_outputs})
+    for (const auto pass : {erase_storage_types, fold_constants, decompose, simplify, share_duplicates, fold_scales,
+                            fold_constants, isolate_outputs})
         current = pass(current);
 
     const std::vector<Axes> layouts = choose_layouts(current, inputs);

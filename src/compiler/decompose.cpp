@@ -1,6 +1,7 @@
 #include "compiler/decompose.hpp"
 
 #include "base/dtype.hpp"
+#include "compiler/filter_gradient.hpp"
 #include "compiler/flat_kernel.hpp"
 #include "compiler/formula.hpp"
 #include "compiler/rewrite.hpp"
@@ -67,6 +68,9 @@ Values over_nothing(const Graph& graph, const ir::Custom& custom, const Values& 
 
 /// Nothing for a node that stays.
 Formula formula_for(const ir::Graph& graph, const ir::Node& node) {
+    if (const auto* filter = node.as<ir::FilterGradient>()) {
+        return [=](const Graph& /*graph*/, const Values& x) { return Values{filter_gradient(x[0], x[1], *filter)}; };
+    }
     if (const auto* sort = node.as<ir::Sort>()) {
         return [sort](const Graph& /*graph*/, const Values& x) { return Values{decompose_sort(*sort, x[0])}; };
     }

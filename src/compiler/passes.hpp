@@ -9,6 +9,9 @@ namespace ferrule::compiler {
 /// Replaces each storage type by its code, a u8, so that no back end meets one.
 ir::Graph erase_storage_types(const ir::Graph& graph);
 
+/// Computes only once what several nodes compute alike, as a gradient does that needs the inside of a composite.
+ir::Graph share_duplicates(const ir::Graph& graph);
+
 /// Drops nodes that do nothing, turns regular gathers into slices, moves zero padding into convolutions, and
 /// divides wide concatenations. Afterwards only a traced kernel can have an empty operand.
 ir::Graph simplify(const ir::Graph& graph);

@@ -286,6 +286,20 @@ Type infer(const Conv& conv, Operands operands) {
     return result;
 }
 
+Type infer(const FilterGradient& filter, Operands operands) {
+    check_factors(operands);
+    const Extents& input = operands[0].shape;
+    const Extents& gradient = operands[1].shape;
+    check(input.size() == filter.window.size() + 2 && gradient.size() == input.size(),
+          "the input, gradient and window disagree on the number of spatial axes");
+    check(filter.conv.groups > 0 && may_equal(input[0], gradient[0]), "the batch extents differ");
+    Type weights{operands[0].dtype, {gradient[1], input[1] / filter.conv.groups}};
+    weights.shape.insert(weights.shape.end(), filter.window.begin(), filter.window.end());
+    check(filter.window.empty() || may_equal(infer(filter.conv, std::vector{operands[0], weights}).shape, gradient),
+          "the gradient does not have the shape of the convolution's result");
+    return weights;
+}
+
 void check_extents(const Type& type) {
     if (!std::ranges::all_of(type.shape, [](const Extent& extent) { return may_be_at_least(extent, 0); })) {
         fail("the shape {} has a negative extent", to_string(type.shape));

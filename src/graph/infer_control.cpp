@@ -72,7 +72,8 @@ void check_while(const While& loop, const Graph& body, std::span<const Type> ope
 
 std::vector<Type> infer_control(const Node& node, std::span<const Type> operands) {
     const std::size_t regions = node.is<Composite, Loop, While>() ? 1 : 0;
-    require(node.regions.size() == (node.is<If>() ? 2 : regions), "it has the wrong number of regions");
+    require(node.regions.size() == (node.is<If>() ? 2 : regions) || (node.is<Composite>() && node.regions.size() == 2),
+            "it has the wrong number of regions");
     if (node.is<Composite>()) return call_types(*node.regions[0], operands);
     if (const auto* loop = node.as<Loop>()) return infer_loop(*loop, *node.regions[0], operands);
 

@@ -79,6 +79,7 @@ void for_each_extent(Primitive& primitive, const std::function<void(Extent&)>& v
                    [&](std::derived_from<Decision> auto& p) {
                        for (Type& result : p.results) each(result.shape);
                    },
+                   [&](FilterGradient& p) { each(p.conv.pad_before, p.conv.pad_after, p.window); },
                    [](auto&) {},
                },
                primitive);

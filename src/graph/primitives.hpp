@@ -167,14 +167,22 @@ struct Custom {
     Extents extents;
 };
 
-/// A named operator, such as "softmax", whose one region computes its results from its operands.
+/// Of (input, gradient of the result): the gradient of a convolution's weights, [out channels, channels / groups,
+/// window...]. With no spatial axes, that of the weights of a linear layer. The compiler lowers it onto contractions.
+struct FilterGradient {
+    Conv conv;
+    Extents window;
+};
+
+/// A named operator, such as "softmax", whose first region computes its results from its operands. A second, if it
+/// has one, computes the operands' gradients from the operands, the results and the results' gradients.
 struct Composite {
     std::string name;
 };
 
 using Primitive = std::variant<Input, Constant, ExtentList, Iota, Map, Cast, Reinterpret, Reshape, Permute, Broadcast,
                                Slice, Pad, Concat, Window, Gather, Scatter, Lookup, Sort, Reduce, Scan, Matmul, Conv,
-                               Custom, Composite, Argument, Loop, Measure, If, While, Deferred>;
+                               FilterGradient, Custom, Composite, Argument, Loop, Measure, If, While, Deferred>;
 
 /// A word for messages, such as "reshape" or "add".
 std::string_view name_of(const Primitive& primitive);

@@ -79,11 +79,11 @@ void print(const Graph& graph, const std::string& indent, std::string& text) {
 std::string_view name_of(const Primitive& primitive) {
     if (const auto* map = std::get_if<Map>(&primitive)) return to_string(map->op);
     if (const auto* composite = std::get_if<Composite>(&primitive)) return composite->name;
-    static constexpr std::array names{"input",       "constant", "extents", "iota",      "map",    "cast",
-                                      "reinterpret", "reshape",  "permute", "broadcast", "slice",  "pad",
-                                      "concat",      "window",   "gather",  "scatter",   "lookup", "sort",
-                                      "reduce",      "scan",     "matmul",  "conv",      "kernel", "composite",
-                                      "argument",    "loop",     "measure", "if",        "while",  "deferred"};
+    static constexpr std::array names{
+        "input",     "constant",  "extents", "iota",    "map",    "cast",   "reinterpret",     "reshape",
+        "permute",   "broadcast", "slice",   "pad",     "concat", "window", "gather",          "scatter",
+        "lookup",    "sort",      "reduce",  "scan",    "matmul", "conv",   "filter_gradient", "kernel",
+        "composite", "argument",  "loop",    "measure", "if",     "while",  "deferred"};
     static_assert(names.size() == std::variant_size_v<Primitive>);
     return names.at(primitive.index());
 }

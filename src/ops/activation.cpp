@@ -62,7 +62,8 @@ Value hard_swish(const Value& x) {
 }
 
 Value softplus(const Value& x) {
-    return float_formula("softplus", x, [](const Value& v) { return relu(v) + log1p(exp(-abs(v))); });
+    // Unlike `-abs(v)`, the minimum makes the gradient at 0 come out right.
+    return float_formula("softplus", x, [](const Value& v) { return relu(v) + log1p(exp(minimum(-v, v))); });
 }
 
 Value softsign(const Value& x) {

@@ -38,13 +38,14 @@ Value dilate(const Value& weights, int axis, std::int64_t dilation) {
 
 /// Output pixel `q * stride + r` of a transposed convolution meets only the taps `r`, `r + stride`, ... So each phase
 /// `r` is a plain convolution over `q`, and these are the weights of all phases, side by side as output channels.
+/// Within a group the channels of one phase lie together, as they do in one pixel of the result.
 Value phase_weights(Value weights, const Shape& strides, std::int64_t groups) {
     const int count = static_cast<int>(strides.size());
     const Extent inputs = weights.extent(0) / groups;
     Extents divided{groups, inputs, weights.extent(1)};
     Extents merged{weights.extent(1) * groups * element_count(strides), inputs};
     Extents missing;
-    Axes order{0, 2};
+    Axes order{0};
     for (int i = 0; i < count; ++i) {
         const Extent taps = (weights.extent(i + 2) + strides[i] - 1) / strides[i];
         missing.push_back((taps * strides[i]) - weights.extent(i + 2));
@@ -52,7 +53,7 @@ Value phase_weights(Value weights, const Shape& strides, std::int64_t groups) {
         merged.push_back(taps);
         order.push_back((2 * i) + 4);
     }
-    order.push_back(1);
+    order.insert(order.end(), {2, 1});
     for (int i = 0; i < count; ++i) order.push_back((2 * i) + 3);
     weights = reshape(permute(reshape(pad(weights, Extents(count, 0), missing), divided), order), merged);
     for (int i = 0; i < count; ++i) weights = flip(weights, i + 2);
@@ -60,16 +61,24 @@ Value phase_weights(Value weights, const Shape& strides, std::int64_t groups) {
 }
 
 /// Moves the phases from the channels into the pixels.
-Value interleave(const Value& phases, const Shape& strides) {
+Value interleave(const Value& phases, const Shape& strides, std::int64_t groups) {
     const int count = static_cast<int>(strides.size());
     Extents merged{phases.extent(0), phases.extent(1) / element_count(strides)};
-    const Value divided = reshape(phases, joined(joined(merged, ir::to_extents(strides)), spatial(phases)));
-    Axes order{0, 1};
+    const Extents channels = joined(joined({groups}, ir::to_extents(strides)), {merged[1] / groups});
+    const Value divided = reshape(phases, joined(joined({merged[0]}, channels), spatial(phases)));
+    Axes order{0, 1, 2 + count};
     for (int i = 0; i < count; ++i) {
-        order.insert(order.end(), {2 + count + i, 2 + i});
+        order.insert(order.end(), {3 + count + i, 2 + i});
         merged.push_back(phases.extent(i + 2) * strides[i]);
     }
     return reshape(permute(divided, order), merged);
+}
+
+/// How many zeros before the taps make the padding a multiple of the stride, if that costs no further tap of a phase.
+/// The first pixel of the result is then the first that is computed, and no slice has to follow.
+std::int64_t alignment(const Extent& span, const Extent& padding, std::int64_t stride) {
+    const std::int64_t zeros = (stride - (padding.number().value_or(0) % stride)) % stride;
+    return (span + zeros - 1) / stride == (span - 1) / stride ? zeros : 0;
 }
 
 }  // namespace
@@ -101,6 +110,10 @@ Value conv_transpose(const Value& x, const Value& weights, const ConvTransposeOp
             if (const auto same = options.padding.same()) share_padding(s, i, s.spans[i] + extra[i] - stride, *same);
             if (stride > 1 && s.dilations[i] > 1) filter = dilate(filter, i + 2, std::exchange(plain.dilations[i], 1));
             extents.push_back(((input - 1) * stride) + s.spans[i] + extra[i] - s.before[i] - s.after[i]);
+            Extents zeros(count, 0);
+            zeros[i] = alignment(s.spans[i], s.before[i], stride);
+            filter = pad(filter, zeros, Extents(count, 0));
+            s.before[i] = s.before[i] + zeros[i];
 
             // Padding by `reach` would give every `q` from 0 on. Only those that the result needs are computed.
             const Extent reach = (s.spans[i] - 1) / stride;
@@ -111,8 +124,11 @@ Value conv_transpose(const Value& x, const Value& weights, const ConvTransposeOp
 
         const Value phases = emit(std::move(plain), {x, phase_weights(filter, s.strides, options.groups)});
         std::optional<Value> bias;
-        if (options.bias) bias = repeat(*options.bias, {element_count(s.strides)});
-        Value result = interleave(add_bias(phases, bias), s.strides);
+        if (options.bias) {
+            const Value channels = broadcast_to(*options.bias, {weights.extent(1) * options.groups});
+            bias = flatten(repeat(reshape(channels, {options.groups, 1, -1}), {1, element_count(s.strides), 1}));
+        }
+        Value result = interleave(add_bias(phases, bias), s.strides, options.groups);
         for (const int i : all_axes(count)) result = narrow(result, i + 2, starts[i], extents[i]);
         return result;
     });

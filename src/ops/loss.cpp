@@ -18,7 +18,10 @@ Value nll_loss(const Value& log_probabilities, const Value& targets, const LossO
         require_rank(v, 2);
         const Extents samples = joined({v.extent(0)}, part(v.shape(), 2, v.rank()));
         const Value classes = broadcast_to(targets, samples);
-        Value losses = -squeeze(take_along_axis(v, expand_dims(classes, {1}), 1), {1});
+        // A sum shares the kernel of a softmax before it, and so does its gradient, where a gather's would scatter.
+        const Value count = extent_value(v.graph(), v.extent(1));
+        Value losses = -sum(where(one_hot(clip(cast(classes, i64), -count, count - 1), v.extent(1), 1), v, 0), 1);
+        require(is_integer(targets.dtype()), "the targets are {}, not integers", to_string(targets.dtype()));
         Value weights = full_like(losses, 1);
         if (options.weights) {
             weights = take(broadcast_to(widen(*options.weights), {v.extent(1)}), classes);

@@ -66,7 +66,39 @@ std::vector<Lane> convolve(const ir::Conv& conv, const HostArray& input, const H
     return sums;
 }
 
+template <class Lane>
+std::vector<Lane> correlate(const ir::Conv& conv, const HostArray& input, const HostArray& result, const Shape& shape) {
+    const std::vector<Lane> image = to_lanes<Lane>(input);
+    const std::vector<Lane> gradient = to_lanes<Lane>(result);
+    const std::int64_t taps = element_count(spatial(shape));
+    const std::int64_t input_pixels = element_count(spatial(input.shape()));
+    const std::int64_t pixels = element_count(spatial(result.shape()));
+
+    std::vector<Lane> sums(element_count(shape));
+    for (std::int64_t tap = 0; tap < taps; ++tap) {
+        const Offsets positions =
+            tap_positions(conv, spatial(input.shape()), spatial(shape), spatial(result.shape()), tap);
+        for (std::int64_t plane = 0; plane < result.shape()[0] * shape[0]; ++plane) {
+            const std::int64_t first = plane / (shape[0] / conv.groups) * shape[1];
+            for (std::int64_t channel = 0; channel < shape[1]; ++channel) {
+                Lane& sum = sums[(((plane % shape[0] * shape[1]) + channel) * taps) + tap];
+                for (std::int64_t i = 0; i < pixels; ++i) {
+                    if (positions[i] == outside) continue;
+                    sum += image[((first + channel) * input_pixels) + positions[i]] * gradient[(plane * pixels) + i];
+                }
+            }
+        }
+    }
+    return sums;
+}
+
 }  // namespace
+
+HostArray compute(const ir::FilterGradient& filter, Operands operands, const Shape& shape) {
+    return with_product_lane(operands[0].dtype(), [&]<class Lane>(std::type_identity<Lane>) {
+        return from_lanes(correlate<Lane>(filter.conv, operands[0], operands[1], shape), operands[0].dtype(), shape);
+    });
+}
 
 HostArray compute(const ir::Matmul& /*matmul*/, Operands operands, const Shape& shape) {
     const std::int64_t m = shape[shape.size() - 2];

@@ -30,6 +30,7 @@ HostArray compute(const ir::Scan& scan, Operands operands, const Shape& shape);
 
 HostArray compute(const ir::Matmul& matmul, Operands operands, const Shape& shape);
 HostArray compute(const ir::Conv& conv, Operands operands, const Shape& shape);
+HostArray compute(const ir::FilterGradient& filter, Operands operands, const Shape& shape);
 
 /// Every result, with floats as f64. Unlike the others, it takes empty shapes too.
 std::vector<HostArray> compute(const ir::Custom& custom, Operands operands);

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "autodiff/sweep.hpp"
+
+// The gradient of each primitive, written in operators. A primitive that has no `rule` has no gradient.
+
+namespace ferrule::autodiff {
+
+/// The gradients of a node's operands. Throws InvalidArgument, naming the node, if it has no rule.
+Gradients differentiate(const Step& step);
+
+/// `gradient * slope`, but 0 wherever the gradient is, even if the slope is not finite there. So a branch that `where`
+/// did not take, or a row that was masked, cannot spoil the result with NaN.
+Value scaled(const Value& gradient, const Value& slope);
+
+Gradients rule(const ir::Map& map, const Step& step);
+Gradients rule(const ir::Cast& cast, const Step& step);
+
+Gradients rule(const ir::Reshape& reshape, const Step& step);
+Gradients rule(const ir::Permute& permute, const Step& step);
+Gradients rule(const ir::Broadcast& broadcast, const Step& step);
+Gradients rule(const ir::Slice& slice, const Step& step);
+Gradients rule(const ir::Pad& pad, const Step& step);
+Gradients rule(const ir::Concat& concat, const Step& step);
+Gradients rule(const ir::Window& window, const Step& step);
+
+Gradients rule(const ir::Gather& gather, const Step& step);
+Gradients rule(const ir::Scatter& primitive, const Step& step);
+
+Gradients rule(const ir::Reduce& reduce, const Step& step);
+Gradients rule(const ir::Scan& scan, const Step& step);
+
+Gradients rule(const ir::Matmul& matmul, const Step& step);
+Gradients rule(const ir::Conv& conv, const Step& step);
+Gradients rule(const ir::FilterGradient& filter, const Step& step);
+
+Gradients rule(const ir::Composite& composite, const Step& step);
+Gradients rule(const ir::Loop& primitive, const Step& step);
+Gradients rule(const ir::While& primitive, const Step& step);
+Gradients rule(const ir::If& primitive, const Step& step);
+
+/// The gradient of `x` in `pooled = max_pool(x)`. With `y`, a window's winner is the first element that equals it.
+Value through_max_pool(const Value& pooled, const Value& x, const Value& gradient, const std::optional<Value>& y = {});
+
+}  // namespace ferrule::autodiff
