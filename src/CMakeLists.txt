@@ -1,6 +1,7 @@
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 find_path(STB_INCLUDE_DIR stb/stb_image.h REQUIRED)
 
@@ -13,11 +14,11 @@ target_compile_definitions(ferrule_foundation PUBLIC FERRULE_BUILDING)
 target_link_libraries(ferrule_foundation PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 
 # The tests link these objects directly, to reach what the shared library hides.
-ferrule_sources(sources graph ops reference autodiff onnx compiler runtime interop io)
+ferrule_sources(sources graph ops reference autodiff onnx compiler runtime interop io nn)
 add_library(ferrule_core OBJECT ${sources})
 ferrule_configure(ferrule_core)
 target_include_directories(ferrule_core SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR} PRIVATE ${STB_INCLUDE_DIR})
-target_link_libraries(ferrule_core PUBLIC ferrule_foundation PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(ferrule_core PUBLIC ferrule_foundation PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB)
 
 add_library(ferrule SHARED)
 add_library(ferrule::ferrule ALIAS ferrule)

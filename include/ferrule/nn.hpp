@@ -1,0 +1,14 @@
+#pragma once
+
+// Layers and training. See docs/training.md.
+
+#include "ferrule/nn/block.hpp"
+#include "ferrule/nn/data_files.hpp"
+#include "ferrule/nn/dataset.hpp"
+#include "ferrule/nn/layers.hpp"
+#include "ferrule/nn/loss.hpp"
+#include "ferrule/nn/module.hpp"
+#include "ferrule/nn/optimizer.hpp"
+#include "ferrule/nn/runner.hpp"
+#include "ferrule/nn/trainer.hpp"
+#include "ferrule/nn/variable.hpp"

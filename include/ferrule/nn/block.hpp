@@ -1,0 +1,72 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "ferrule/nn/variable.hpp"
+
+namespace ferrule::nn {
+
+/// An element of a block.
+struct Position {
+    std::int64_t x = 0;
+    std::int64_t y = 0;
+    std::int64_t d = 0;
+};
+
+/// A variable with a width, a height and a depth: one picture, feature map or vector, with its gradient.
+/// Its shape is [height, width, depth], so element (x, y, d) is at `(width * y + x) * depth + d`.
+class FERRULE_API Block : public Variable {
+public:
+    /// Zeros.
+    Block(std::int64_t width, std::int64_t height, std::int64_t depth, DType dtype = f32);
+    /// A copy of [height, width, depth] values.
+    explicit Block(const Tensor& values);
+
+    std::int64_t width() const { return shape()[1]; }
+    std::int64_t height() const { return shape()[0]; }
+    std::int64_t depth() const { return shape()[2]; }
+
+    /// For people. Copies of the handle share it.
+    const std::string& label() const { return *label_; }
+    void set_label(std::string label) const { *label_ = std::move(label); }
+
+    /// Views that copy nothing: [height, width, depth], [1, height, width, depth] and [size, 1].
+    /// @{
+    Tensor view_3d(Half half = Half::values) const { return tensor(half); }
+    Tensor view_4d(Half half = Half::values) const { return tensor(half).reshape({1, height(), width(), depth()}); }
+    Tensor column(Half half = Half::values) const { return tensor(half).reshape({size(), 1}); }
+    /// @}
+
+    /// Throws InvalidArgument if a coordinate is out of range.
+    std::int64_t index(Position at) const;
+
+    using Variable::add;
+    using Variable::get;
+    using Variable::set;
+    double get(Position at, Half half = Half::values) const { return get(index(at), half); }
+    void set(Position at, double number, Half half = Half::values) const { set(index(at), number, half); }
+    void add(Position at, double number, Half half = Half::values) const { add(index(at), number, half); }
+
+    /// Sets the values to `pixel / maximum - 0.5`, from as many pixels of any type, in the block's order.
+    /// Throws InvalidArgument, and changes nothing, if a pixel is not in [0, maximum].
+    void load_pixels(const Tensor& pixels, double maximum) const;
+
+    /// A block of its own with the same label, values and gradient.
+    Block clone() const;
+    /// A block of its own with the same label, and zeros.
+    Block zeroed_clone() const;
+
+    /// Writes both halves and the label as a safetensors file. Throws FileError if it cannot.
+    void save(const std::filesystem::path& path) const;
+    /// Throws FileError unless the file holds a block.
+    static Block load(const std::filesystem::path& path);
+
+private:
+    std::shared_ptr<std::string> label_ = std::make_shared<std::string>();
+};
+
+/// The label, extents and type, and the range and mean of each half, in one line. Blocks.
+FERRULE_API std::string to_string(const Block& block);
+
+}  // namespace ferrule::nn
