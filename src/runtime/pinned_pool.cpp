@@ -10,12 +10,13 @@ namespace ferrule::runtime {
 namespace {
 
 constexpr std::size_t most_pinned_bytes = std::size_t{1} << 30U;
-/// Smaller pieces share a block of up to this size.
-constexpr std::size_t shared_block_bytes = std::size_t{256} << 10U;
+/// Smaller pieces share a block of up to this size, which keeps the blocks well below the 4,096 that Vulkan allows.
+constexpr std::size_t shared_block_bytes = std::size_t{1} << 20U;
+constexpr std::size_t least_piece_bytes = 1024;
 
 /// Four sizes to an octave.
 std::size_t size_class(std::size_t bytes) {
-    return round_up(bytes, std::max(std::bit_floor(bytes) / 4, device::alignment));
+    return round_up(bytes, std::max(std::bit_floor(bytes) / 4, least_piece_bytes));
 }
 
 std::size_t pieces_in_block(std::size_t piece_bytes) {
