@@ -1,4 +1,4 @@
-add_executable(bench_runtime runtime.cpp heap_count.cpp)
+add_executable(bench_runtime runtime.cpp ${PROJECT_SOURCE_DIR}/tests/support/allocations.cpp)
 ferrule_configure(bench_runtime)
-target_include_directories(bench_runtime PRIVATE ${PROJECT_SOURCE_DIR}/examples)
+target_include_directories(bench_runtime PRIVATE ${PROJECT_SOURCE_DIR}/examples ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(bench_runtime PRIVATE ferrule::ferrule)

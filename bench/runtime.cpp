@@ -7,7 +7,7 @@
 #include <string>
 
 #include "fir/filter.hpp"
-#include "heap_count.hpp"
+#include "support/allocations.hpp"
 
 namespace {
 
@@ -31,9 +31,9 @@ double quantile(std::vector<double> values, double fraction) {
 void count_allocations(const fr::Device& device, const auto& work) {
     work();
     const std::uint64_t on_device = device.statistics().allocations;
-    const std::uint64_t on_heap = heap_allocations();
+    const std::uint64_t on_heap = fr::test::allocations_on_all_threads();
     work();
-    const std::uint64_t heap = heap_allocations() - on_heap;
+    const std::uint64_t heap = fr::test::allocations_on_all_threads() - on_heap;
     std::cout << heap << " heap and " << device.statistics().allocations - on_device << " device allocations";
 }
 

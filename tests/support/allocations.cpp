@@ -1,12 +1,14 @@
 #include "support/allocations.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <new>
 
 namespace {
 
 thread_local std::uint64_t count = 0;
+std::atomic<std::uint64_t> total = 0;
 
 }  // namespace
 
@@ -14,10 +16,15 @@ std::uint64_t ferrule::test::allocations_so_far() {
     return count;
 }
 
+std::uint64_t ferrule::test::allocations_on_all_threads() {
+    return total;
+}
+
 // The forms for arrays call these.
 
 void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
     ++count;
+    ++total;
     return std::malloc(std::max<std::size_t>(bytes, 1));
 }
 
