@@ -31,3 +31,4 @@ foreach(shard RANGE 3)
 endforeach()
 
 include(programs.cmake)
+include(threads.cmake)
