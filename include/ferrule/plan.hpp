@@ -25,7 +25,8 @@ struct Requirements;
 struct Resources;
 struct Slice;
 
-/// A program compiled for one set of input shapes: a fixed list of kernels over fixed memory.
+/// A program compiled for one set of input shapes, or for all up to a maximum: a fixed list of kernels over fixed
+/// memory.
 class FERRULE_API Plan {
 public:
     std::vector<Shape> output_shapes() const;
@@ -38,7 +39,8 @@ public:
     std::size_t persistent_bytes() const;
 
     /// Runs the plan `runs` times on inputs resident on the device, and gives the milliseconds of each run as the
-    /// device measured them. The inputs, with state among them, must be contiguous and have the plan's shapes. Blocks.
+    /// device measured them. The inputs, with state among them, must be contiguous and have the plan's shapes; for a
+    /// plan from `plan_up_to` they may have any that it serves. Blocks.
     std::vector<double> time(const std::vector<Tensor>& inputs, int runs) const;
     /// Like `time`, but gives the median milliseconds of each step when it runs by itself.
     std::vector<double> time_steps(const std::vector<Tensor>& inputs, int runs) const;

@@ -39,7 +39,8 @@ public:
     Device device() const;
 
     /// Runs the program on inputs in the graph's order, and gives new tensors in the order of its outputs.
-    /// The first call with new shapes compiles a plan and blocks. Otherwise a call returns before the work ends, unless
+    /// A call that no cached plan serves compiles one and blocks; once shapes keep changing, each plan serves many, as
+    /// docs/shapes.md explains. Otherwise a call returns before the work ends, unless
     /// it is far ahead of the device, or is so small that the CPU does it sooner than it could hand it over.
     /// Throws InvalidArgument, naming the input, if one does not fit.
     std::vector<Tensor> operator()(const std::vector<Tensor>& inputs) const;
@@ -63,6 +64,14 @@ public:
     /// The plan for inputs of the given shapes, by name. An input whose shape is fixed may be left out, and so may
     /// state, which then has its initial shape. Compiles, and blocks, unless the plan is cached.
     Plan plan(const std::map<std::string, Shape>& shapes = {}) const;
+    /// A plan for dynamic resolution, which runs at any size up to `maxima` without compiling or allocating, in time
+    /// that follows the size. Its inputs and outputs keep the strides of the maxima: a frame lies in their corner, the
+    /// rest of an input may hold anything, and the rest of an output is undefined afterwards. Compiles, and blocks,
+    /// unless it is cached. Throws Unsupported, naming the node, if the graph needs a plan for each shape.
+    Plan plan_up_to(const std::map<std::string, Shape>& maxima) const;
+    /// Compiles now, so that no call with contiguous inputs of up to these shapes has to. Blocks, and throws as
+    /// `plan_up_to` does.
+    void reserve(const std::map<std::string, Shape>& maxima) const;
 
 private:
     friend FERRULE_API Program compile(const Graph& graph, const Device& device, const CompileOptions& options);
@@ -75,7 +84,7 @@ private:
 };
 
 /// Makes a program from the graph as it is now. If every input's shape is fixed, this also compiles the plan, and
-/// blocks; otherwise the first call with each set of shapes does.
+/// blocks; otherwise calls compile what they need.
 FERRULE_API Program compile(const Graph& graph, const Device& device, const CompileOptions& options = {});
 
 }  // namespace ferrule

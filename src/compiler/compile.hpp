@@ -13,4 +13,8 @@ namespace ferrule::compiler {
 device::Plan compile_plan(const ir::Graph& graph, std::span<const InputLayout> inputs, const Target& target,
                           WeightCache& weights);
 
+/// The same for a bounded graph. `inputs` have the largest shapes, and leave out the graph's last input.
+device::Plan compile_bounded_plan(const ir::Graph& graph, std::span<const InputLayout> inputs, const Target& target,
+                                  WeightCache& weights);
+
 }  // namespace ferrule::compiler

@@ -6,6 +6,8 @@
 #include "base/hash.hpp"
 #include "base/shape.hpp"
 #include "compiler/demand.hpp"
+#include "compiler/live.hpp"
+#include "graph/bounds.hpp"
 
 namespace ferrule::compiler {
 namespace {
@@ -14,14 +16,11 @@ using kernel::Coordinates;
 using kernel::Id;
 using kernel::Index;
 
-/// Where an element of a view with one operand lies in that operand.
+/// Where an element of a permutation, broadcast or window lies in its operand.
 Coordinates operand_coordinates(const ir::Graph& graph, const ir::Node& node, Coordinates at) {
     const Shape from = graph.shape(node.operands[0]);
-    if (node.is<ir::Reshape>()) return kernel::unflatten(kernel::flatten(at, graph.shape(node.results[0])), from);
     if (const auto* permute = node.as<ir::Permute>()) return permuted(at, inverse(permute->order));
-    const auto* slice = node.as<ir::Slice>();
     for (const int axis : all_axes(from.size())) {
-        if (slice != nullptr) at[axis] = (at[axis] * slice->steps[axis]) + slice->starts[axis].evaluate({});
         if (from[axis] == 1) at[axis] = 0;
     }
     if (const auto* window = node.as<ir::Window>()) {
@@ -61,16 +60,28 @@ Id Emitter::fetch(ir::ValueId value, const Coordinates& at, const Guard& guard) 
     return fetched_[{value, hash}] = id;
 }
 
+std::pair<Index, kernel::Guard> Emitter::address(ir::ValueId value, const Place& place, const Coordinates& at) {
+    if (!place.packed) return {kernel::offset_of(at, place.strides) + place.offset, {}};
+    return {packed_offset(builder_, task_.graph, value, at) + place.offset, is_live(task_.graph, value, at)};
+}
+
 Id Emitter::load(ir::ValueId value, const Coordinates& at, const Guard& guard) {
     const auto* constant = task_.graph.producer(value).as<ir::Constant>();
     if (constant != nullptr && constant->array.size() == 1) return builder_.constant(constant->array.at(0));
     const Place& place = task_.storage.place(value);
-    return builder_.load(slot_of(place.tensor), place.type, kernel::offset_of(at, place.strides) + place.offset, guard);
+    const auto [offset, exists] = address(value, place, at);
+    return builder_.load(slot_of(place.tensor), place.type, offset, guard && exists);
 }
 
 Id Emitter::expand(const ir::Node& node, const Coordinates& at, const Guard& guard) {
     task_.computed.insert(node.results[0]);
     if (node.is<ir::Iota>()) return builder_.index(at[0]);
+    if (const auto* list = node.as<ir::ExtentList>()) {
+        const Index entry = at[0] + task_.graph.bounds()->list(list->values);
+        return builder_.cast(builder_.load(kernel::extents_slot, i32, entry, guard), i64);
+    }
+    if (node.is<ir::Reshape>()) return fetch(node.operands[0], before_reshape(builder_, task_.graph, node, at), guard);
+    if (const auto* slice = node.as<ir::Slice>()) return expand_slice(node, *slice, at, guard);
     if (const auto* pad = node.as<ir::Pad>()) return expand_pad(node, *pad, at, guard);
     if (const auto* concat = node.as<ir::Concat>()) return expand_concat(node, concat->axis, at, guard);
     if (const auto* gather = node.as<ir::Gather>()) return expand_gather(node, gather->axis, at, guard);
@@ -83,16 +94,30 @@ Id Emitter::expand(const ir::Node& node, const Coordinates& at, const Guard& gua
     return apply(node, operands);
 }
 
-Id Emitter::expand_pad(const ir::Node& node, const ir::Pad& pad, Coordinates at, const Guard& guard) {
+Id Emitter::expand_slice(const ir::Node& node, const ir::Slice& slice, Coordinates at, Guard guard) {
     const Shape from = task_.graph.shape(node.operands[0]);
+    for (const int axis : all_axes(from.size())) {
+        // Only an empty slice starts below 0.
+        const Index start = index_of(task_.graph, Extent::max(slice.starts[axis], 0));
+        at[axis] = from[axis] == 1 ? 0 : (at[axis] * slice.steps[axis]) + start;
+        if (!start.is_constant()) guard = guard && Guard::within(at[axis], from[axis]);
+    }
+    return fetch(node.operands[0], at, guard);
+}
+
+Id Emitter::expand_pad(const ir::Node& node, const ir::Pad& pad, Coordinates at, const Guard& guard) {
+    const Extents& from = task_.graph.type(node.operands[0]).shape;
     Guard inside;
     for (const int axis : all_axes(from.size())) {
         if (pad.before[axis] == 0 && pad.after[axis] == 0) continue;
-        at[axis] = at[axis] - pad.before[axis].evaluate({});
+        at[axis] = at[axis] - index_of(task_.graph, pad.before[axis]);
+        const Index extent = index_of(task_.graph, from[axis]);
         if (pad.mode == ir::PadMode::constant) {
-            inside = inside && Guard::within(at[axis], from[axis]);
+            inside = inside && Guard::within(at[axis], extent);
+        } else if (extent.is_constant()) {
+            at[axis] = fold_inside(at[axis], extent.constant(), pad.mode);
         } else {
-            at[axis] = fold_inside(at[axis], from[axis], pad.mode);
+            at[axis] = fold_into_live(builder_, at[axis], extent, pad.mode);
         }
     }
     const Id fill = builder_.constant(pad.fill.to(task_.graph.type(node.results[0]).dtype));
@@ -102,7 +127,7 @@ Id Emitter::expand_pad(const ir::Node& node, const ir::Pad& pad, Coordinates at,
 Id Emitter::expand_concat(const ir::Node& node, int axis, Coordinates at, const Guard& guard) {
     std::optional<Id> result;
     for (const ir::ValueId operand : node.operands) {
-        const std::int64_t extent = task_.graph.shape(operand)[axis];
+        const Index extent = index_of(task_.graph, task_.graph.type(operand).shape[axis]);
         const Guard inside = Guard::within(at[axis], extent);
         if (!inside.never()) {
             const Id part = fetch(operand, at, guard && inside);
@@ -114,17 +139,19 @@ Id Emitter::expand_concat(const ir::Node& node, int axis, Coordinates at, const 
 }
 
 Id Emitter::expand_gather(const ir::Node& node, int axis, Coordinates at, const Guard& guard) {
-    const std::int64_t extent = task_.graph.shape(node.operands[0])[axis];
+    const Index extent = index_of(task_.graph, task_.graph.type(node.operands[0]).shape[axis]);
     const ir::Type& indices = task_.graph.type(node.operands[1]);
     const auto first = at.begin() + axis;
     const auto last = first + std::ssize(indices.shape);
     Id position = fetch(node.operands[1], Coordinates(first, last), guard);
-    if (indices.dtype == u64) position = builder_.map(Op::min, {position, builder_.constant(Literal::of(u64, extent))});
+    if (indices.dtype == u64)
+        position = builder_.map(Op::min, {position, builder_.constant(Literal::of(u64, extent.highest()))});
     position = builder_.cast(position, i64);
     const Id counts_from_end = builder_.map(Op::less, {position, builder_.index(0)});
     position = builder_.map(Op::select,
                             {counts_from_end, builder_.map(Op::add, {position, builder_.index(extent)}), position});
-    at.insert(at.erase(first, last), builder_.clamp_to_index(position, extent));
+    if (!extent.is_constant()) position = builder_.map(Op::min, {position, builder_.index(extent - 1)});
+    at.insert(at.erase(first, last), builder_.clamp_to_index(position, extent.highest()));
     return fetch(node.operands[0], at, guard);
 }
 
@@ -179,6 +206,10 @@ Id Emitter::anchored(ir::ValueId value, std::size_t group, const Coordinates& po
     for (const ir::ValueId operand : node.operands) {
         operands.push_back(is_at_hand(operand) ? anchored(operand, group, point) : fetch(operand, at));
     }
+    if (const auto* reduce = node.as<ir::Reduce>()) {
+        const Id nothing = builder_.constant(identity(reduce->op, task_.graph.type(value).dtype));
+        operands[0] = builder_.choose(is_live(task_.graph, node.operands[0], at, reduce->axes), operands[0], nothing);
+    }
     return anchored_[value] = apply(node, operands);
 }
 
@@ -192,7 +223,8 @@ void Emitter::compute(std::size_t group, const Coordinates& point) {
 
 void Emitter::store(ir::ValueId value, const Coordinates& at, Id element, const Guard& guard) {
     const Place& place = task_.storage.place(value);
-    builder_.store(slot_of(place.tensor), place.type, kernel::offset_of(at, place.strides), element, guard);
+    const auto [offset, exists] = address(value, place, at);
+    builder_.store(slot_of(place.tensor), place.type, offset, element, guard && exists);
 }
 
 int Emitter::slot_of(TensorId tensor) {

@@ -44,8 +44,11 @@ private:
     using Guard = kernel::Guard;
     using Id = kernel::Id;
 
+    /// Where an element lies in its place, and whether the place has it.
+    std::pair<kernel::Index, Guard> address(ir::ValueId value, const Place& place, const Coordinates& at);
     Id load(ir::ValueId value, const Coordinates& at, const Guard& guard);
     Id expand(const ir::Node& node, const Coordinates& at, const Guard& guard);
+    Id expand_slice(const ir::Node& node, const ir::Slice& slice, Coordinates at, Guard guard);
     Id expand_pad(const ir::Node& node, const ir::Pad& pad, Coordinates at, const Guard& guard);
     Id expand_concat(const ir::Node& node, int axis, Coordinates at, const Guard& guard);
     Id expand_gather(const ir::Node& node, int axis, Coordinates at, const Guard& guard);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "compiler/live.hpp"
 #include "compiler/passes.hpp"
 #include "compiler/rewrite.hpp"
 #include "reference/evaluate.hpp"
@@ -37,7 +38,7 @@ Graph fold_constants(const Graph& graph) {
         const ValueId value = result.add(node)[0];
         // A broadcast, iota or lookup costs a kernel less than a table would. A traced kernel may run for long.
         const bool folds = !node.is<ir::Constant, ir::Broadcast, ir::Iota, ir::Lookup, ir::Custom>() &&
-                           is_small(result, value) &&
+                           !has_open_extents(result, result.producer(value)) && is_small(result, value) &&
                            std::ranges::all_of(node.operands, [&](ValueId v) { return is_known(result, v); });
         return folds ? result.add(ir::Constant{contents(result, value)}, {}) : value;
     });

@@ -4,6 +4,7 @@
 
 #include "base/shape.hpp"
 #include "compiler/demand.hpp"
+#include "compiler/live.hpp"
 #include "compiler/passes.hpp"
 #include "compiler/rewrite.hpp"
 
@@ -150,13 +151,17 @@ private:
         }
     }
 
+    bool runs_over(const Group& group, ValueId value) const {
+        return same_extents(graph_, graph_.type(group.domain).shape, graph_.type(value).shape);
+    }
+
     /// Whether the newest group is a plain map that the value does not depend on, but could share a large load with.
     bool is_sibling_of_newest(ValueId value) const {
         if (fusion_.groups.empty() || latest_[value] >= fusion_.groups.size() - 1) return false;
         const Group& group = fusion_.groups.back();
         if (graph_.producer(group.leader).is<ir::Conv, ir::Matmul, ir::Custom>() || !group.row.empty() ||
-            group.members.size() >= max_members || group.space != graph_.shape(value) ||
-            group.order != layouts_[value] || group.constant != constant_[value]) {
+            group.members.size() >= max_members || !runs_over(group, value) || group.order != layouts_[value] ||
+            group.constant != constant_[value]) {
             return false;
         }
         std::vector<ValueId> theirs;
@@ -201,8 +206,7 @@ private:
         const std::size_t index = anchor ? anchor->group : fusion_.groups.size() - 1;
         const Group& group = fusion_.groups[index];
         if (graph_.producer(group.leader).is<ir::Conv, ir::Matmul, ir::Scan, ir::Custom>() ||
-            group.members.size() >= max_members || group.space != graph_.shape(operand) ||
-            group.constant != constant_[operand]) {
+            group.members.size() >= max_members || !runs_over(group, operand) || group.constant != constant_[operand]) {
             return std::nullopt;
         }
         const bool fits = anchor ? anchor->coordinates == whole(group.space) &&
@@ -231,13 +235,13 @@ private:
         const Group& group = fusion_.groups[anchor->group];
         const Shape shape = graph_.shape(node.results[0]);
         Coordinates& at = anchor->coordinates;
-        if (node.is<ir::Reshape>()) {
+        if (node.is<ir::Reshape>() && reshapes_room(graph_, node)) {
             at = kernel::unflatten(kernel::flatten(at, graph_.shape(node.operands[0])), shape);
             if (count_atoms(at) > max_anchor_atoms) return std::nullopt;
         } else if (const auto* permute = node.as<ir::Permute>()) {
             at = permuted(at, permute->order);
-        } else if (node.is<ir::Broadcast>() && !group.row.empty() && shape == group.space && at == collapsed(group) &&
-                   can_revisit(group, group.row)) {
+        } else if (node.is<ir::Broadcast>() && !group.row.empty() && runs_over(group, node.results[0]) &&
+                   at == collapsed(group) && can_revisit(group, group.row)) {
             at = whole(shape);
         } else {
             return std::nullopt;
@@ -262,7 +266,7 @@ private:
     /// Starts a group that runs over the elements of `domain`.
     void start_group(ValueId leader, ValueId domain, Axes row) {
         fusion_.groups.push_back(
-            {leader, graph_.shape(domain), layouts_[domain], std::move(row), {}, constant_[leader]});
+            {leader, graph_.shape(domain), layouts_[domain], std::move(row), {}, constant_[leader], domain});
         join(leader, {fusion_.groups.size() - 1, whole(graph_.shape(domain))});
     }
 

@@ -21,6 +21,8 @@ struct Group {
     std::vector<ir::ValueId> members;
     /// True if it computes the same in every run.
     bool constant = false;
+    /// The value whose shape `space` is.
+    ir::ValueId domain = 0;
 };
 
 /// Says that each point of a group has one element of a value at hand.

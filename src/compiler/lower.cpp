@@ -5,6 +5,7 @@
 #include "base/shape.hpp"
 #include "base/text.hpp"
 #include "compiler/emitter.hpp"
+#include "compiler/live.hpp"
 #include "compiler/lower_custom.hpp"
 
 namespace ferrule::compiler {
@@ -47,15 +48,33 @@ HookSpace transposed(const HookSpace& space) {
             [=](const Coordinates& at) { return space.to_logical({at[1], at[0]}); }};
 }
 
-Kernel load_hook(TaskContext& task, ValueId value, const HookSpace& space) {
+/// Past the call's extents, the hook gives 0 along `summed`, and is not live along `padded`.
+Kernel load_hook(TaskContext& task, ValueId value, const HookSpace& space, const Axes& summed = {},
+                 const Axes& padded = {}) {
     Emitter emitter(task, space.extents);
-    emitter.builder().result(emitter.fetch(value, space.to_logical(emitter.builder().axes())));
+    kernel::Builder& builder = emitter.builder();
+    const Coordinates at = space.to_logical(builder.axes());
+    const kernel::Guard counts = is_live(task.graph, value, at, summed);
+    const kernel::Id element = emitter.fetch(value, at, counts);
+    builder.result(builder.choose(counts, element, builder.constant(Literal::of(builder.type_of(element), 0))));
+    builder.set_live(is_live(task.graph, value, at, padded));
     return std::move(emitter).finish();
+}
+
+/// Computes a group at one point of its space, which is live where the call needs it.
+void compute_group(TaskContext& task, Emitter& emitter, std::size_t index, const Coordinates& point) {
+    emitter.compute(index, point);
+    const Group& group = task.fusion.groups[index];
+    if (group.constant) return;
+    // A condition on a row of one point would pass for one on the outer axes, and skip the totals.
+    Axes axes = all_axes(point.size());
+    std::erase_if(axes, [&](int axis) { return group.space[axis] == 1; });
+    emitter.builder().set_live(is_live(task.graph, group.domain, point, axes));
 }
 
 Kernel store_hook(TaskContext& task, std::size_t group, const HookSpace& space) {
     Emitter emitter(task, space.extents);
-    emitter.compute(group, space.to_logical(emitter.builder().axes()));
+    compute_group(task, emitter, group, space.to_logical(emitter.builder().axes()));
     return std::move(emitter).finish();
 }
 
@@ -64,6 +83,8 @@ std::vector<ValueId> channel_parts(TaskContext& task, ValueId value) {
     const ir::Node& node = task.graph.producer(value);
     const auto* concat = node.as<ir::Concat>();
     if (concat == nullptr || concat->axis != 1 || task.fusion.is_member[value]) return {value};
+    const auto has_open_channels = [&](ValueId part) { return is_open(task.graph, task.graph.type(part).shape[1]); };
+    if (std::ranges::any_of(node.operands, has_open_channels)) return {value};
     task.computed.insert(value);
     return node.operands;
 }
@@ -77,13 +98,16 @@ Contraction lower_conv(TaskContext& task, std::size_t group, const ir::Node& nod
     problem.batch = input[0];
     problem.in_channels = weights[1];
     problem.out_channels = weights[0] / conv.groups;
+    // Even a window that no live output takes past the edge needs one: a fast algorithm mixes neighbouring windows.
+    Axes edges;
     for (std::size_t i = 0; i < conv.strides.size(); ++i) {
+        if (weights[i + 2] > 1 || conv.pad_after[i] != 0) edges.push_back(static_cast<int>(i) + 2);
         problem.spatial.push_back({input[i + 2], output[i + 2], weights[i + 2], conv.strides[i], conv.dilations[i],
                                    conv.pad_before[i].evaluate({})});
     }
     for (const ValueId part :
          conv.groups == 1 ? channel_parts(task, node.operands[0]) : std::vector{node.operands[0]}) {
-        problem.inputs.push_back(load_hook(task, part, channels_last(task.graph.shape(part))));
+        problem.inputs.push_back(load_hook(task, part, channels_last(task.graph.shape(part)), {}, edges));
     }
     problem.weights = load_hook(task, node.operands[1], channels_last(weights));
     problem.output = store_hook(task, group, channels_last(output));
@@ -98,8 +122,10 @@ Contraction lower_matmul(TaskContext& task, std::size_t group, const ir::Node& n
     problem.in_channels = left.back();
     problem.out_channels = right.back();
     problem.groups = element_count(right) / (problem.in_channels * problem.out_channels);
-    problem.inputs = {load_hook(task, node.operands[0], side_by_side(left, stack_rank))};
-    problem.weights = load_hook(task, node.operands[1], transposed(side_by_side(right, stack_rank)));
+    problem.inputs = {
+        load_hook(task, node.operands[0], side_by_side(left, stack_rank), {static_cast<int>(left.size()) - 1})};
+    problem.weights =
+        load_hook(task, node.operands[1], transposed(side_by_side(right, stack_rank)), {static_cast<int>(stack_rank)});
     problem.output = store_hook(task, group, side_by_side(task.graph.shape(node.results[0]), stack_rank));
     problem.batch = problem.output.extents[0];
     return problem;
@@ -122,7 +148,7 @@ Kernel lower_kernel(TaskContext& task, std::size_t index) {
     Axes order = group.order;
     std::ranges::stable_partition(order, [&](int axis) { return !std::ranges::binary_search(group.row, axis); });
     Emitter emitter(task, permuted(group.space, order), static_cast<int>(group.row.size()));
-    emitter.compute(index, permuted(emitter.builder().axes(), inverse(order)));
+    compute_group(task, emitter, index, permuted(emitter.builder().axes(), inverse(order)));
     return std::move(emitter).finish();
 }
 
@@ -146,6 +172,10 @@ Label describe(const TaskContext& task, const Contraction* problem) {
 
 Task lower_group(TaskContext task, std::size_t group) {
     const ir::Node& leader = task.graph.producer(task.fusion.groups[group].leader);
+    if (task.graph.bounds() && !task.fusion.groups[group].constant) {
+        static_assert(kernel::extents_slot == 0);
+        task.slots.push_back(task.storage.place(task.graph.inputs().back().value).tensor);
+    }
     Task result;
     if (leader.is<ir::Conv, ir::Matmul>()) {
         result.work = lower_contraction(task, group, leader);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/live.hpp"
 #include "graph/specialize.hpp"
 
 namespace ferrule::compiler {
@@ -9,7 +10,7 @@ namespace ferrule::compiler {
 ir::Graph rewrite(const ir::Graph& graph, const WideRule& rule) {
     const std::vector<int> uses = ir::count_uses(graph);
     std::vector<ir::ValueId> replacements(graph.value_count());
-    ir::Graph result;
+    ir::Graph result(graph.bounds());
     for (const ir::NamedValue& input : graph.inputs()) {
         replacements[input.value] = result.add_input(input.name, graph.type(input.value));
     }
@@ -33,8 +34,8 @@ ir::Graph rewrite(const ir::Graph& graph, const Rule& rule) {
 std::vector<bool> find_constants(const ir::Graph& graph) {
     std::vector<bool> constant(graph.value_count());
     for (const ir::Node& node : graph.nodes()) {
-        const bool is_constant =
-            !node.is<ir::Input>() && std::ranges::all_of(node.operands, [&](ir::ValueId v) { return constant[v]; });
+        const bool is_constant = !node.is<ir::Input>() && !reads_extents(graph, node) &&
+                                 std::ranges::all_of(node.operands, [&](ir::ValueId v) { return constant[v]; });
         for (const ir::ValueId result : node.results) constant[result] = is_constant;
     }
     return constant;

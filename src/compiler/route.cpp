@@ -125,7 +125,8 @@ std::vector<kernel::SlotUse> slots_of(const Offer& offer, bool packed) {
 
 Route provider_route(const Offer& offer, const std::string& provider, device::Candidate candidate,
                      const std::string& problem_text, const device::Traits& traits) {
-    Route route{provider, candidate.variant + offer.name, candidate.estimated_seconds, {}, offer.extra_bytes};
+    Route route{provider,          candidate.variant + offer.name, candidate.estimated_seconds, {}, offer.extra_bytes,
+                candidate.is_spare};
     for (const std::size_t bytes : offer.extra_bytes) route.estimated_seconds += pass_seconds(bytes, traits);
     if (candidate.packing) {
         route.extra_bytes.push_back(bytes_written(*candidate.packing));
@@ -206,6 +207,19 @@ std::vector<Route> routes_for(const kernel::Chain& chain, const Target& target) 
 
 }  // namespace
 
+std::string formula_of(const Stage& stage) {
+    if (!stage.kernel) return stage.recipe;
+    Kernel kernel = *stage.kernel;
+    const auto renumber = [&](int& slot) {
+        slot = static_cast<int>(std::ranges::find(stage.slots, slot, &kernel::SlotUse::slot) - stage.slots.begin());
+    };
+    for (kernel::Instruction& instruction : kernel.code) {
+        if (instruction.kind == kernel::Instruction::Kind::load) renumber(instruction.slot);
+    }
+    for (kernel::Store& store : kernel.stores) renumber(store.slot);
+    return to_string(kernel);
+}
+
 std::vector<Route> find_routes(const Task& task, const Target& target) {
     std::vector<Route> routes = std::visit([&](const auto& work) { return routes_for(work, target); }, task.work);
     std::ranges::stable_sort(routes, {}, [&](const Route& route) {
@@ -225,7 +239,12 @@ std::vector<Job> make_jobs(const Task& task, const Route& route,
     }
     std::vector<Job> jobs;
     for (const Stage& stage : route.stages) {
-        Job job{executables[jobs.size()], {}, task.label, route.provider, route.variant, stage.recipe};
+        Job job{executables[jobs.size()],
+                {},
+                task.label,
+                route.provider,
+                route.variant,
+                stage.runs_once ? formula_of(stage) : stage.recipe};
         if (!stage.chore.empty()) {
             job.label.summary = fmt::format("{} of {}", stage.chore, task.label.summary);
             job.provider = generated;

@@ -20,6 +20,9 @@ struct Stage {
     bool runs_once = false;
 };
 
+/// A stage's recipe with the slots numbered in order, so that it is the same whatever else the task touches.
+std::string formula_of(const Stage& stage);
+
 /// One way to do a task, from its tensors to its results.
 struct Route {
     std::string provider;
@@ -28,6 +31,8 @@ struct Route {
     std::vector<Stage> stages;
     /// The sizes of tensors that only this route has. Their slots follow the task's.
     std::vector<std::size_t> extra_bytes;
+    /// See `device::Candidate`.
+    bool is_spare = false;
 };
 
 /// The name that generated kernels have as a provider.

@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
-#include "compiler/route.hpp"
+#include "compiler/precedents.hpp"
 #include "compiler/stopwatch.hpp"
 
 namespace ferrule::compiler {
@@ -95,6 +95,12 @@ std::vector<std::size_t> shortlist(const std::vector<Route>& routes, const Compi
 void open(Contest& contest, const Target& target) {
     std::vector<Route>& routes = contest.routes;
     routes = find_routes(*contest.task, target);
+    if (target.hasty && !target.options.reproducible) {
+        // Even a winner that the disk cache knows is not worth packing the weights again.
+        put_first(routes, routes.begin() + follow_precedent(*target.precedents, *contest.task, routes));
+        return;
+    }
+    std::erase_if(routes, [](const Route& route) { return route.is_spare; });
     if (routes.size() == 1 || target.options.reproducible) return;
     // The rivals are part of the key, so that a new library, template or option has the contest held again.
     contest.key += target.backend.traits().identity + "\n" + join(target.options.preferred_providers, " ");
@@ -174,6 +180,9 @@ std::vector<Job> select_kernels(const std::vector<Task>& tasks, Tensors& tensors
     Stopwatch stopwatch(target.backend);
     for (Contest& contest : contests) hold(contest, workshop, stopwatch, tensors, target);
     build_winners(contests, workshop);
+    for (const Contest& contest : contests) {
+        if (target.precedents != nullptr) set_precedent(*target.precedents, *contest.task, contest.routes[0]);
+    }
 
     std::vector<Job> jobs;
     for (std::size_t i = 0; i < tasks.size(); ++i) {

@@ -41,7 +41,7 @@ void absorb_padding(const Graph& graph, Node& node) {
     const Node& source = graph.producer(node.operands[0]);
     const auto* pad = source.as<ir::Pad>();
     if (pad == nullptr || pad->mode != ir::PadMode::constant || pad->fill.real() != 0) return;
-    if (pad->before[0] + pad->after[0] + pad->before[1] + pad->after[1] != 0) return;
+    if (pad->before[0] + pad->after[0] + pad->before[1] + pad->after[1] != 0 || !ir::fixed_shape(pad->before)) return;
     for (std::size_t axis = 0; axis < conv.strides.size(); ++axis) {
         conv.pad_before[axis] = conv.pad_before[axis] + pad->before[axis + 2];
         conv.pad_after[axis] = conv.pad_after[axis] + pad->after[axis + 2];
@@ -52,14 +52,15 @@ void absorb_padding(const Graph& graph, Node& node) {
 /// A gather at evenly spaced constant positions is a slice, and so needs no load to find an address.
 std::optional<ir::Slice> as_slice(const Graph& graph, const Node& node, int axis) {
     const auto* indices = graph.producer(node.operands[1]).as<ir::Constant>();
-    if (indices == nullptr || is_unsigned(indices->array.dtype())) return std::nullopt;
+    const Extents& extents = graph.type(node.operands[0]).shape;
+    if (indices == nullptr || is_unsigned(indices->array.dtype()) || !extents[axis].number()) return std::nullopt;
     const Shape shape = graph.shape(node.operands[0]);
     const std::int64_t count = indices->array.size();
     const auto position = [&](std::int64_t i) {
         const std::int64_t index = indices->array.at(i).integer();
         return std::clamp<std::int64_t>(index < 0 ? index + shape[axis] : index, 0, shape[axis] - 1);
     };
-    ir::Slice slice{Extents(shape.size(), 0), Shape(shape.size(), 1), ir::to_extents(shape)};
+    ir::Slice slice{Extents(shape.size(), 0), Shape(shape.size(), 1), extents};
     slice.starts[axis] = position(0);
     slice.steps[axis] = count > 1 ? position(1) - position(0) : 1;
     slice.shape[axis] = count;
@@ -112,7 +113,7 @@ Graph simplify(const Graph& graph) {
 
 Graph isolate_outputs(const Graph& graph) {
     const Graph live = rewrite(graph, [](Graph& result, const Node& node) { return result.add(node)[0]; });
-    Graph result;
+    Graph result(graph.bounds());
     for (const ir::NamedValue& input : live.inputs()) result.add_input(input.name, live.type(input.value));
     for (const Node& node : live.nodes()) {
         if (!node.is<ir::Input>()) result.add(node);

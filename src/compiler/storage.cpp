@@ -57,8 +57,10 @@ const Place& Storage::add(ir::ValueId value, TensorInfo tensor, DType type, Shap
     std::int64_t end = offset + 1;
     for (const int axis : all_axes(shape.size())) end += (shape[axis] - 1) * strides[axis];
     tensor.bytes = element_count(shape) == 0 ? 0 : end * size_of(type);
+    const bool is_port = tensor.role == Role::input || tensor.role == Role::output;
+    const bool packed = is_port && target_.packs_ports && !ir::fixed_shape(graph_.type(value).shape);
     tensors_.push_back(std::move(tensor));
-    return places_[value] = {tensors_.size() - 1, type, std::move(strides), offset};
+    return places_[value] = {tensors_.size() - 1, type, std::move(strides), offset, packed};
 }
 
 }  // namespace ferrule::compiler

@@ -15,6 +15,8 @@ struct Place {
     DType type = f32;
     Shape strides;
     std::int64_t offset = 0;
+    /// True if only the live elements are there, without gaps, whatever `strides` says.
+    bool packed = false;
 };
 
 /// Gives a value a tensor when some kernel first needs it in memory. Precision is decided here, and nowhere else: it is

@@ -19,7 +19,7 @@ ir::Node on_codes(ir::Node node, DType dtype) {
 
 ir::Graph erase_storage_types(const ir::Graph& graph) {
     std::vector<ir::ValueId> copies(graph.value_count());
-    ir::Graph result;
+    ir::Graph result(graph.bounds());
     for (const auto& [name, value] : graph.inputs()) {
         const ir::Type& type = graph.type(value);
         copies[value] = result.add_input(name, {is_storage_type(type.dtype) ? u8 : type.dtype, type.shape});

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,6 +15,9 @@ struct NamedProvider {
     device::Provider* provider = nullptr;
 };
 
+/// For each layer of a program, the ways in which its earlier plans packed the weights.
+using Precedents = std::map<std::string, std::set<std::string>>;
+
 /// Everything outside the graph that a plan depends on.
 struct Target {
     device::Backend& backend;
@@ -20,6 +25,12 @@ struct Target {
     const DiskCache& cache;
     int threads = 1;
     const CompileOptions& options;
+    /// Read and added to, if there are any.
+    Precedents* precedents = nullptr;
+    /// Times nothing: precedents, which there must be, and the cost model decide.
+    bool hasty = false;
+    /// In a bounded plan: inputs and outputs are dense at each call's own shapes, and have no room beyond those.
+    bool packs_ports = false;
 };
 
 /// Where an input's elements lie in its binding, counted in elements. No stride is negative.

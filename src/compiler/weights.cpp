@@ -30,7 +30,7 @@ WeightLoader::WeightLoader(std::span<const Job> jobs, const Tensors& tensors, de
         for (const Operand& operand : job.operands) {
             if (!operand.written) continue;
             makers_[operand.tensor] = &job;
-            keys_[operand.tensor] = fmt::format("slot {} of {}", operand.slot, recipe);
+            keys_[operand.tensor] = fmt::format("operand {} of {}", &operand - job.operands.data(), recipe);
         }
     }
 }

@@ -23,6 +23,8 @@ struct Candidate {
     /// Compiles. It is called on any thread, beside other builds, while the provider lives but perhaps after the
     /// problem has gone. It gives null if the candidate turns out not to work.
     std::function<std::shared_ptr<Executable>()> build;
+    /// True if it is not worth timing, and is offered only in case another plan has already packed the weights its way.
+    bool is_spare = false;
 };
 
 /// A source of fast contractions for one device: a set of templates or a vendor library.

@@ -15,12 +15,6 @@ Values from(const Values& values, std::size_t first) {
     return {values.begin() + static_cast<std::ptrdiff_t>(first), values.end()};
 }
 
-Primitive as_constant_if_fixed(Primitive primitive) {
-    const auto* list = std::get_if<ExtentList>(&primitive);
-    const std::optional<Shape> numbers = list != nullptr ? fixed_shape(list->values) : std::nullopt;
-    return numbers ? Constant{HostArray::copy_of(*numbers, {std::ssize(*numbers)})} : std::move(primitive);
-}
-
 ValueId element_at(Graph& graph, ValueId sequence, std::int64_t position, const std::string& label) {
     const Extents shape = graph.type(sequence).shape;
     Slice slice{Extents(shape.size(), 0), Shape(shape.size(), 1), shape};
@@ -31,6 +25,12 @@ ValueId element_at(Graph& graph, ValueId sequence, std::int64_t position, const 
 }
 
 }  // namespace
+
+Primitive as_constant_if_fixed(Primitive primitive) {
+    const auto* list = std::get_if<ExtentList>(&primitive);
+    const std::optional<Shape> numbers = list != nullptr ? fixed_shape(list->values) : std::nullopt;
+    return numbers ? Constant{HostArray::copy_of(*numbers, {std::ssize(*numbers)})} : std::move(primitive);
+}
 
 Values Copier::copy(const Graph& source, const Values& arguments, const std::string& label) {
     const std::vector<bool> needed = find_needed(source);

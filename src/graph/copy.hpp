@@ -12,6 +12,9 @@ namespace ferrule::ir {
 /// The elements of a value in the graph that is being built, or nothing if only a run can tell.
 using Oracle = std::function<std::optional<HostArray>(const Graph& graph, ValueId value)>;
 
+/// Makes an `ExtentList` of numbers a `Constant`.
+Primitive as_constant_if_fixed(Primitive primitive);
+
 struct CopyOptions {
     /// Replaces each composite by its region.
     bool inlines = false;

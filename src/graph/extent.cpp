@@ -1,12 +1,14 @@
 #include "ferrule/extent.hpp"
 
 #include <algorithm>
+#include <array>
 #include <unordered_map>
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "base/math.hpp"
 #include "base/text.hpp"
+#include "graph/extent_tape.hpp"
 #include "graph/names.hpp"
 
 // An extent is a polynomial whose variables are names, and operations that do not distribute over a sum.
@@ -100,8 +102,10 @@ struct ExtentAlgebra {
 
     static std::uint64_t hash(const Extent& x) {
         std::uint64_t hash = 0;
-        for (const Term& term : terms(x)) hash = mix(mix(hash, term.factor), hash_of(term.product));
-        return hash;
+        if (x.terms_) {
+            for (const auto& [key, term] : x.terms_->by_hash) hash = mix(mix(hash, term.factor), key);
+        }
+        return x.constant_ == 0 ? hash : mix(mix(hash, x.constant_), 0);
     }
 
     static Extent of(Variable variable) {
@@ -280,6 +284,29 @@ void ir::NameCollector::add(const Extent& extent) {
             add(variable->right);
         }
     }
+}
+
+ir::Register ir::ExtentTape::add(const Extent& extent) {
+    if (const auto number = extent.number()) return add(Kind::number, *number);
+    const std::uint64_t hash = ExtentAlgebra::hash(extent);
+    if (const auto known = by_hash_.find(hash); known != by_hash_.end()) return known->second;
+    const auto add_variable = [&](const Variable& variable) {
+        if (variable.kind == Variable::Kind::name) return find(variable.name);
+        constexpr std::array kinds{Kind::name, Kind::quotient, Kind::min, Kind::max, Kind::broadcast};
+        const Register left = add(variable.left);
+        return add(kinds.at(static_cast<std::size_t>(variable.kind)), left, add(variable.right));
+    };
+    const auto extend = [&](std::optional<Register>& total, Kind kind, Register next) {
+        total = total ? add(kind, *total, next) : next;
+    };
+    std::optional<Register> total;
+    for (const Term& term : ExtentAlgebra::terms(extent)) {
+        std::optional<Register> product;
+        if (term.factor != 1 || term.product.empty()) product = add(Kind::number, term.factor);
+        for (const auto& entry : term.product) extend(product, Kind::multiply, add_variable(*entry.second));
+        extend(total, Kind::add, product.value());
+    }
+    return by_hash_[hash] = total.value();
 }
 
 std::string to_string(const Extent& extent) {

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/overloaded.hpp"
+#include "graph/bounds.hpp"
 #include "graph/infer.hpp"
 
 namespace ferrule::ir {
@@ -58,7 +59,8 @@ void Graph::add_output(std::string name, ValueId value) {
 
 Shape Graph::shape(ValueId value) const {
     Shape shape;
-    for (const Extent& extent : type(value).shape) shape.push_back(extent.evaluate({}));
+    for (const Extent& extent : type(value).shape)
+        shape.push_back(bounds_ ? bounds_->capacity(extent) : extent.evaluate({}));
     return shape;
 }
 

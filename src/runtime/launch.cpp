@@ -16,18 +16,6 @@ std::size_t misalignment(const DeviceState& device, const View& view) {
     return bytes == 0 || device.timeline().shared_memory() != nullptr ? 0 : bytes;
 }
 
-/// Empties a list of bindings at the end of a scope, so that it keeps no memory alive.
-class Emptier {
-public:
-    explicit Emptier(std::vector<device::Binding>& bindings) : bindings_(bindings) {}
-    Emptier(const Emptier&) = delete;
-    Emptier& operator=(const Emptier&) = delete;
-    ~Emptier() { bindings_.clear(); }
-
-private:
-    std::vector<device::Binding>& bindings_;
-};
-
 bool overlap(const Tensor& a, const Tensor& b) {
     const View& first = TensorAccess::of(a);
     const View& second = TensorAccess::of(b);
@@ -88,10 +76,10 @@ void Launcher::check_given(std::size_t index, const Shape& shape, std::span<cons
     }
 }
 
-void Launcher::place_outputs(const device::Plan& plan, std::span<const Tensor> inputs,
+void Launcher::place_outputs(std::span<const Shape> shapes, std::span<const Tensor> inputs,
                              std::span<Output> outputs) const {
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-        const Shape& shape = plan.output_shapes[i];
+        const Shape& shape = shapes[i];
         std::optional<Tensor>& tensor = outputs[i].tensor;
         if (outputs[i].given) {
             check_given(i, shape, inputs, outputs);
@@ -101,9 +89,9 @@ void Launcher::place_outputs(const device::Plan& plan, std::span<const Tensor> i
     }
 }
 
-Event Launcher::launch(const device::Plan& plan, std::span<const Tensor> inputs, std::span<Output> outputs,
-                       const Submit& submit) {
-    place_outputs(plan, inputs, outputs);
+Event Launcher::launch(const device::Plan& plan, std::span<const Shape> output_shapes, std::span<const Tensor> inputs,
+                       std::span<Output> outputs, const Submit& submit) {
+    place_outputs(output_shapes, inputs, outputs);
     const auto scratch = scratch_.take();
     const Emptier emptier(scratch->tensors);
     Claims claims(device_, scratch->claims);
@@ -114,8 +102,9 @@ Event Launcher::launch(const device::Plan& plan, std::span<const Tensor> inputs,
         for (; i < count; ++i) claims.add(*outputs[i - inputs.size()].tensor, Intent::overwrite);
         for (i = 0; i < count; ++i) scratch->tensors.push_back(claims.bind(i));
     } catch (const Error&) {
-        rethrow_with_context(i < inputs.size() ? fmt::format("input '{}'", inputs_[i].name)
-                                               : fmt::format("output '{}'", outputs_[i - inputs.size()].name));
+        rethrow_with_context(i < inputs.size()
+                                 ? fmt::format("input '{}'", i < inputs_.size() ? inputs_[i].name : "(extents)")
+                                 : fmt::format("output '{}'", outputs_[i - inputs.size()].name));
     }
     submit_bound(plan, *scratch, submit);
     return claims.finish();
@@ -125,21 +114,22 @@ void Launcher::submit_bound(const device::Plan& plan, const Scratch& scratch, co
     const std::scoped_lock lock(submitting_);
     const Emptier emptier(bindings_);
     bindings_ = scratch.tensors;
+    const std::size_t inputs = bindings_.size() - outputs_.size();
     for (std::size_t i = 0; i < bindings_.size(); ++i) {
         const View& view = *scratch.claims[i].view;
         const std::size_t rest = misalignment(*device_, view);
         if (rest == 0) continue;
-        if (i < inputs_.size() && view.bytes.size() > most_realigned_bytes) {
+        if (i < inputs && view.bytes.size() > most_realigned_bytes) {
             bindings_[i].offset -= rest;
             continue;
         }
         bindings_[i] = aligned_[i].at_least(device_->backend(), view.bytes.size());
-        if (i < inputs_.size()) device_->timeline().copy(scratch.tensors[i], bindings_[i], view.bytes.size());
+        if (i < inputs) device_->timeline().copy(scratch.tensors[i], bindings_[i], view.bytes.size());
     }
     bindings_.push_back(arena_.at_least(device_->backend(), plan.temporary_bytes));
     bindings_.insert(bindings_.end(), plan.weights.begin(), plan.weights.end());
     submit(bindings_);
-    for (std::size_t i = inputs_.size(); i < scratch.tensors.size(); ++i) {
+    for (std::size_t i = inputs; i < scratch.tensors.size(); ++i) {
         if (bindings_[i].buffer == scratch.tensors[i].buffer) continue;
         device_->timeline().copy(bindings_[i], scratch.tensors[i], scratch.claims[i].view->bytes.size());
     }

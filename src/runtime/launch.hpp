@@ -35,11 +35,15 @@ class Launcher {
 public:
     /// It refers to the ports.
     Launcher(std::shared_ptr<DeviceState> device, std::span<const Port> inputs, std::span<const Port> outputs)
-        : device_(std::move(device)), inputs_(inputs), outputs_(outputs), aligned_(inputs.size() + outputs.size()) {}
+        : device_(std::move(device)),
+          inputs_(inputs),
+          outputs_(outputs),
+          aligned_(inputs.size() + 1 + outputs.size()) {}
 
     /// Calls `submit` while no other thread submits through this object, and says when the work ends.
-    Event launch(const device::Plan& plan, std::span<const Tensor> inputs, std::span<Output> outputs,
-                 const Submit& submit);
+    /// A bounded plan's extents are the last of `inputs`.
+    Event launch(const device::Plan& plan, std::span<const Shape> output_shapes, std::span<const Tensor> inputs,
+                 std::span<Output> outputs, const Submit& submit);
 
 private:
     /// Device memory that only grows.
@@ -54,7 +58,7 @@ private:
         std::vector<device::Binding> tensors;
     };
 
-    void place_outputs(const device::Plan& plan, std::span<const Tensor> inputs, std::span<Output> outputs) const;
+    void place_outputs(std::span<const Shape> shapes, std::span<const Tensor> inputs, std::span<Output> outputs) const;
     void check_given(std::size_t index, const Shape& shape, std::span<const Tensor> inputs,
                      std::span<const Output> outputs) const;
     void submit_bound(const device::Plan& plan, const Scratch& scratch, const Submit& submit);

@@ -29,7 +29,26 @@ void check_timing(const ProgramState& program, const LoadedPlan& plan, const std
     runtime::check_inputs(program.inputs(), inputs);
     std::vector<compiler::InputLayout> layouts;
     runtime::describe_inputs(*program.device(), inputs, layouts);
-    require(layouts == plan.inputs(), "the inputs must be contiguous and have the plan's shapes");
+    require(plan.extents() != nullptr || layouts == plan.inputs(),
+            "the inputs must be contiguous and have the plan's shapes");
+}
+
+runtime::Layouts dense_layouts(const ProgramState& program, const runtime::Signature& signature,
+                               const std::map<std::string, Shape>& shapes) {
+    for (const auto& entry : shapes) {
+        require(std::ranges::count(program.inputs(), entry.first, &Port::name) > 0, "the graph has no input '{}'",
+                entry.first);
+    }
+    runtime::Layouts layouts;
+    for (const Port& port : program.inputs()) {
+        const std::optional<Shape> shape =
+            shapes.contains(port.name) ? shapes.at(port.name) : signature.default_shape(layouts.size());
+        if (!shape)
+            fail("input '{}' has the open shape {}, so a plan needs its extents", port.name, to_string(port.shape));
+        element_count(*shape);
+        layouts.push_back({*shape, dense_strides(*shape), 0});
+    }
+    return layouts;
 }
 
 }  // namespace
@@ -110,20 +129,15 @@ Event Program::run(const State& state, TensorList inputs, TensorList outputs) co
 }
 
 Plan Program::plan(const std::map<std::string, Shape>& shapes) const {
-    for (const auto& entry : shapes) {
-        require(std::ranges::count(state_->inputs(), entry.first, &Port::name) > 0, "the graph has no input '{}'",
-                entry.first);
-    }
-    std::vector<compiler::InputLayout> layouts;
-    for (const Port& port : state_->inputs()) {
-        const std::optional<Shape> shape =
-            shapes.contains(port.name) ? shapes.at(port.name) : signature_->default_shape(layouts.size());
-        if (!shape)
-            fail("input '{}' has the open shape {}, so a plan needs its extents", port.name, to_string(port.shape));
-        element_count(*shape);
-        layouts.push_back({*shape, dense_strides(*shape), 0});
-    }
-    return {state_, state_->plan_for(layouts), signature_};
+    return {state_, state_->plan_for(dense_layouts(*state_, *signature_, shapes)), signature_};
+}
+
+Plan Program::plan_up_to(const std::map<std::string, Shape>& maxima) const {
+    return {state_, state_->plans().up_to(dense_layouts(*state_, *signature_, maxima)), signature_};
+}
+
+void Program::reserve(const std::map<std::string, Shape>& maxima) const {
+    state_->plans().reserve(dense_layouts(*state_, *signature_, maxima));
 }
 
 Program compile(const Graph& graph, const Device& device, const CompileOptions& options) {

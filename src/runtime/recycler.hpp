@@ -6,6 +6,19 @@
 
 namespace ferrule::runtime {
 
+/// Empties a list at the end of a scope, so that it keeps its capacity but no memory alive.
+template <class T>
+class Emptier {
+public:
+    explicit Emptier(std::vector<T>& list) : list_(list) {}
+    Emptier(const Emptier&) = delete;
+    Emptier& operator=(const Emptier&) = delete;
+    ~Emptier() { list_.clear(); }
+
+private:
+    std::vector<T>& list_;
+};
+
 /// Lends each call a scratch object that an earlier call has used, so that the capacity of its vectors is used again.
 /// Any thread may use it.
 template <class T>

@@ -22,15 +22,14 @@ Value layer(Sample& s, const Value& x, std::int64_t channels, std::int64_t windo
     return conv(x, s.weights({channels, channels_of(x) / options.groups, window, window}) * 1.4, options);
 }
 
-Value upscale(Sample& s) {
-    const Value x = s.input({1, 3, 18, 27});
+Value upscale(Sample& s, const Value& x) {
     Value y = x;
     for (int i = 0; i < 7; ++i) y = leaky_relu(layer(s, y, 32), s.constant({32, 1, 1}, {0, 0.5}));
     return depth_to_space(layer(s, y, 12), 2) + rescale(x, {2, 2});
 }
 
-Value denoise(Sample& s) {
-    std::vector<Value> skips{s.input({1, 9, 16, 32})};
+Value denoise(Sample& s, const Value& x) {
+    std::vector<Value> skips{x};
     Value y = relu(layer(s, skips[0], 32));
     for (const int channels : {32, 48, 64, 80}) {
         y = max_pool(relu(layer(s, y, channels)), {.window = {2, 2}});
@@ -44,7 +43,7 @@ Value denoise(Sample& s) {
     return layer(s, y, 3);
 }
 
-Value style(Sample& s) {
+Value style(Sample& s, const Value& picture) {
     const auto reflected = [&](const Value& x, std::int64_t channels, std::int64_t window, std::int64_t stride = 1) {
         const Extents border{window / 2, window / 2};
         return layer(s, pad(x, border, border, {PadMode::reflect}), channels, window,
@@ -54,15 +53,15 @@ Value style(Sample& s) {
         const std::int64_t channels = channels_of(x);
         return instance_norm(x, {s.constant({channels}, {0.5, 1}), s.constant({channels}, {0, 1})});
     };
-    Value y = relu(normed(reflected(s.input({1, 3, 24, 28}), 32, 9)));
+    Value y = relu(normed(reflected(picture, 32, 9)));
     for (const int channels : {64, 128}) y = relu(normed(reflected(y, channels, 3, 2)));
     for (int i = 0; i < 5; ++i) y = y + normed(reflected(relu(normed(reflected(y, 128, 3))), 128, 3));
     for (const int channels : {64, 32}) y = relu(normed(reflected(rescale(y, {2, 2}), channels, 3)));
     return reflected(y, 3, 9);
 }
 
-Value shade(Sample& s) {
-    Value y = s.input({301, 32});
+Value shade(Sample& s, const Value& x) {
+    Value y = x;
     for (int i = 0; i < 4; ++i) y = relu(linear(y, s.weights({64, channels_of(y)}), s.constant({64}, {-0.1, 0.1})));
     return linear(y, s.weights({4, 64}), s.constant({4}, {-0.1, 0.1}));
 }
@@ -78,8 +77,8 @@ Value classify(Sample& s, const Value& x) {
     return linear(mean(x, {2, 3}), s.weights({100, channels_of(x)}));
 }
 
-Value resnet50(Sample& s) {
-    Value y = relu(normed_layer(s, s.input({1, 3, 48, 48}), 64, 7, {.strides = {2}}));
+Value resnet50(Sample& s, const Value& x) {
+    Value y = relu(normed_layer(s, x, 64, 7, {.strides = {2}}));
     y = max_pool(y, {.window = {3, 3}, .strides = {2}, .padding = 1});
     for (const auto& [width, blocks] : {std::pair(64, 3), {128, 4}, {256, 6}, {512, 3}}) {
         for (int block = 0; block < blocks; ++block) {
@@ -92,8 +91,8 @@ Value resnet50(Sample& s) {
     return classify(s, y);
 }
 
-Value mobilenet_v2(Sample& s) {
-    Value y = clip(normed_layer(s, s.input({1, 3, 64, 64}), 32, 3, {.strides = {2}}), 0, 6);
+Value mobilenet_v2(Sample& s, const Value& x) {
+    Value y = clip(normed_layer(s, x, 32, 3, {.strides = {2}}), 0, 6);
     for (const auto [growth, channels, blocks, stride] : {std::array{1, 16, 1, 1},
                                                           {6, 24, 2, 2},
                                                           {6, 32, 3, 2},
@@ -112,10 +111,27 @@ Value mobilenet_v2(Sample& s) {
     return classify(s, clip(normed_layer(s, y, 1280, 1), 0, 6));
 }
 
+struct Network {
+    const char* name;
+    Value (*build)(Sample&, const Value&);
+    Shape shape;
+    /// For a bounded plan, which has named extents where this differs from `shape`.
+    Shape maximum;
+};
+
+std::vector<Network> all_networks() {
+    return {{"upscale", upscale, {1, 3, 18, 27}, {1, 3, 50, 70}},
+            {"denoise", denoise, {1, 9, 16, 32}, {1, 9, 48, 80}},
+            {"style", style, {1, 3, 24, 28}, {1, 3, 40, 72}},
+            {"shade", shade, {301, 32}, {1000, 32}},
+            {"resnet50", resnet50, {1, 3, 48, 48}, {2, 3, 75, 90}},
+            {"mobilenet_v2", mobilenet_v2, {1, 3, 64, 64}, {1, 3, 99, 81}}};
+}
+
 struct Trial {
     std::string name;
     std::string device;
-    Value (*network)(Sample&);
+    Network network;
     Precision precision;
 };
 
@@ -128,14 +144,9 @@ std::vector<Trial> all_trials() {
     for (const DeviceInfo& device : Device::list()) {
         std::string prefix = device.id + "_";
         std::ranges::replace(prefix, ':', '_');
-        for (const auto& [name, network] : {std::pair("upscale", &upscale),
-                                            {"denoise", denoise},
-                                            {"style", style},
-                                            {"shade", shade},
-                                            {"resnet50", resnet50},
-                                            {"mobilenet_v2", mobilenet_v2}}) {
-            trials.push_back({prefix + name + "_f32", device.id, network, Precision::f32});
-            trials.push_back({prefix + name + "_f16", device.id, network, Precision::f16});
+        for (const Network& network : all_networks()) {
+            trials.push_back({prefix + network.name + "_f32", device.id, network, Precision::f32});
+            trials.push_back({prefix + network.name + "_f16", device.id, network, Precision::f16});
         }
     }
     return trials;
@@ -164,11 +175,20 @@ TEST_P(Networks, MatchReference) {
         GTEST_SKIP() << error.what();
     }
     Sample sample(f32, "network");
-    sample.output(trial.network(sample));
-    const HostArray got =
-        run_guarded(sample.graph(), *device, {.precision = trial.precision, .reproducible = true}, sample.inputs())[0];
+    const Network& network = trial.network;
+    Extents declared;
+    for (std::size_t axis = 0; axis < network.shape.size(); ++axis) {
+        const bool is_open = network.shape[axis] != network.maximum[axis];
+        declared.push_back(is_open ? Extent("axis " + std::to_string(axis)) : network.shape[axis]);
+    }
+    sample.output(network.build(sample, sample.open_input(declared, network.shape)));
+    const CompileOptions options{.precision = trial.precision, .reproducible = true};
+    const HostArray got = run_guarded(sample.graph(), *device, options, sample.inputs())[0];
     const double tolerance = trial.precision == Precision::f16 ? 1e-2 : 1e-4;
-    EXPECT_LT(relative_error(got, evaluate(sample.graph(), sample.inputs())[0]), tolerance);
+    const HostArray wanted = evaluate(sample.graph(), sample.inputs())[0];
+    EXPECT_LT(relative_error(got, wanted), tolerance);
+    GuardedBoundedPlan bounded(sample.graph(), *device, options, {network.maximum}, Ports::in_room);
+    EXPECT_LT(relative_error(bounded.run(sample.inputs())[0], wanted), tolerance) << "in a bounded plan";
 
     Sample other(f32, "another input");
     other.input(sample.inputs()[0].shape());

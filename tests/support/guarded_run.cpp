@@ -41,30 +41,23 @@ private:
     std::shared_ptr<device::Buffer> buffer_;
 };
 
-}  // namespace
-
-std::vector<HostArray> run_guarded(const Graph& graph, const Device& device, const CompileOptions& options,
-                                   std::span<const HostArray> inputs) {
-    runtime::ProgramState program(graph, runtime::DeviceState::of(device), options);
+/// Runs a plan, and gives outputs of the given shapes.
+std::vector<HostArray> launch(const runtime::ProgramState& program, const runtime::LoadedPlan& plan,
+                              std::span<const HostArray> inputs, const std::vector<Shape>& shapes) {
     device::Backend& backend = program.device()->backend();
-    std::vector<compiler::InputLayout> layouts;
     std::vector<GuardedBuffer> buffers;
-    for (const HostArray& input : inputs) {
-        layouts.push_back({input.shape(), dense_strides(input.shape()), 0});
+    for (const HostArray& input : inputs)
         buffers.emplace_back(backend, "an input", input.bytes().size(), input.bytes());
-    }
-    const std::shared_ptr<runtime::LoadedPlan> plan = program.plan_for(layouts);
-    const std::vector<Shape>& shapes = plan->data().output_shapes;
     for (std::size_t i = 0; i < shapes.size(); ++i) {
         const Port& port = program.outputs()[i];
         buffers.emplace_back(backend, port.name, element_count(shapes[i]) * size_of(port.dtype));
     }
-    buffers.emplace_back(backend, "the arena", plan->data().temporary_bytes);
+    buffers.emplace_back(backend, "the arena", plan.data().temporary_bytes);
 
     std::vector<device::Binding> bindings;
     std::ranges::transform(buffers, std::back_inserter(bindings), &GuardedBuffer::binding);
-    std::ranges::copy(plan->data().weights, std::back_inserter(bindings));
-    plan->replay().launch(bindings);
+    std::ranges::copy(plan.data().weights, std::back_inserter(bindings));
+    plan.replay().launch(bindings);
 
     buffers.back().check_and_read();
     for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -74,6 +67,66 @@ std::vector<HostArray> run_guarded(const Graph& graph, const Device& device, con
     outputs.reserve(shapes.size());
     for (std::size_t i = 0; i < shapes.size(); ++i) {
         outputs.emplace_back(program.outputs()[i].dtype, shapes[i], buffers[inputs.size() + i].check_and_read());
+    }
+    return outputs;
+}
+
+/// The array's corner in one of another shape, which is poison elsewhere.
+HostArray resized(const HostArray& array, const Shape& shape) {
+    const std::size_t width = size_of(array.dtype());
+    std::vector<std::byte> bytes(element_count(shape) * width, poison);
+    const Shape strides = dense_strides(array.shape());
+    for (std::int64_t position = 0; position < element_count(shape); ++position) {
+        std::int64_t source = 0;
+        bool inside = true;
+        std::int64_t rest = position;
+        for (std::size_t axis = shape.size(); axis-- > 0; rest /= shape[axis]) {
+            inside &= rest % shape[axis] < array.shape()[axis];
+            source += rest % shape[axis] * strides[axis];
+        }
+        if (inside) std::copy_n(&array.bytes()[source * width], width, &bytes[position * width]);
+    }
+    return {array.dtype(), shape, std::move(bytes)};
+}
+
+}  // namespace
+
+std::vector<HostArray> run_guarded(const Graph& graph, const Device& device, const CompileOptions& options,
+                                   std::span<const HostArray> inputs) {
+    runtime::ProgramState program(graph, runtime::DeviceState::of(device), options);
+    runtime::Layouts layouts;
+    for (const HostArray& input : inputs) layouts.push_back({input.shape(), dense_strides(input.shape()), 0});
+    const std::shared_ptr<runtime::LoadedPlan> plan = program.plan_for(layouts);
+    return launch(program, *plan, inputs, plan->data().output_shapes);
+}
+
+GuardedBoundedPlan::GuardedBoundedPlan(const Graph& graph, const Device& device, const CompileOptions& options,
+                                       const std::vector<Shape>& maxima, Ports ports)
+    : program_(std::make_shared<runtime::ProgramState>(graph, runtime::DeviceState::of(device), options)),
+      ports_(ports) {
+    runtime::Layouts layouts;
+    for (const Shape& shape : maxima) layouts.push_back({shape, dense_strides(shape), 0});
+    plan_ = ports == Ports::packed ? program_->plans().reserve(layouts) : program_->plans().up_to(layouts);
+}
+
+std::vector<HostArray> GuardedBoundedPlan::run(const std::vector<HostArray>& inputs) {
+    std::vector<Shape> shapes;
+    std::ranges::transform(inputs, std::back_inserter(shapes), &HostArray::shape);
+    ir::CallExtents call;
+    plan_->extents()->evaluate(shapes, call);
+
+    const bool packed = ports_ == Ports::packed;
+    std::vector<HostArray> bound = inputs;
+    for (std::size_t i = 0; i < inputs.size() && !packed; ++i) bound[i] = resized(inputs[i], plan_->inputs()[i].shape);
+    bound.push_back(HostArray::copy_of(call.entries, {std::ssize(call.entries)}));
+    std::vector<HostArray> outputs =
+        launch(*program_, *plan_, bound, packed ? call.output_shapes : plan_->data().output_shapes);
+    shares_written_.clear();
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+        const std::span<const std::byte> bytes = outputs[i].bytes();
+        shares_written_.push_back(
+            1 - (static_cast<double>(std::ranges::count(bytes, poison)) / static_cast<double>(bytes.size())));
+        outputs[i] = resized(outputs[i], call.output_shapes[i]);
     }
     return outputs;
 }

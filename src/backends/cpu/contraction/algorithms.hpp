@@ -10,8 +10,8 @@ namespace ferrule::cpu {
 
 using SharedProblem = std::shared_ptr<const kernel::Contraction>;
 
-/// Any convolution or matrix product, term by term.
-device::Candidate propose_direct(const SharedProblem& problem, int threads);
+/// Any convolution or matrix product, term by term. The best comes first, and then spares with other panels.
+std::vector<device::Candidate> propose_direct(const SharedProblem& problem, int threads);
 
 /// For a problem that `is_depthwise`.
 device::Candidate propose_depthwise(const SharedProblem& problem, int threads);

@@ -218,16 +218,21 @@ Blocking choose_blocking(const Contraction& problem, int vectors, int threads) {
 
 }  // namespace
 
-device::Candidate propose_direct(const SharedProblem& problem, int threads) {
-    Blocking best;
-    for (int vectors = 1; vectors <= widest_panel(); ++vectors) {
-        const Blocking blocking = choose_blocking(*problem, vectors, threads);
-        if (blocking.cycles < best.cycles) best = blocking;
+std::vector<device::Candidate> propose_direct(const SharedProblem& problem, int threads) {
+    std::vector<Blocking> blockings;
+    for (int vectors = 1; vectors <= widest_panel(); ++vectors)
+        blockings.push_back(choose_blocking(*problem, vectors, threads));
+    std::ranges::stable_sort(blockings, {}, &Blocking::cycles);
+    if (!problem->constant_weights) blockings.resize(1);
+    std::vector<device::Candidate> candidates;
+    for (const Blocking& blocking : blockings) {
+        const Tile& tile = blocking.largest;
+        candidates.push_back(
+            {fmt::format("direct {}x{}x{}/{}", tile.rows, tile.columns, tile.channels, blocking.panel_width),
+             blocking.cycles / cycles_per_second, packing_kernel(*problem, blocking),
+             [problem, blocking] { return std::make_shared<Direct>(*problem, blocking); }, !candidates.empty()});
     }
-    return {fmt::format("direct {}x{}x{}/{}", best.largest.rows, best.largest.columns, best.largest.channels,
-                        best.panel_width),
-            best.cycles / cycles_per_second, packing_kernel(*problem, best),
-            [problem, best] { return std::make_shared<Direct>(*problem, best); }};
+    return candidates;
 }
 
 }  // namespace ferrule::cpu

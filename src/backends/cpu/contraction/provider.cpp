@@ -60,18 +60,20 @@ public:
     std::vector<device::Candidate> propose(const kernel::Contraction& problem) override {
         if (problem.operand_type != f32) return {};
         const auto planar = std::make_shared<const kernel::Contraction>(as_planar(problem));
-        std::vector candidates{(is_depthwise(*planar) ? propose_depthwise : propose_direct)(planar, threads_)};
+        std::vector candidates =
+            is_depthwise(*planar) ? std::vector{propose_depthwise(planar, threads_)} : propose_direct(planar, threads_);
         if (suits_winograd(*planar)) {
             for (const int side : {2, 4}) candidates.push_back(propose_winograd(planar, side, threads_));
         }
         if (const std::int64_t count = pixels_to_join(*planar); count > 1) {
             candidates.push_back(propose_direct(
-                std::make_shared<const kernel::Contraction>(with_joined_pixels(*planar, count)), threads_));
+                std::make_shared<const kernel::Contraction>(with_joined_pixels(*planar, count)), threads_)[0]);
             candidates.back().variant += fmt::format(" joining {}", count);
         }
         const double best = std::ranges::min(candidates, {}, &device::Candidate::estimated_seconds).estimated_seconds;
-        std::erase_if(candidates,
-                      [&](const auto& candidate) { return candidate.estimated_seconds > model_error * best; });
+        std::erase_if(candidates, [&](const auto& candidate) {
+            return !candidate.is_spare && candidate.estimated_seconds > model_error * best;
+        });
         // Any route runs each hook once, and the compiler charges a hook that it moves out for its memory alone.
         for (device::Candidate& candidate : candidates) candidate.estimated_seconds -= hook_seconds(*planar, threads_);
         return candidates;

@@ -1,0 +1,42 @@
+#include "compiler/precedents.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+namespace ferrule::compiler {
+namespace {
+
+/// The cost models are no better than this.
+constexpr double max_ratio = 1.5;
+
+/// What stays the same in a contraction with constant weights when the input's size changes.
+std::optional<std::string> layer_of(const Task& task) {
+    const auto* problem = std::get_if<kernel::Contraction>(&task.work);
+    if (problem == nullptr || !problem->constant_weights) return std::nullopt;
+    return fmt::format("{} {} {}", ferrule::to_string(problem->weights.extents), problem->groups,
+                       problem->spatial.empty() ? 0 : problem->spatial.back().stride);
+}
+
+std::string packing_of(const Route& route) {
+    return route.stages[0].runs_once ? formula_of(route.stages[0]) : "";
+}
+
+}  // namespace
+
+std::ptrdiff_t follow_precedent(const Precedents& precedents, const Task& task, std::span<const Route> routes) {
+    const std::optional<std::string> layer = layer_of(task);
+    const auto found = layer ? precedents.find(*layer) : precedents.end();
+    if (found == precedents.end()) return 0;
+    for (std::ptrdiff_t i = 0; i < std::ssize(routes); ++i) {
+        if (routes[i].estimated_seconds > max_ratio * routes[0].estimated_seconds) break;
+        if (found->second.contains(packing_of(routes[i]))) return i;
+    }
+    return 0;
+}
+
+void set_precedent(Precedents& precedents, const Task& task, const Route& winner) {
+    if (const std::optional<std::string> layer = layer_of(task)) precedents[*layer].insert(packing_of(winner));
+}
+
+}  // namespace ferrule::compiler

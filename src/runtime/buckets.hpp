@@ -1,0 +1,11 @@
+#pragma once
+
+#include "graph/bounds.hpp"
+
+namespace ferrule::runtime {
+
+/// The ranges of the bounded plan that is to serve a call of a flat graph, and as many like it as come cheaply.
+/// The ranges grow geometrically, so any sequence of calls needs few plans.
+ir::ExtentRanges choose_bucket(const ir::Graph& flat, const ExtentValues& call);
+
+}  // namespace ferrule::runtime

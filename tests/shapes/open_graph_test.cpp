@@ -1,0 +1,101 @@
+#include "shapes/open_graph.hpp"
+
+#include <random>
+
+#include "base/system.hpp"
+#include "operators/cases.hpp"
+#include "support/devices.hpp"
+#include "support/evaluation.hpp"
+#include "support/guarded_run.hpp"
+
+namespace ferrule::test {
+namespace {
+
+std::uint64_t setting(const char* name, std::uint64_t otherwise) {
+    const std::optional<std::string> text = environment_variable(name);
+    return text ? std::stoull(*text) : otherwise;
+}
+
+testing::AssertionResult agree(const HostArray& found, const HostArray& wanted, double tolerance) {
+    if (found.shape() != wanted.shape())
+        return testing::AssertionFailure() << "the shape is " << to_string(found.shape());
+    const std::vector<double> a = reference::to_lanes<double>(found);
+    const std::vector<double> b = reference::to_lanes<double>(wanted);
+    for (std::size_t i = 0; i < a.size(); ++i) {
+        // A mean of nothing is NaN, and a maximum infinite.
+        const bool same = a[i] == b[i] || (std::isnan(a[i]) && std::isnan(b[i]));
+        if (same || std::abs(a[i] - b[i]) <= tolerance * (1 + std::abs(b[i]))) continue;
+        return testing::AssertionFailure() << "element " << i << " is " << a[i] << ", not " << b[i];
+    }
+    return testing::AssertionSuccess();
+}
+
+/// False if the shape was rightly refused.
+bool check(GuardedBoundedPlan& plan, const Graph& graph, const Shape& shape, double tolerance) {
+    SCOPED_TRACE("shape " + to_string(shape));
+    Sample sample(f32, to_string(shape));
+    sample.input(shape);
+    std::vector<HostArray> wanted;
+    try {
+        wanted = evaluate(graph, sample.inputs());
+    } catch (const InvalidArgument&) {
+        EXPECT_THROW(plan.run(sample.inputs()), InvalidArgument);
+        return false;
+    }
+    try {
+        const std::vector<HostArray> found = plan.run(sample.inputs());
+        for (std::size_t i = 0; i < wanted.size(); ++i)
+            EXPECT_TRUE(agree(found[i], wanted[i], tolerance)) << "output " << i;
+    } catch (const InvalidArgument& error) {
+        EXPECT_THAT(error.what(), testing::HasSubstr("mirrored more than once"));
+        return false;
+    }
+    return true;
+}
+
+/// Gives how many shapes were compared.
+int check(std::uint64_t seed, const Device& device) {
+    const auto [graph, maximum] = random_open_graph(seed);
+    SCOPED_TRACE(to_string(maximum) + " of\n" + to_string(graph));
+    const bool narrows = seed % 3 == 0 && device.id() != "cpu";
+    const CompileOptions options{.precision = narrows ? Precision::f16 : Precision::graph,
+                                 .reproducible = true,
+                                 .preferred_providers = {seed % 5 == 0 ? "generated" : "ferrule"}};
+    std::optional<GuardedBoundedPlan> plan;
+    try {
+        plan.emplace(graph, device, options, std::vector<Shape>{maximum},
+                     seed % 2 == 0 ? Ports::packed : Ports::in_room);
+    } catch (const Error& error) {
+        EXPECT_THAT(error.what(), testing::HasSubstr("mirrored more than once"));
+        return 0;
+    }
+    std::mt19937_64 random(seed);
+    int compared = 0;
+    for (int call = 0; call < 5; ++call) {
+        Shape shape = maximum;
+        for (std::size_t axis = 0; axis < shape.size() && call > 0; ++axis) {
+            if (graph.inputs()[0].shape[axis].name()) shape[axis] -= static_cast<std::int64_t>(random() % shape[axis]);
+        }
+        compared += check(*plan, graph, shape, narrows ? 2e-2 : 1e-4) ? 1 : 0;
+    }
+    return compared;
+}
+
+using OpenGraphs = DeviceTest;
+
+// FERRULE_FIRST_SEED and FERRULE_SEED_COUNT choose other graphs, for a longer search or to repeat one failure.
+TEST_P(OpenGraphs, BoundedPlansMatchReference) {
+    const std::uint64_t first = setting("FERRULE_FIRST_SEED", 0);
+    const std::uint64_t count = setting("FERRULE_SEED_COUNT", device().id() == "cpu" ? 150 : 16);
+    std::uint64_t compared = 0;
+    for (std::uint64_t seed = first; seed < first + count; ++seed) {
+        SCOPED_TRACE("seed " + std::to_string(seed));
+        EXPECT_NO_THROW(compared += check(seed, device()));
+    }
+    EXPECT_GE(compared, count < 10 ? 1 : 3 * count);
+}
+
+ON_EVERY_DEVICE(OpenGraphs);
+
+}  // namespace
+}  // namespace ferrule::test
