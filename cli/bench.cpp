@@ -21,8 +21,9 @@ double quantile(const std::vector<double>& sorted, double fraction) {
     return sorted[below] + (position - static_cast<double>(below)) * (sorted[above] - sorted[below]);
 }
 
-void report(const Arguments& arguments, const Device& device, const Plan& plan, double compile_ms,
+void report(const Arguments& arguments, const Device& device, const std::vector<Segment>& segments, double compile_ms,
             std::vector<double> times) {
+    const Totals totals(segments);
     std::ranges::sort(times);
     const double median = quantile(times, 0.5);
     const double p99 = quantile(times, 0.99);
@@ -33,9 +34,10 @@ void report(const Arguments& arguments, const Device& device, const Plan& plan, 
                       {"min_ms", times.front()},
                       {"p99_ms", p99},
                       {"compile_ms", compile_ms},
-                      {"kernels", plan.kernel_count()},
-                      {"temporary_bytes", plan.temporary_bytes()},
-                      {"persistent_bytes", plan.persistent_bytes()}})
+                      {"segments", segments.size()},
+                      {"kernels", totals.kernels},
+                      {"temporary_bytes", totals.temporary_bytes},
+                      {"persistent_bytes", totals.persistent_bytes}})
             .print();
         return;
     }
@@ -44,9 +46,10 @@ void report(const Arguments& arguments, const Device& device, const Plan& plan, 
                  {"fastest", fmt::format("{:.4g} ms", times.front())},
                  {"p99", fmt::format("{:.4g} ms", p99)},
                  {"compile", fmt::format("{:.0f} ms", compile_ms)},
-                 {"kernels", std::to_string(plan.kernel_count())},
-                 {"temporary", format_bytes(plan.temporary_bytes())},
-                 {"weights", format_bytes(plan.persistent_bytes())}});
+                 {"segments", std::to_string(segments.size())},
+                 {"kernels", std::to_string(totals.kernels)},
+                 {"temporary", format_bytes(totals.temporary_bytes)},
+                 {"weights", format_bytes(totals.persistent_bytes)}});
 }
 
 }  // namespace
@@ -60,13 +63,19 @@ ExitStatus bench(const Arguments& arguments) {
 
     const auto start = std::chrono::steady_clock::now();
     const Program program = compile(graph, device, arguments.compile_options);
-    const Plan plan = program.plan(shapes_by_name(ports, inputs));
+    const std::vector<Segment> segments = program.segments(inputs);
     const std::chrono::duration<double, std::milli> compile_time = std::chrono::steady_clock::now() - start;
 
     // The program calls the very plan that is timed, so these files can vouch for it.
     if (!arguments.outputs.empty()) files.write(program(inputs));
-    warm_up(plan, inputs);
-    report(arguments, device, plan, compile_time.count(), plan.time(inputs, arguments.runs));
+    std::vector<double> times;
+    if (program.needs_host(inputs)) {
+        times = time_calls(program, inputs, arguments.runs);
+    } else {
+        warm_up(segments[0].plan, inputs);
+        times = segments[0].plan.time(inputs, arguments.runs);
+    }
+    report(arguments, device, segments, compile_time.count(), std::move(times));
     return done;
 }
 

@@ -12,20 +12,33 @@
 namespace ferrule::cli {
 namespace {
 
-/// A plan with the time of each step.
+/// The steps of a call's plans, one after another, with the time of each.
 struct Profile {
     std::string device;
-    Plan plan;
-    std::vector<StepInfo> steps;
-    std::vector<double> times;
+    Totals totals;
+    std::vector<StepInfo> steps{};
+    std::vector<double> times{};
+    /// For each step, the number of its segment.
+    std::vector<std::size_t> segments{};
 };
 
 Profile measure(const Arguments& arguments, const Graph& graph) {
     const std::vector<Tensor> inputs = random_inputs(arguments, graph.inputs());
     const Device device = Device::open(arguments.device, arguments.device_options);
-    const Plan plan = compile(graph, device, arguments.compile_options).plan(shapes_by_name(graph.inputs(), inputs));
-    warm_up(plan, inputs);
-    return {device.id(), plan, plan.steps(), plan.time_steps(inputs, arguments.runs)};
+    const std::vector<Segment> segments = compile(graph, device, arguments.compile_options).segments(inputs);
+    Profile profile{device.id(), Totals(segments)};
+    for (std::size_t i = 0; i < segments.size(); ++i) {
+        const Plan& plan = segments[i].plan;
+        warm_up(plan, segments[i].inputs);
+        std::ranges::copy(plan.time_steps(segments[i].inputs, arguments.runs), std::back_inserter(profile.times));
+        const std::size_t first = profile.steps.size();
+        for (StepInfo& step : plan.steps()) {
+            for (std::size_t& earlier : step.predecessors) earlier += first;
+            profile.steps.push_back(std::move(step));
+            profile.segments.push_back(i);
+        }
+    }
+    return profile;
 }
 
 std::string author(const StepInfo& step) {
@@ -43,6 +56,8 @@ void print_steps(const Profile& profile) {
     std::vector<std::vector<std::string>> rows{{"step", "ms", "computes", "provider", "reads", "writes", "nodes"}};
     for (std::size_t i = 0; i < profile.steps.size(); ++i) {
         const StepInfo& step = profile.steps[i];
+        if (i > 0 && profile.segments[i] != profile.segments[i - 1])
+            rows.push_back({"", "", "the host decides", "", "", "", ""});
         rows.push_back({std::to_string(i), fmt::format("{:.4f}", profile.times[i]), step.summary, author(step),
                         format_bytes(step.bytes_read), format_bytes(step.bytes_written),
                         comma_separated(step.sources)});
@@ -50,8 +65,8 @@ void print_steps(const Profile& profile) {
     fmt::print("\n");
     print_table(rows);
     fmt::print("\n{}: {} kernels, {:.4g} ms when each step runs alone, {} temporary, {} of weights\n", profile.device,
-               profile.plan.kernel_count(), std::accumulate(profile.times.begin(), profile.times.end(), 0.0),
-               format_bytes(profile.plan.temporary_bytes()), format_bytes(profile.plan.persistent_bytes()));
+               profile.totals.kernels, std::accumulate(profile.times.begin(), profile.times.end(), 0.0),
+               format_bytes(profile.totals.temporary_bytes), format_bytes(profile.totals.persistent_bytes));
 }
 
 /// Text as it stands inside a quoted Graphviz label, where both escapes and HTML entities have a meaning.
@@ -78,13 +93,15 @@ void print_dot(const Profile& profile) {
     fmt::print("}}\n");
 }
 
-Json to_json(const StepInfo& step, double milliseconds) {
+Json to_json(const Profile& profile, std::size_t number) {
+    const StepInfo& step = profile.steps[number];
     return Json::object({{"summary", step.summary},
                          {"sources", step.sources},
                          {"provider", step.provider},
                          {"variant", step.variant},
                          {"predecessors", step.predecessors},
-                         {"ms", milliseconds},
+                         {"segment", profile.segments[number]},
+                         {"ms", profile.times[number]},
                          {"bytes_read", step.bytes_read},
                          {"bytes_written", step.bytes_written},
                          {"workspace_bytes", step.workspace_bytes}});
@@ -93,11 +110,11 @@ Json to_json(const StepInfo& step, double milliseconds) {
 Json to_json(const Profile& profile) {
     std::vector<Json> steps;
     steps.reserve(profile.steps.size());
-    for (std::size_t i = 0; i < profile.steps.size(); ++i) steps.push_back(to_json(profile.steps[i], profile.times[i]));
+    for (std::size_t i = 0; i < profile.steps.size(); ++i) steps.push_back(to_json(profile, i));
     return Json::object({{"device", profile.device},
-                         {"kernels", profile.plan.kernel_count()},
-                         {"temporary_bytes", profile.plan.temporary_bytes()},
-                         {"persistent_bytes", profile.plan.persistent_bytes()},
+                         {"kernels", profile.totals.kernels},
+                         {"temporary_bytes", profile.totals.temporary_bytes},
+                         {"persistent_bytes", profile.totals.persistent_bytes},
                          {"steps", steps}});
 }
 

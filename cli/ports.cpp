@@ -73,10 +73,4 @@ bool fits(const Shape& shape, const Port& port) {
     });
 }
 
-std::map<std::string, Shape> shapes_by_name(const std::vector<Port>& ports, const std::vector<Tensor>& tensors) {
-    std::map<std::string, Shape> shapes;
-    for (std::size_t i = 0; i < ports.size(); ++i) shapes[ports[i].name] = tensors[i].shape();
-    return shapes;
-}
-
 }  // namespace ferrule::cli

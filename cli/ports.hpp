@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,8 +20,5 @@ std::optional<Shape> fixed_shape(const Port& port);
 
 /// True if the shape has the port's rank and each of its fixed extents.
 bool fits(const Shape& shape, const Port& port);
-
-/// The shapes of a call's inputs, as `Program::plan` takes them.
-std::map<std::string, Shape> shapes_by_name(const std::vector<Port>& ports, const std::vector<Tensor>& tensors);
 
 }  // namespace ferrule::cli

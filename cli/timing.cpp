@@ -63,4 +63,25 @@ void warm_up(const Plan& plan, const std::vector<Tensor>& inputs) {
     while (Clock::now() < end) plan.time(inputs, 2);
 }
 
+std::vector<double> time_calls(const Program& program, const std::vector<Tensor>& inputs, int runs) {
+    const auto time_one = [&] {
+        const auto start = std::chrono::steady_clock::now();
+        program(inputs);
+        program.device().synchronize();
+        return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+    };
+    for (double warm = 0; warm < 100;) warm += time_one();
+    std::vector<double> times(runs);
+    std::ranges::generate(times, time_one);
+    return times;
+}
+
+Totals::Totals(const std::vector<Segment>& segments) {
+    for (const Segment& segment : segments) {
+        kernels += segment.plan.kernel_count() * segment.runs;
+        temporary_bytes += segment.plan.temporary_bytes();
+        persistent_bytes += segment.plan.persistent_bytes();
+    }
+}
+
 }  // namespace ferrule::cli

@@ -22,12 +22,17 @@ def root():
 
 
 @pytest.fixture
+def programs():
+    return PROGRAMS
+
+
+@pytest.fixture
 def program():
     """Runs a built program, and checks its exit status."""
 
-    def run(name, *arguments, status=0):
+    def run(name, *arguments, status=0, timeout=120):
         command = [PROGRAMS / name, *map(str, arguments)]
-        done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=120)
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=timeout)
         assert done.returncode == status, done.stdout + done.stderr
         return done
 
@@ -37,7 +42,7 @@ def program():
 @pytest.fixture
 def ferrule(program):
     """Runs the command with the words of `line`, then any other arguments, and gives its standard output."""
-    return lambda line, *more, status=0: program("ferrule", *line.split(), *more, status=status).stdout
+    return lambda line, *more, **options: program("ferrule", *line.split(), *more, **options).stdout
 
 
 @pytest.fixture

@@ -29,5 +29,6 @@
 #include "ferrule/ops/resize.hpp"
 #include "ferrule/ops/sampling.hpp"
 #include "ferrule/ops/scatter.hpp"
+#include "ferrule/ops/selection.hpp"
 #include "ferrule/ops/sorting.hpp"
 #include "ferrule/ops/spectral.hpp"

@@ -17,8 +17,9 @@
 namespace ferrule {
 
 namespace runtime {
+class Dispatcher;
 class Signature;
-}
+}  // namespace runtime
 
 /// Tensors as a function's argument: a list in braces, a vector, an array or a span. It refers to them, and owns none.
 class TensorList : public std::span<const Tensor> {
@@ -26,6 +27,15 @@ public:
     using span::span;
     TensorList(std::span<const Tensor> tensors) : span(tensors) {}
     TensorList(std::initializer_list<Tensor> tensors) : span(tensors.begin(), tensors.size()) {}
+};
+
+/// A static part of a call, between two points at which the host reads a value and decides how to go on.
+struct Segment {
+    Plan plan;
+    /// What it ran on first, for `Plan::time`.
+    std::vector<Tensor> inputs;
+    /// More than 1 in a loop.
+    std::size_t runs = 1;
 };
 
 /// A graph bound to a device. It is immutable, and any number of threads may call it at once.
@@ -61,6 +71,13 @@ public:
     Event run(TensorList inputs, TensorList outputs) const;
     Event run(const State& state, TensorList inputs, TensorList outputs) const;
 
+    /// True if the data decides a branch, a number of steps or an extent, for inputs of these shapes. A call then
+    /// blocks at each such point and allocates, and `plan` throws Unsupported. State is among the inputs. May block.
+    bool needs_host(TensorList inputs) const;
+    /// The plans that a call on these inputs goes through, in order: one, unless it needs the host. State is among the
+    /// inputs. Compiles, runs and blocks.
+    std::vector<Segment> segments(TensorList inputs) const;
+
     /// The plan for inputs of the given shapes, by name. An input whose shape is fixed may be left out, and so may
     /// state, which then has its initial shape. Compiles, and blocks, unless the plan is cached.
     Plan plan(const std::map<std::string, Shape>& shapes = {}) const;
@@ -76,11 +93,11 @@ public:
 private:
     friend FERRULE_API Program compile(const Graph& graph, const Device& device, const CompileOptions& options);
     friend class State;
-    Program(std::shared_ptr<runtime::ProgramState> state, std::shared_ptr<const runtime::Signature> signature)
-        : state_(std::move(state)), signature_(std::move(signature)) {}
+    Program(const Graph& graph, const Device& device, const CompileOptions& options);
 
     std::shared_ptr<runtime::ProgramState> state_;
     std::shared_ptr<const runtime::Signature> signature_;
+    std::shared_ptr<runtime::Dispatcher> dispatcher_;
 };
 
 /// Makes a program from the graph as it is now. If every input's shape is fixed, this also compiles the plan, and

@@ -60,53 +60,53 @@ void add_carriers(Segment& segment) {
 class Divider {
 public:
     explicit Divider(const Graph& graph)
-        : graph_(graph), derived_(find_derived(graph)), stage_of_(graph.value_count()) {}
+        : graph_(graph), derived_(find_derived(graph)), round_of_(graph.value_count()) {}
 
-    std::vector<Stage> run() {
+    std::vector<Round> run() {
         const std::vector<bool> needed = ir::find_needed(graph_);
         for (const Node& node : graph_.nodes()) {
             if (needed[node.results[0]]) place(node);
         }
         for (const ir::NamedValue& output : graph_.outputs()) request(output.value);
         // A segment asks earlier ones for its inputs, so the last comes first.
-        for (std::size_t stage = stages_.size(); stage-- > 0;) cut_segment(stage);
+        for (std::size_t round = rounds_.size(); round-- > 0;) cut_segment(round);
         note_finished();
-        return std::move(stages_);
+        return std::move(rounds_);
     }
 
 private:
     void place(const Node& node) {
-        std::size_t stage = 0;
-        for (const ValueId operand : node.operands) stage = std::max(stage, stage_of_[operand]);
-        if (!stage_of_name_.empty()) {
+        std::size_t round = 0;
+        for (const ValueId operand : node.operands) round = std::max(round, round_of_[operand]);
+        if (!round_of_name_.empty()) {
             ir::NameCollector used;
             used.add(node);
             for (const std::string& name : used.names()) {
-                if (stage_of_name_.contains(name)) stage = std::max(stage, stage_of_name_.at(name));
+                if (round_of_name_.contains(name)) round = std::max(round, round_of_name_.at(name));
             }
         }
         if (const ir::Decision* decision = node.decision()) {
-            const Node& placed = stages_[stage].decisions.emplace_back(with_constants_inside(node));
+            const Node& placed = rounds_[round].decisions.emplace_back(with_constants_inside(node));
             for (const ValueId operand : placed.operands) request(operand);
-            ++stage;
-            for (const std::string& name : decision->names) stage_of_name_[name] = stage;
-            stages_.resize(std::max(stages_.size(), stage + 1));
+            ++round;
+            for (const std::string& name : decision->names) round_of_name_[name] = round;
+            rounds_.resize(std::max(rounds_.size(), round + 1));
         }
-        for (const ValueId result : node.results) stage_of_[result] = stage;
+        for (const ValueId result : node.results) round_of_[result] = round;
     }
 
     /// Asks for a value as a tensor, which an input or a decision's result already is.
     void request(ValueId value) {
         const Node& node = graph_.producer(value);
-        if (!node.is<ir::Input>() && node.decision() == nullptr) requested_[stage_of_[value]].insert(value);
+        if (!node.is<ir::Input>() && node.decision() == nullptr) requested_[round_of_[value]].insert(value);
     }
 
-    void cut_segment(std::size_t stage) {
-        if (!requested_.contains(stage)) return;
-        Segment& segment = stages_[stage].segment.emplace();
-        segment.outputs.assign(requested_[stage].begin(), requested_[stage].end());
+    void cut_segment(std::size_t round) {
+        if (!requested_.contains(round)) return;
+        Segment& segment = rounds_[round].segment.emplace();
+        segment.outputs.assign(requested_[round].begin(), requested_[round].end());
         segment.graph = ir::extract(graph_, segment.inputs, segment.outputs, [&](ValueId value) {
-            return derived_[value] || (stage_of_[value] == stage && graph_.producer(value).decision() == nullptr);
+            return derived_[value] || (round_of_[value] == round && graph_.producer(value).decision() == nullptr);
         });
         add_carriers(segment);
         for (const ValueId input : segment.inputs) request(input);
@@ -145,22 +145,22 @@ private:
     void note_finished() {
         std::set<ValueId> later;
         for (const ir::NamedValue& output : graph_.outputs()) later.insert(output.value);
-        for (auto stage = stages_.rbegin(); stage != stages_.rend(); ++stage) {
-            Values used = stage->segment ? stage->segment->inputs : Values();
-            for (const Node& node : stage->decisions)
+        for (auto round = rounds_.rbegin(); round != rounds_.rend(); ++round) {
+            Values used = round->segment ? round->segment->inputs : Values();
+            for (const Node& node : round->decisions)
                 used.insert(used.end(), node.operands.begin(), node.operands.end());
             for (const ValueId value : used) {
-                if (later.insert(value).second) stage->finished.push_back(value);
+                if (later.insert(value).second) round->finished.push_back(value);
             }
         }
     }
 
     const Graph& graph_;
     std::vector<bool> derived_;
-    std::vector<std::size_t> stage_of_;
-    std::map<std::string, std::size_t> stage_of_name_;
+    std::vector<std::size_t> round_of_;
+    std::map<std::string, std::size_t> round_of_name_;
     std::map<std::size_t, std::set<ValueId>> requested_;
-    std::vector<Stage> stages_{1};
+    std::vector<Round> rounds_{1};
 };
 
 }  // namespace
@@ -169,7 +169,7 @@ Shape carrier_shape(std::int64_t number) {
     return {0, std::max<std::int64_t>(number, 0), std::max<std::int64_t>(-number, 0)};
 }
 
-std::vector<Stage> divide_into_stages(const Graph& graph) {
+std::vector<Round> divide_into_rounds(const Graph& graph) {
     return Divider(graph).run();
 }
 

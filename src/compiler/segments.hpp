@@ -25,17 +25,17 @@ struct Segment {
 /// The shape of the empty tensor of `u8` that carries an extent's number, which may be negative.
 Shape carrier_shape(std::int64_t number);
 
-/// All that can be computed after the earlier stages, and then the decisions that this makes possible.
-struct Stage {
+/// All that can be computed after the earlier rounds, and then the decisions that this makes possible.
+struct Round {
     std::optional<Segment> segment;
     /// Nodes of the whole graph. Operands that follow from constants have moved into their regions.
     std::vector<ir::Node> decisions;
-    /// The values that no later stage needs.
+    /// The values that no later round needs.
     std::vector<ir::ValueId> finished;
 };
 
-/// Each node is in the earliest stage that it can be in, so that independent decisions share one wait for the device.
-std::vector<Stage> divide_into_stages(const ir::Graph& graph);
+/// Each node is in the earliest round that it can be in, so that independent decisions share one wait for the device.
+std::vector<Round> divide_into_rounds(const ir::Graph& graph);
 
 /// The first decision that the outputs need, or null.
 const ir::Node* first_decision(const ir::Graph& graph);

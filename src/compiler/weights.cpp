@@ -21,7 +21,7 @@ std::string identify(const HostArray& array) {
 WeightLoader::WeightLoader(std::span<const Job> jobs, const Tensors& tensors, device::Backend& backend,
                            WeightCache& cache)
     : tensors_(tensors), backend_(backend), cache_(cache) {
-    std::erase_if(cache, [](const auto& entry) { return entry.second.expired(); });
+    std::erase_if(cache, [](const auto& entry) { return entry.second.buffer.expired(); });
     for (const Job& job : jobs) {
         std::string recipe = job.recipe;
         for (const Operand& operand : job.operands) {
@@ -37,7 +37,7 @@ WeightLoader::WeightLoader(std::span<const Job> jobs, const Tensors& tensors, de
 
 const std::string& WeightLoader::key_of(TensorId tensor) {
     std::string& key = keys_[tensor];
-    if (key.empty()) key = identify(tensors_[tensor].contents.value());
+    if (key.empty()) key = identify(sources_->emplace_back(tensors_[tensor].contents.value()));
     return key;
 }
 
@@ -48,16 +48,16 @@ std::shared_ptr<device::Buffer> WeightLoader::allocate(TensorId tensor) {
 }
 
 std::shared_ptr<device::Buffer> WeightLoader::load(TensorId tensor) {
-    std::weak_ptr<device::Buffer>& entry = cache_[key_of(tensor)];
-    if (std::shared_ptr<device::Buffer> known = entry.lock()) return known;
+    CachedWeight& entry = cache_[key_of(tensor)];
+    if (std::shared_ptr<device::Buffer> known = entry.buffer.lock()) return known;
     if (const std::optional<HostArray>& contents = tensors_[tensor].contents) {
         std::shared_ptr<device::Buffer> buffer = allocate(tensor);
         backend_.upload(contents->bytes(), {buffer, 0});
-        entry = buffer;
+        entry = {buffer, sources_};
         return buffer;
     }
     run(*makers_.at(tensor));
-    return entry.lock();
+    return entry.buffer.lock();
 }
 
 void WeightLoader::run(const Job& job) {
@@ -70,7 +70,7 @@ void WeightLoader::run(const Job& job) {
     bindings.push_back({backend_.allocate(step.workspace.bytes), 0});
     backend_.record({std::move(step)})->launch(bindings);
     for (std::size_t i = 0; i < job.operands.size(); ++i) {
-        if (job.operands[i].written) cache_[key_of(job.operands[i].tensor)] = bindings[i].buffer;
+        if (job.operands[i].written) cache_[key_of(job.operands[i].tensor)] = {bindings[i].buffer, sources_};
     }
 }
 

@@ -8,9 +8,15 @@
 
 namespace ferrule::compiler {
 
+struct CachedWeight {
+    std::weak_ptr<device::Buffer> buffer;
+    /// Large constants are known by their addresses, so no others may take those while the entry lasts.
+    std::shared_ptr<const std::vector<HostArray>> sources;
+};
+
 /// The constants that a program's plans hold on the device, so that a plan for another shape does not pack them again.
-/// It keeps none alive. It must not outlive the graph, because it knows large constants by their address.
-using WeightCache = std::map<std::string, std::weak_ptr<device::Buffer>>;
+/// It keeps no buffer alive.
+using WeightCache = std::map<std::string, CachedWeight>;
 
 /// Puts constants on the device: uploads those that the graph holds, and runs the jobs that compute the others.
 class WeightLoader {
@@ -28,6 +34,7 @@ private:
     const Tensors& tensors_;
     device::Backend& backend_;
     WeightCache& cache_;
+    std::shared_ptr<std::vector<HostArray>> sources_ = std::make_shared<std::vector<HostArray>>();
     std::map<TensorId, const Job*> makers_;
     std::map<TensorId, std::string> keys_;
     /// Kept while loading goes on, so that no job runs twice. An uploaded constant goes as soon as it is packed.

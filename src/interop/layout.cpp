@@ -140,7 +140,13 @@ const TensorRequirements& Layout::port(std::size_t index) const {
 }
 
 const runtime::LoadedPlan& PlanAccess::loaded(const Plan& plan) {
+    signature(plan);
     return *plan.plan_;
+}
+
+const runtime::Signature& PlanAccess::signature(const Plan& plan) {
+    require<Unsupported>(plan.signature_ != nullptr, "the plan is one segment of a call that the host has to steer");
+    return *plan.signature_;
 }
 
 }  // namespace ferrule::interop

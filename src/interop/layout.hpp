@@ -45,7 +45,7 @@ struct Layout {
 struct PlanAccess {
     /// Throws Unsupported for a plan that the host has to steer.
     static const runtime::LoadedPlan& loaded(const Plan& plan);
-    static const runtime::Signature& signature(const Plan& plan) { return *plan.signature_; }
+    static const runtime::Signature& signature(const Plan& plan);
     static const std::shared_ptr<runtime::DeviceState>& device(const Plan& plan) { return signature(plan).device(); }
 };
 

@@ -58,7 +58,7 @@ void import_flex_attention(Call& c) {
     const DType precision = c.dtype("softmax_precision", c[0].dtype() == f64 ? f64 : f32);
     const auto modified = [&](std::string_view name, const Value& x) {
         if (!c.has(name)) return x;
-        const std::vector<Value> results = c.run(name, {x});
+        const std::vector<Value> results = as_tensors(c.run(name, {x}), "a result of its graph");
         require(results.size() == 1, "its {} has {} outputs, not 1", name, results.size());
         return broadcast_to(results[0], x.shape());
     };

@@ -37,9 +37,20 @@ Graph Call::graph() const {
     return scope_->import().graph;
 }
 
-std::optional<Value> Call::optional(std::size_t index) {
+HostValues& Call::host() const {
+    return scope_->import().host;
+}
+
+Item Call::item(std::size_t index) {
     read_inputs_.insert(index);
-    return index < node_->inputs.size() ? scope_->find(node_->inputs[index]) : std::nullopt;
+    return index < node_->inputs.size() ? scope_->find(node_->inputs[index]) : Item();
+}
+
+std::optional<Value> Call::optional(std::size_t index) {
+    const Item found = item(index);
+    require(!std::holds_alternative<Sequence>(found), "its input number {} is a sequence, not a tensor", index + 1);
+    const Value* value = std::get_if<Value>(&found);
+    return value != nullptr ? std::optional(*value) : std::nullopt;
 }
 
 Value Call::operator[](std::size_t index) {
@@ -48,24 +59,29 @@ Value Call::operator[](std::size_t index) {
     return *value;
 }
 
-std::vector<Value> Call::inputs() {
-    std::vector<Value> values{(*this)[0]};
-    while (values.size() < node_->inputs.size()) values.push_back((*this)[values.size()]);
+std::vector<Value> Call::inputs(std::size_t first) {
+    std::vector<Value> values{(*this)[first]};
+    for (std::size_t i = first + 1; i < node_->inputs.size(); ++i) values.push_back((*this)[i]);
     return values;
 }
 
-void Call::refuse_unknown(std::size_t index) const {
-    fail<Unsupported>("its input '{}' is known only when the model runs, which is not supported; make it a constant",
-                      node_->inputs[index]);
+void Call::wait_for(std::size_t index) {
+    throw Undecided(fmt::format("input '{}' is known only when the model runs", node_->inputs[index]),
+                    {(*this)[index]});
+}
+
+HostArray Call::elements(const Value& value, std::string_view role) {
+    if (std::optional<HostArray> array = host().array(value)) return std::move(*array);
+    throw Undecided(fmt::format("{} is known only when the model runs", role), {value});
 }
 
 std::optional<HostArray> Call::known(std::size_t index) {
-    return scope_->import().host.array((*this)[index]);
+    return host().array((*this)[index]);
 }
 
 HostArray Call::array(std::size_t index) {
     const std::optional<HostArray> elements = known(index);
-    if (!elements) refuse_unknown(index);
+    if (!elements) wait_for(index);
     return *elements;
 }
 
@@ -76,16 +92,15 @@ Literal Call::scalar(std::size_t index) {
 }
 
 Shape Call::numbers(std::size_t index) {
-    const std::optional<Shape> numbers = ir::fixed_shape(extents(index));
-    if (!numbers) refuse_unknown(index);
-    return *numbers;
+    if (!known(index)) wait_for(index);
+    return ir::fixed_shape(extents(index)).value();
 }
 
 Extents Call::extents(std::size_t index) {
     const Value value = (*this)[index];
     require(!is_float(value.dtype()), "its input '{}' must hold integers", node_->inputs[index]);
-    const std::optional<Extents> elements = scope_->import().host.extents(value);
-    if (!elements) refuse_unknown(index);
+    const std::optional<Extents> elements = host().measure(value);
+    if (!elements) wait_for(index);
     return *elements;
 }
 
@@ -96,7 +111,7 @@ Extent Call::extent(std::size_t index) {
 }
 
 Value Call::shape_of(const Value& x) {
-    return scope_->import().host.shape_of(x);
+    return host().shape_of(x);
 }
 
 const Attribute* Call::find(std::string_view name, Kind kind, bool required) {
@@ -145,14 +160,14 @@ std::vector<std::string_view> Call::texts(std::string_view name) {
 }
 
 HostArray Call::tensor(std::string_view name) {
-    return scope_->import().tensors->decode(find(name, Kind::tensor, true)->texts[0]);
+    return scope_->import().model->decode(find(name, Kind::tensor, true)->texts[0]);
 }
 
 DType Call::dtype(std::string_view name, std::optional<DType> otherwise) {
     return otherwise && integer(name, 0) == 0 ? *otherwise : element_type(integer(name));
 }
 
-std::vector<Value> Call::run(std::string_view name, const std::vector<Value>& arguments) {
+Items Call::run(std::string_view name, const Items& arguments) {
     const GraphProto& body = *find(name, Kind::graph, true)->graph;
     require(body.inputs.size() == arguments.size(), "its {} takes {} inputs, but gets {}", name, body.inputs.size(),
             arguments.size());
@@ -171,7 +186,7 @@ std::optional<Axes> Call::axes(std::string_view name, std::size_t index, std::in
     return has(name) ? std::optional(to_axes(integers(name))) : std::nullopt;
 }
 
-std::vector<Value> Call::finish() {
+Items Call::finish() {
     if (!unread_attributes_.empty()) {
         fail<Unsupported>("its attribute '{}' is not supported in opset {}", *unread_attributes_.begin(), opset());
     }

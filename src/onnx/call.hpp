@@ -10,6 +10,8 @@
 #include "base/error.hpp"
 #include "base/host_array.hpp"
 #include "ferrule/graph.hpp"
+#include "onnx/host_values.hpp"
+#include "onnx/item.hpp"
 #include "onnx/model.hpp"
 
 namespace ferrule::onnx {
@@ -24,21 +26,28 @@ public:
 
     std::int64_t opset() const;
     Graph graph() const;
+    HostValues& host() const;
 
     /// An input that must be there.
     Value operator[](std::size_t index);
     std::optional<Value> optional(std::size_t index);
-    bool has(std::size_t index) { return optional(index).has_value(); }
-    /// All inputs, of which there is at least one.
-    std::vector<Value> inputs();
+    bool has(std::size_t index) { return !std::holds_alternative<std::monostate>(item(index)); }
+    /// An input that need not be a tensor.
+    Item item(std::size_t index);
+    std::size_t input_count() const { return node_->inputs.size(); }
+    /// The inputs from `first` on, of which there is at least one.
+    std::vector<Value> inputs(std::size_t first = 0);
 
     /// The elements of an input, if they do not depend on the data or on named extents.
     std::optional<HostArray> known(std::size_t index);
-    /// The elements of an input that must be known. These throw Unsupported otherwise.
+    /// The elements of an input that must be known. These throw `Undecided` otherwise, and the node is imported
+    /// again once they are.
     HostArray array(std::size_t index);
     Literal scalar(std::size_t index);
     Shape numbers(std::size_t index);
-    /// The same for integers that may depend on named extents.
+    /// The same for any value of the graph.
+    HostArray elements(const Value& value, std::string_view role);
+    /// Integers that may depend on named extents. Those that depend on the data get names of their own.
     Extents extents(std::size_t index);
     Extent extent(std::size_t index);
     /// The shape of a value as a tensor, which `extents` can work out later.
@@ -67,7 +76,7 @@ public:
         fail<Unsupported>("{} '{}' is not supported", name, chosen);
     }
     /// Adds the graph in an attribute, with `arguments` as its inputs, and gives its outputs.
-    std::vector<Value> run(std::string_view name, const std::vector<Value>& arguments);
+    Items run(std::string_view name, const Items& arguments);
     /// Accepts an attribute that cannot change the result.
     void ignore(std::string_view name) { unread_attributes_.erase(name); }
 
@@ -77,20 +86,20 @@ public:
 
     std::size_t output_count() const { return node_->outputs.size(); }
     /// Sets the next output.
-    void give(const Value& value) { results_.push_back(value); }
+    void give(Item item) { results_.push_back(std::move(item)); }
     /// The outputs. Throws Unsupported if an input or attribute was never read.
-    std::vector<Value> finish();
+    Items finish();
 
 private:
     const Attribute* find(std::string_view name, Attribute::Kind kind, bool required);
-    [[noreturn]] void refuse_unknown(std::size_t index) const;
+    [[noreturn]] void wait_for(std::size_t index);
 
     Scope* scope_;
     const NodeProto* node_;
     std::map<std::string_view, const Attribute*> attributes_;
     std::set<std::string_view> unread_attributes_;
     std::set<std::size_t> read_inputs_;
-    std::vector<Value> results_;
+    Items results_;
 };
 
 /// Throws InvalidArgument for a number that no axis has.

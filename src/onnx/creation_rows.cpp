@@ -36,6 +36,14 @@ void import_one_hot(Call& c) {
 }
 
 Extent range_count(Call& c) {
+    if (!c.known(2) || (is_float(c[2].dtype()) && !(c.known(0) && c.known(1)))) {
+        const Value start = ops::widen(c[0]);
+        const Value limit = ops::widen(c[1]);
+        const Value step = ops::widen(c[2]);
+        const Value count =
+            is_float(step.dtype()) ? ceil((limit - start) / step) : (limit - start + step - sign(step)) / step;
+        return to_extent(maximum(cast(count, i64), 0));
+    }
     const Literal step = c.scalar(2);
     require(step.real() != 0, "the step is 0");
     if (is_float(step.type())) {

@@ -133,7 +133,6 @@ Rows elementwise_rows() {
         {"GreaterOrEqual", [](Call& c) { c.give(c[0] >= c[1]); }},
         {"HardSigmoid", [](Call& c) { c.give(hard_sigmoid(c[0], c.real("alpha", 0.2), c.real("beta", 0.5))); }},
         {"HardSwish", unary<hard_swish>},
-        {"Identity", [](Call& c) { c.give(c[0]); }},
         {"IsInf", import_is_inf},
         {"IsNaN", [](Call& c) { c.give(isnan(as_float(c[0]))); }},
         {"LeakyRelu", [](Call& c) { c.give(leaky_relu(c[0], c.real("alpha", 0.01))); }},

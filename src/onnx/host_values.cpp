@@ -5,7 +5,8 @@
 #include <set>
 
 #include "ferrule/ops/creation.hpp"
-#include "ops/graph_access.hpp"
+#include "graph/names.hpp"
+#include "ops/regions.hpp"
 #include "reference/evaluate.hpp"
 #include "reference/lanes.hpp"
 
@@ -16,6 +17,8 @@ using detail::GraphAccess;
 
 /// Shapes are short. The limit keeps a model from making the importer compute large tensors.
 constexpr std::int64_t most_elements = 1 << 16;
+/// Each name is an input of the plans that use it.
+constexpr std::int64_t most_names = 64;
 
 /// The shape of a value that could be worked out, as far as its own node tells.
 std::optional<Shape> workable_shape(const ir::Graph& graph, ir::ValueId id) {
@@ -94,6 +97,33 @@ std::optional<Extents> HostValues::extents(const Value& value) {
     Extents extents;
     for (const Symbol& symbol : *symbols) extents.push_back(symbol.value.numerator);
     return extents;
+}
+
+std::optional<Extents> HostValues::measure(const Value& value) {
+    if (std::optional<Extents> known = extents(value)) return known;
+    const std::optional<Shape> shape = ir::fixed_shape(value.shape());
+    if (!shape || element_count(*shape) > most_names) return std::nullopt;
+    const ir::ValueId id = GraphAccess::id(value);
+    // A shape is usually joined from known extents and one or two others. Only those need names.
+    if (const ir::Node node = ops::producer(value); node.is<ir::Concat, ir::Reshape>()) {
+        for (const ir::ValueId operand : node.operands) measure(GraphAccess::value(GraphAccess::state(value), operand));
+        known_.erase(id);
+        if (std::optional<Extents> joined = extents(value)) return joined;
+    }
+    Symbols symbols;
+    for (const Extent& extent : ops::measure(value)) symbols.push_back({{extent}});
+    known_[id] = {.symbols = std::move(symbols)};
+    measured_.push_back(value);
+    return extents(value);
+}
+
+std::vector<bool> HostValues::unchecked(const Value& value) {
+    const Known& known = find(value);
+    if (!known.symbols) return std::vector<bool>(known.array.value().size());
+    std::vector<bool> flags;
+    for (const Symbol& symbol : *known.symbols)
+        flags.push_back(!symbol.is_natural && ir::depends_on_data(symbol.value.numerator));
+    return flags;
 }
 
 HostValues::Known HostValues::from_symbols(Symbols symbols, const ir::Type& type) {

@@ -21,6 +21,15 @@ public:
     std::optional<HostArray> array(const Value& value);
     /// The elements of an integer value that may also depend on named extents.
     std::optional<Extents> extents(const Value& value);
+    /// True if the elements depend on named extents, and on nothing else.
+    bool is_symbolic(const Value& value) { return find(value).symbols.has_value(); }
+
+    /// Like `extents`, but gives names to the elements that only a run can tell. Nothing if their number is open.
+    std::optional<Extents> measure(const Value& value);
+    /// The values that have got names so far.
+    const std::vector<Value>& measured() const { return measured_; }
+    /// For each element of a value that has extents, whether it comes from the data, and so may have any sign.
+    std::vector<bool> unchecked(const Value& value);
 
 private:
     /// One of the two, or neither if only a run can tell.
@@ -34,6 +43,7 @@ private:
     Known work_out(const ir::Graph& graph, ir::ValueId id) const;
 
     std::map<ir::ValueId, Known> known_;
+    std::vector<Value> measured_;
 };
 
 }  // namespace ferrule::onnx

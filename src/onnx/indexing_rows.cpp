@@ -3,6 +3,7 @@
 #include "ferrule/ops.hpp"
 #include "onnx/table.hpp"
 #include "ops/lowering.hpp"
+#include "ops/unrolled.hpp"
 
 namespace ferrule::onnx {
 namespace {

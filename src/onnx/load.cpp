@@ -60,44 +60,48 @@ Value add_input(Graph& graph, const ValueInfo& input) {
     }
 }
 
-void add_output(Graph& graph, const ValueInfo& output, const Value& value) {
-    try {
-        require<Unsupported>(output.is_tensor, "sequences, maps, optionals and sparse tensors are not supported");
-        const DType declared = output.element_type == 0 ? value.dtype() : element_type(output.element_type);
-        require(declared == value.dtype(), "it is declared as {}, but computed as {}", to_string(declared),
-                to_string(value.dtype()));
-        graph.output(std::string(output.name), value);
-    } catch (const Error&) {
-        rethrow_with_context(fmt::format("output '{}'", output.name));
-    }
-}
-
-Graph import_model(TensorSource& tensors) {
-    const ModelProto model = parse_model(tensors.bytes());
+Graph import_model(TensorSource tensors) {
+    Import import{.model = std::make_shared<Model>(std::move(tensors))};
+    const ModelProto& model = import.model->proto;
     const MissingOperators missing(model);
     require<Unsupported>(missing.names().empty(), "it uses operators that are not supported: {}",
                          join(missing.names(), ", "));
     require<Unsupported>(model.opset <= newest_opset, "it uses opset {}, but the newest that is supported is {}",
                          model.opset, newest_opset);
 
-    Import import{.model = &model, .tensors = &tensors};
     Scope scope(import);
     for (const ValueInfo& input : model.graph.inputs) {
         // Older models list their weights as inputs too.
         if (!model.graph.initializers.contains(input.name)) scope.define(input.name, add_input(import.graph, input));
     }
-    const std::vector<Value> outputs = scope.run();
-    for (std::size_t i = 0; i < outputs.size(); ++i) add_output(import.graph, model.graph.outputs[i], outputs[i]);
+    add_outputs(import, scope.run());
     return import.graph;
 }
 
 }  // namespace
+
+void add_outputs(Import& import, const Items& results) {
+    for (std::size_t i = 0; i < results.size(); ++i) {
+        const ValueInfo& output = import.model->proto.graph.outputs[i];
+        try {
+            require<Unsupported>(output.is_tensor, "sequences, maps, optionals and sparse tensors are not supported");
+            const Value& value = as_tensor(results[i], "it");
+            const DType declared = output.element_type == 0 ? value.dtype() : element_type(output.element_type);
+            require(declared == value.dtype(), "it is declared as {}, but computed as {}", to_string(declared),
+                    to_string(value.dtype()));
+            import.graph.output(std::string(output.name), value);
+        } catch (const Error&) {
+            rethrow_with_context(fmt::format("output '{}'", output.name));
+        }
+    }
+}
+
 }  // namespace onnx
 
 Graph load_onnx(const std::filesystem::path& path) {
     onnx::TensorSource tensors(path);
     try {
-        return onnx::import_model(tensors);
+        return onnx::import_model(std::move(tensors));
     } catch (const Unsupported&) {
         rethrow_with_context(fmt::format("cannot load '{}'", path.string()));
     } catch (const Error& error) {

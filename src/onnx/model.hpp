@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -84,6 +85,9 @@ struct ModelProto {
 
 /// Throws FileError if the bytes are not a whole model.
 ModelProto parse_model(std::span<const std::byte> file);
+
+/// A node's inputs, and what its nested graphs take from the graphs around them.
+std::set<std::string_view> names_used(const NodeProto& node);
 
 /// Puts the nodes in an order in which they can run. Throws FileError if they form a cycle.
 void sort_nodes(GraphProto& graph);

@@ -13,12 +13,33 @@ T required(std::optional<T> list, std::string_view name) {
     return std::move(*list);
 }
 
+/// Gives 0 and -1 their meanings in the extents of a new shape that come from the data.
+void resolve_in_each_call(Extents& shape, const std::vector<bool>& unchecked, const Extents& old, bool zero_copies) {
+    Extents is_missing;
+    Extent others = 1;
+    for (const int axis : all_axes(shape.size())) {
+        Extent& extent = shape[axis];
+        is_missing.push_back(unchecked[axis] ? ops::is_less(extent, 0) : Extent(extent == -1 ? 1 : 0));
+        if (unchecked[axis] && zero_copies && axis < std::ssize(old)) {
+            extent = extent + ((1 - is_missing[axis] - ops::is_less(0, extent)) * old[axis]);
+        }
+        others = others * Extent::max(extent, is_missing[axis]);
+    }
+    const Extent missing = ir::product(old) / Extent::max(others, 1);
+    for (const int axis : all_axes(shape.size())) {
+        // As one variable, so that the product of the extents stays a single term.
+        if (is_missing[axis] != 0) shape[axis] = Extent::max(shape[axis], is_missing[axis] * missing);
+    }
+}
+
 void import_reshape(Call& c) {
     Extents shape = c.extents(1);
     const bool zero_copies = !c.flag("allowzero");
     for (const int axis : all_axes(shape.size())) {
         if (zero_copies && shape[axis] == 0) shape[axis] = c[0].extent(axis);
     }
+    const std::vector<bool> unchecked = c.host().unchecked(c[1]);
+    if (std::ranges::count(unchecked, true) > 0) resolve_in_each_call(shape, unchecked, c[0].shape(), zero_copies);
     c.give(reshape(c[0], shape));
 }
 

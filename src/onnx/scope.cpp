@@ -1,6 +1,7 @@
 #include "onnx/scope.hpp"
 
 #include "onnx/call.hpp"
+#include "onnx/defer.hpp"
 #include "onnx/table.hpp"
 #include "ops/lowering.hpp"
 
@@ -14,6 +15,24 @@ std::string_view label(const NodeProto& node) {
 
 }  // namespace
 
+const Value& as_tensor(const Item& item, std::string_view role) {
+    require(std::holds_alternative<Value>(item), "{} is not a tensor", role);
+    return std::get<Value>(item);
+}
+
+std::vector<Value> as_tensors(const Items& items, std::string_view role) {
+    std::vector<Value> values;
+    for (const Item& item : items) values.push_back(as_tensor(item, role));
+    return values;
+}
+
+HostArray Model::decode(std::string_view message) {
+    const std::scoped_lock lock(decoding_);
+    const auto found = decoded_.find(message.data());
+    return found != decoded_.end() ? found->second
+                                   : decoded_.emplace(message.data(), tensors_.decode(message)).first->second;
+}
+
 const FunctionProto* find_function(const ModelProto& model, const NodeProto& node) {
     for (const FunctionProto& function : model.functions) {
         if (function.name == node.op_type && function.domain == node.domain && function.overload == node.overload) {
@@ -23,7 +42,8 @@ const FunctionProto* find_function(const ModelProto& model, const NodeProto& nod
     return nullptr;
 }
 
-Scope::Scope(Import& import) : import_(&import), graph_(&import.model->graph), opset_(import.model->opset) {}
+Scope::Scope(Import& import)
+    : import_(&import), graph_(&import.model->proto.graph), opset_(import.model->proto.opset) {}
 
 Scope::Scope(Scope& outer, const GraphProto& graph)
     : import_(outer.import_),
@@ -40,7 +60,7 @@ Scope::Scope(Scope& caller, const NodeProto& node, const FunctionProto& function
       depth_(caller.depth_ + 1) {
     require(node.inputs.size() <= graph_->inputs.size(), "the function takes only {} inputs", graph_->inputs.size());
     for (std::size_t i = 0; i < graph_->inputs.size(); ++i) {
-        define(graph_->inputs[i].name, i < node.inputs.size() ? caller.find(node.inputs[i]) : std::nullopt);
+        define(graph_->inputs[i].name, i < node.inputs.size() ? caller.find(node.inputs[i]) : Item());
     }
     for (const Attribute& attribute : function.defaults) arguments_[attribute.name] = &attribute;
     for (const Attribute& attribute : node.attributes) {
@@ -48,16 +68,16 @@ Scope::Scope(Scope& caller, const NodeProto& node, const FunctionProto& function
     }
 }
 
-void Scope::define(std::string_view name, std::optional<Value> value) {
-    require<FileError>(values_.emplace(name, std::move(value)).second, "'{}' is defined twice", name);
+void Scope::define(std::string_view name, Item item) {
+    require<FileError>(items_.emplace(name, std::move(item)).second, "'{}' is defined twice", name);
 }
 
-std::optional<Value> Scope::find(std::string_view name) {
-    if (name.empty()) return std::nullopt;
-    if (const auto found = values_.find(name); found != values_.end()) return found->second;
+Item Scope::find(std::string_view name) {
+    if (name.empty()) return {};
+    if (const auto found = items_.find(name); found != items_.end()) return found->second;
     if (const auto found = graph_->initializers.find(name); found != graph_->initializers.end()) {
         try {
-            return values_[name] = ops::constant(import_->graph, import_->tensors->decode(found->second));
+            return items_[name] = ops::constant(import_->graph, import_->model->decode(found->second));
         } catch (const Error&) {
             rethrow_with_context(fmt::format("initialiser '{}'", name));
         }
@@ -72,40 +92,49 @@ const Attribute* Scope::resolve(const Attribute& attribute) const {
     return found == arguments_.end() ? nullptr : found->second;
 }
 
-std::vector<Value> Scope::run() {
+Items Scope::run(std::size_t first) {
     require<FileError>(depth_ < 64, "functions call themselves, or are nested too deeply");
     require<Unsupported>(!graph_->has_sparse_initializers, "sparse initialisers are not supported");
-    for (const NodeProto& node : graph_->nodes) {
+    for (std::size_t i = first; i < graph_->nodes.size(); ++i) {
+        const NodeProto& node = graph_->nodes[i];
         const ops::SourceScope source(import_->graph, label(node));
+        const auto measured = std::ssize(import_->host.measured());
         try {
-            add(node);
+            try {
+                add(node);
+            } catch (const Undecided& cause) {
+                if (depth_ > 0) throw;
+                const std::vector<Value>& all = import_->host.measured();
+                return defer_rest(*this, i, cause, {all.begin() + measured, all.end()});
+            }
         } catch (const Error&) {
             rethrow_with_context(fmt::format("node '{}' ({})", label(node), node.op_type));
         }
     }
-    std::vector<Value> outputs;
-    for (const ValueInfo& output : graph_->outputs) {
-        const std::optional<Value> value = find(output.name);
-        if (!value) fail<FileError>("output '{}' has no value", output.name);
-        outputs.push_back(*value);
-    }
+    Items outputs;
+    for (const ValueInfo& output : graph_->outputs) outputs.push_back(find(output.name));
     return outputs;
 }
 
-void Scope::add(const NodeProto& node) {
-    std::vector<Value> results;
-    if (const FunctionProto* function = find_function(*import_->model, node)) {
-        results = Scope(*this, node, *function).run();
-    } else {
-        const Row* row = find_row(node);
-        if (row == nullptr) fail<Unsupported>("the operator is not supported");
-        require<FileError>(opset_ > 0 || !node.domain.empty(), "the model names no version of ONNX's operators");
-        require<Unsupported>(opset_ >= row->since || !node.domain.empty(),
-                             "it is supported from opset {} on, not in {}", row->since, opset_);
-        Call call(*this, node);
+Items Scope::results_of(const NodeProto& node) {
+    if (const FunctionProto* function = find_function(import_->model->proto, node))
+        return Scope(*this, node, *function).run();
+    const Row* row = find_row(node);
+    if (row == nullptr) fail<Unsupported>("the operator is not supported");
+    require<FileError>(opset_ > 0 || !node.domain.empty(), "the model names no version of ONNX's operators");
+    require<Unsupported>(opset_ >= row->since || !node.domain.empty(), "it is supported from opset {} on, not in {}",
+                         row->since, opset_);
+    Call call(*this, node);
+    try {
         row->import(call);
-        results = call.finish();
+    } catch (const ops::NeedsNumber& error) {
+        throw Undecided(error.what(), {});
     }
+    return call.finish();
+}
+
+void Scope::add(const NodeProto& node) {
+    const Items results = results_of(node);
     for (std::size_t i = 0; i < node.outputs.size(); ++i) {
         if (node.outputs[i].empty()) continue;
         require<Unsupported>(i < results.size(), "its output '{}' is not supported", node.outputs[i]);

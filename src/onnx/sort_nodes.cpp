@@ -10,8 +10,6 @@ namespace {
 
 using Names = std::set<std::string_view>;
 
-Names names_used(const NodeProto& node);
-
 /// What a nested graph takes from the graphs around it.
 Names names_captured(const GraphProto& graph) {
     Names names;
@@ -21,14 +19,6 @@ Names names_captured(const GraphProto& graph) {
     for (const auto& entry : graph.initializers) names.erase(entry.first);
     for (const NodeProto& node : graph.nodes) {
         for (const std::string_view output : node.outputs) names.erase(output);
-    }
-    return names;
-}
-
-Names names_used(const NodeProto& node) {
-    Names names(node.inputs.begin(), node.inputs.end());
-    for (const Attribute& attribute : node.attributes) {
-        if (attribute.graph) names.merge(names_captured(*attribute.graph));
     }
     return names;
 }
@@ -44,6 +34,14 @@ std::map<std::string_view, std::size_t> producers_of(const std::vector<NodeProto
 }
 
 }  // namespace
+
+Names names_used(const NodeProto& node) {
+    Names names(node.inputs.begin(), node.inputs.end());
+    for (const Attribute& attribute : node.attributes) {
+        if (attribute.graph) names.merge(names_captured(*attribute.graph));
+    }
+    return names;
+}
 
 void sort_nodes(GraphProto& graph) {
     const auto producers = producers_of(graph.nodes);

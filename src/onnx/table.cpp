@@ -7,9 +7,10 @@ namespace ferrule::onnx {
 const Row* find_row(const NodeProto& node) {
     static const auto table = [] {
         std::map<std::string_view, Row> rows;
-        for (const auto family : {elementwise_rows, creation_rows, movement_rows, reduction_rows, layer_rows,
-                                  pooling_rows, image_rows, attention_rows, recurrent_rows, quantization_rows,
-                                  indexing_rows, spectral_rows, optimizer_rows, control_rows}) {
+        for (const auto family :
+             {elementwise_rows, creation_rows, movement_rows, reduction_rows, layer_rows, pooling_rows, image_rows,
+              attention_rows, recurrent_rows, quantization_rows, indexing_rows, spectral_rows, optimizer_rows,
+              control_rows, sequence_rows, selection_rows}) {
             for (const Row& row : family()) rows.emplace(row.name, row);
         }
         return rows;

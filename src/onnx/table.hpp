@@ -32,6 +32,8 @@ Rows attention_rows();
 Rows recurrent_rows();
 Rows quantization_rows();
 Rows control_rows();
+Rows sequence_rows();
+Rows selection_rows();
 Rows indexing_rows();
 Rows spectral_rows();
 Rows optimizer_rows();

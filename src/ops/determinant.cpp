@@ -6,6 +6,7 @@
 #include "ferrule/ops/movement.hpp"
 #include "ferrule/ops/reduction.hpp"
 #include "ops/lowering.hpp"
+#include "ops/unrolled.hpp"
 
 namespace ferrule {
 

@@ -191,14 +191,7 @@ Extent is_less(const Extent& a, const Extent& b) {
 
 std::int64_t fixed(const Extent& extent, std::string_view role) {
     if (const auto number = extent.number()) return *number;
-    fail<Unsupported>("{} must be a fixed number, but is {}", role, to_string(extent));
-}
-
-std::int64_t unrolled(const Extent& steps) {
-    constexpr std::int64_t most = 4096;
-    const std::int64_t count = fixed(steps, "the number of steps");
-    require<Unsupported>(count > 0 && count <= most, "1 to {} steps are supported, not {}", most, count);
-    return count;
+    fail<NeedsNumber>("{} must be a fixed number, but is {}", role, to_string(extent));
 }
 
 }  // namespace ferrule::ops

@@ -105,9 +105,13 @@ Value coordinate(const Value& x, int axis);
 
 /// 1 if `a < b`, else 0.
 Extent is_less(const Extent& a, const Extent& b);
-/// The number of an extent that `role` needs at once. Throws Unsupported if it depends on a name.
+/// An operator needs the number of an extent that has only a name so far.
+class NeedsNumber : public Unsupported {
+public:
+    using Unsupported::Unsupported;
+};
+
+/// The number of an extent that `role` needs at once. Throws NeedsNumber if it depends on a name.
 std::int64_t fixed(const Extent& extent, std::string_view role);
-/// A number of steps that each get nodes of their own. Throws Unsupported if it is named, 0 or too large for that.
-std::int64_t unrolled(const Extent& steps);
 
 }  // namespace ferrule::ops

@@ -45,6 +45,10 @@ public:
     Event launch(const device::Plan& plan, std::span<const Shape> output_shapes, std::span<const Tensor> inputs,
                  std::span<Output> outputs, const Submit& submit);
 
+    /// Throws InvalidArgument unless the tensor that the user gave for an output can take a result of this shape.
+    void check_given(std::size_t index, const Shape& shape, std::span<const Tensor> inputs,
+                     std::span<const Output> outputs) const;
+
 private:
     /// Device memory that only grows.
     struct Area {
@@ -59,8 +63,6 @@ private:
     };
 
     void place_outputs(std::span<const Shape> shapes, std::span<const Tensor> inputs, std::span<Output> outputs) const;
-    void check_given(std::size_t index, const Shape& shape, std::span<const Tensor> inputs,
-                     std::span<const Output> outputs) const;
     void submit_bound(const device::Plan& plan, const Scratch& scratch, const Submit& submit);
 
     std::shared_ptr<DeviceState> device_;

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/shape.hpp"
+#include "runtime/dispatcher.hpp"
 #include "runtime/invocation.hpp"
 #include "runtime/program_state.hpp"
 
@@ -96,6 +97,11 @@ std::vector<double> Plan::time_steps(const std::vector<Tensor>& inputs, int runs
     return times;
 }
 
+Program::Program(const Graph& graph, const Device& device, const CompileOptions& options)
+    : state_(std::make_shared<ProgramState>(graph, runtime::DeviceState::of(device), options)),
+      signature_(std::make_shared<runtime::Signature>(graph, runtime::DeviceState::of(device))),
+      dispatcher_(std::make_shared<runtime::Dispatcher>(graph, state_, options)) {}
+
 const std::vector<Port>& Program::inputs() const {
     return signature_->inputs();
 }
@@ -113,19 +119,46 @@ Device Program::device() const {
 }
 
 std::vector<Tensor> Program::operator()(const std::vector<Tensor>& inputs) const {
-    return Invocation(signature_, nullptr, inputs).give(*state_);
+    return Invocation(signature_, nullptr, inputs).give(*dispatcher_);
 }
 
 std::vector<Tensor> Program::operator()(const State& state, const std::vector<Tensor>& inputs) const {
-    return Invocation(signature_, &state, inputs).give(*state_);
+    return Invocation(signature_, &state, inputs).give(*dispatcher_);
+}
+
+bool Program::needs_host(TensorList inputs) const {
+    runtime::check_inputs(state_->inputs(), inputs);
+    return dispatcher_->segments_for(inputs) != nullptr;
+}
+
+std::vector<Segment> Program::segments(TensorList inputs) const {
+    std::vector<Segment> found;
+    const auto note = [&](const std::shared_ptr<ProgramState>& part, std::span<const Tensor> tensors) {
+        std::vector<compiler::InputLayout> layouts;
+        runtime::describe_inputs(*part->device(), tensors, layouts);
+        const std::shared_ptr<LoadedPlan> loaded = part->plan_for(layouts);
+        const auto seen = std::ranges::find(found, loaded, [](const Segment& segment) { return segment.plan.plan_; });
+        if (seen == found.end()) {
+            found.push_back(
+                {Plan(part, loaded, part == state_ ? signature_ : nullptr), {tensors.begin(), tensors.end()}});
+        } else {
+            ++seen->runs;
+        }
+    };
+    if (needs_host(inputs)) {
+        dispatcher_->segments_for(inputs)->run(inputs, {}, note);
+    } else {
+        note(state_, inputs);
+    }
+    return found;
 }
 
 Event Program::run(TensorList inputs, TensorList outputs) const {
-    return Invocation(signature_, nullptr, inputs).fill(*state_, outputs);
+    return Invocation(signature_, nullptr, inputs).fill(*dispatcher_, outputs);
 }
 
 Event Program::run(const State& state, TensorList inputs, TensorList outputs) const {
-    return Invocation(signature_, &state, inputs).fill(*state_, outputs);
+    return Invocation(signature_, &state, inputs).fill(*dispatcher_, outputs);
 }
 
 Plan Program::plan(const std::map<std::string, Shape>& shapes) const {
@@ -141,10 +174,14 @@ void Program::reserve(const std::map<std::string, Shape>& maxima) const {
 }
 
 Program compile(const Graph& graph, const Device& device, const CompileOptions& options) {
-    Program program(std::make_shared<ProgramState>(graph, runtime::DeviceState::of(device), options),
-                    std::make_shared<runtime::Signature>(graph, runtime::DeviceState::of(device)));
-    const auto is_fixed = [](const Port& port) { return ir::fixed_shape(port.shape).has_value(); };
-    if (std::ranges::all_of(program.inputs(), is_fixed)) program.plan();
+    Program program(graph, device, options);
+    std::vector<Shape> shapes;
+    while (shapes.size() < program.state_->inputs().size()) {
+        const std::optional<Shape> shape = program.signature_->default_shape(shapes.size());
+        if (!shape) return program;
+        shapes.push_back(*shape);
+    }
+    if (!program.dispatcher_->segments_for(shapes)) program.plan();
     return program;
 }
 

@@ -54,9 +54,9 @@ TEST_F(BadModel, LoadsOrIsRefusedByNameWhateverByteIsDamaged) {
 }
 
 TEST_F(BadModel, ListsAllUnsupportedOperatorsAtOnce) {
-    const Message branch = node("NonZero", {"x"}, {"z"}) + output("z");
-    EXPECT_ERROR(Unsupported, "not supported: Det, NonZero, com.example.Relu",
-                 load_nodes(node("Det", {"x"}, {"a"}) + node("Det", {"x"}, {"b"}) +
+    const Message branch = node("StringSplit", {"x"}, {"z"}) + output("z");
+    EXPECT_ERROR(Unsupported, "not supported: RegexFullMatch, StringSplit, com.example.Relu",
+                 load_nodes(node("RegexFullMatch", {"x"}, {"a"}) + node("RegexFullMatch", {"x"}, {"b"}) +
                             node("Relu", {"x"}, {"c"}, field(7, "com.example")) +
                             node("If", {"x"}, {"y"}, graph_attribute("then_branch", branch))));
 }
@@ -69,7 +69,7 @@ TEST_F(BadModel, IsRefusedRatherThanGuessedAt) {
     EXPECT_ERROR(Unsupported, "from opset 7 on", load_nodes(node("PRelu", {"x", "x"}, {"y"}), 6));
     EXPECT_ERROR(Unsupported, "opset 999", load_nodes(node("Relu", {"x"}, {"y"}), 999));
     EXPECT_ERROR(Unsupported, "element type string", load_nodes(node("Cast", {"x"}, {"y"}, attribute("to", 8))));
-    EXPECT_ERROR(Unsupported, "(Reshape): its input 's' is known only when the model runs",
+    EXPECT_ERROR(Unsupported, "(Reshape): input 's' is known only when the model runs; for that, the model must state",
                  load_nodes(node("Cast", {"x"}, {"s"}, attribute("to", 7)) + node("Reshape", {"x", "s"}, {"y"})));
 }
 
