@@ -8,7 +8,7 @@ ferrule_add_example(abs_add abs_add.cpp)
 ferrule_add_example(block_times denoise/block_times.cpp)
 ferrule_add_example(fir fir/fir.cpp)
 ferrule_add_example(stylize stylize/stylize.cpp)
-ferrule_add_example(tiled_product tiled_product.cpp)
+ferrule_add_example(tiled_product tiled_product/tiled_product.cpp)
 ferrule_add_example(tour tour.cpp)
 ferrule_add_example(upscale upscale/upscale.cpp)
 

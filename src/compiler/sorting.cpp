@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "base/dtype.hpp"
 #include "base/math.hpp"
@@ -12,6 +13,7 @@
 #include "ferrule/ops/indexing.hpp"
 #include "ferrule/ops/logic.hpp"
 #include "ferrule/ops/movement.hpp"
+#include "ferrule/ops/reduction.hpp"
 #include "ops/lowering.hpp"
 #include "ops/trace.hpp"
 
@@ -30,6 +32,8 @@ constexpr std::int64_t longest_counted_row = 512;
 constexpr std::int64_t most_comparisons = 1 << 18;
 /// The entries that one point merges, after a search for where they start.
 constexpr std::int64_t merged_by_point = 16;
+/// Choosing among blocks first pays from this length of theirs on.
+constexpr std::int64_t least_block = 8;
 
 std::int64_t extent_of(const Value& x, int axis) {
     return x.extent(axis).evaluate({});
@@ -90,15 +94,35 @@ Value merge_pairs(const Value& runs, std::int64_t kept) {
     return merged.value();
 }
 
+/// The `count` largest entries of each row, in order.
+Value merge_sort(const Value& entries, std::int64_t count) {
+    if (count == 1) return max(entries, 1, {.keep_dims = true});
+    const std::int64_t row = extent_of(entries, 1);
+    const bool is_small = row <= longest_counted_row && extent_of(entries, 0) <= most_comparisons / (row * row);
+    Value runs = count_into_runs(entries, is_small || row <= 2 * first_run_length ? row : first_run_length, count);
+    while (extent_of(runs, 1) > 1) runs = merge_pairs(runs, count);
+    return squeeze(runs, {1});
+}
+
+Value entries_of(const Value& keys) {
+    require<Unsupported>(extent_of(keys, 1) < low_half, "a sort along 2^32 elements or more is not supported");
+    return shift_left(keys, 32) | (low_half - arange(keys.graph(), keys.extent(1), u64));
+}
+
+Value positions_of(const Value& entries) {
+    return cast(~entries & low_half, i64);
+}
+
 /// The positions of the `count` largest of each row of u64 keys that are below 2^32.
 Value largest_first(const Value& keys, std::int64_t count) {
     const std::int64_t row = extent_of(keys, 1);
-    require<Unsupported>(row < low_half, "a sort along {} elements is past the limit of 2^32 - 2", row);
-    const bool is_small = row <= longest_counted_row && extent_of(keys, 0) <= most_comparisons / (row * row);
-    const Value entries = shift_left(keys, 32) | (low_half - arange(keys.graph(), row, u64));
-    Value runs = count_into_runs(entries, is_small || row <= 2 * first_run_length ? row : first_run_length, count);
-    while (extent_of(runs, 1) > 1) runs = merge_pairs(runs, count);
-    return cast(~squeeze(runs, {1}) & low_half, i64);
+    const auto block = static_cast<std::int64_t>(std::sqrt(static_cast<double>(row) / static_cast<double>(count)));
+    if (count == 1 || block < least_block) return positions_of(merge_sort(entries_of(keys), count));
+    // The winners all lie in the `count` blocks whose best entries are best. Padding comes last, and so loses a tie.
+    const Value entries = entries_of(pad(keys, {0}, {(ceil_div(row, block) * block) - row}));
+    const Value blocks = reshape(entries, {keys.extent(0), -1, block});
+    const Value chosen = positions_of(merge_sort(max(blocks, 2), count)) / block;
+    return positions_of(merge_sort(flatten(gather_nd(blocks, expand_dims(chosen, {2}), 1), 1), count));
 }
 
 }  // namespace

@@ -36,7 +36,7 @@ protected:
     /// Makes these the outputs, expects the device to agree exactly with the reference, and gives their elements.
     std::vector<Elements> run(const std::vector<Value>& outputs) {
         for (const Value& value : outputs) graph.output("y" + std::to_string(graph.outputs().size()), value);
-        const std::vector<HostArray> results = run_guarded(graph, device(), {}, arrays_);
+        const std::vector<HostArray> results = run_guarded(graph, device(), {.reproducible = true}, arrays_);
         const std::vector<HostArray> wanted = evaluate(graph, arrays_);
         std::vector<Elements> elements;
         for (std::size_t i = 0; i < results.size(); ++i) {

@@ -30,6 +30,22 @@ TEST_P(Kernels, FilterAsAPlainLoopDoesInOneKernel) {
     EXPECT_EQ(count_steps(), 1);
 }
 
+TEST_P(Kernels, BecomeContractionsWhereTheyAreLargeSumsOfProducts) {
+    const Value x = input(random_whole({2100, 2}, -9, 9));
+    const Value taps = input(random_whole({128}, -3, 3));
+    const Value a = input(random_whole({2, 40, 90}, -4, 4));
+    const Value filtered = parallel_for_each({1030, 2}, [&](const Index& i) {
+        return sum_over(128, [&](const Scalar& k) { return taps[k] * x[{(i[0] * 2) - (k * 3) + 50, i[1]}]; });
+    });
+    const Value products = parallel_for_each({39, 2, 41}, [&](const Index& i) {
+        return sum_over(90, [&](const Scalar& k) { return a[{i[1], i[2], k}] * abs(a[{i[1], i[0] + 1, 89 - k}]); });
+    });
+    run({filtered, products});
+    for (const StepInfo& step : compile(graph, device(), {.reproducible = true}).plan().steps()) {
+        EXPECT_THAT(step.summary, testing::Not(testing::HasSubstr("reduce")));
+    }
+}
+
 TEST_P(Kernels, JoinTheStoreHookOfAProduct) {
     const Value product = matmul(input(random_whole({5, 8}, -3, 3)), input(random_whole({8, 8}, -2, 2)));
     run({product * 2 + parallel_for_each({5, 8}, [&](const Index& i) { return product[i] + cast(i[0] - i[1], f32); })});

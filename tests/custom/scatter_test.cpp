@@ -60,7 +60,12 @@ TEST_P(Scattering, SortsManyIndicesOfWhichMostAreEqual) {
     const Value spread = input(random_whole({4500}, -80, 2000, i32));
     const Value indices = where(spread > 80, 7, spread);
     const Value updates = input(random_whole({2, 4500, 3}, -9, 9));
-    run({scatter(x, indices, updates, 1), scatter(x, indices, updates, 1, Combine::add)});
+    run({scatter(x, indices, updates, 1, Combine::add)});
+}
+
+TEST_P(Scattering, LetsTheLastOfManyUpdatesWin) {
+    run({scatter(input(random_whole({5000}, 0, 9)), input(random_whole({60}, -5040, 90, i64)) / 100,
+                 input(random_whole({60}, 10, 99)))});
 }
 
 ON_EVERY_DEVICE(Scattering);

@@ -38,8 +38,13 @@ TEST_P(Sorting, OrdersEveryKindOfElement) {
 }
 
 TEST_P(Sorting, MergesLongRows) {
-    const Value x = input(random_whole({2, 530}, -90, 90));
-    run({argsort(x), top_k(x, 5).indices});
+    const Value x = input(random_whole({30, 130}, -20, 20));
+    run({argsort(x), top_k(x, 40).indices});
+}
+
+TEST_P(Sorting, FindsAFewAmongManyWithTies) {
+    const Value x = input(random_whole({2, 530}, 0, 90, u32));
+    run({top_k(x, 5).indices, top_k(x, 1).indices, top_k(x / 100, 5).indices});
 }
 
 TEST_P(Sorting, TellsApartWideKeysThatDifferInOneHalf) {

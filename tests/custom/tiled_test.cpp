@@ -1,4 +1,6 @@
 #include "custom/harness.hpp"
+#include "ferrule/cpu.hpp"
+#include "support/allocations.hpp"
 #include "support/errors.hpp"
 
 namespace ferrule::test {
@@ -85,6 +87,27 @@ TEST_P(TiledKernels, NameTheLimitOfADevice) {
 }
 
 ON_EVERY_DEVICE(TiledKernels);
+
+TEST(TiledKernelsOnTheCpu, AllocateNothingInARun) {
+    Graph graph;
+    const Value x = graph.input("x", f32, {4});
+    const Writable reversed(full_like(x, 0));
+    parallel_for_each({4}, Tile{2}, [&](const TiledIndex& t) {
+        const TileArray pair(f32, {2});
+        pair[t.local] = x[t.global];
+        barrier();
+        if_then(x[t.global] > 1, [&] { reversed[t.global] = pair[1 - t.local[0]]; });
+    });
+    graph.output("y", reversed.value());
+    const Plan plan = compile(graph, cpu::open_real_time()).plan();
+    std::vector<float> in{1, 2, 3, 4};
+    in.resize(plan.requirements().inputs[0].bytes / sizeof(float));
+    std::vector<float> out(plan.requirements().outputs[0].bytes / sizeof(float));
+    Bindings bindings = plan.bind({{cpu::range(in)}, {cpu::range(out)}});
+    EXPECT_EQ(count_allocations([&] { cpu::run(bindings); }), 0);
+    out.resize(4);
+    EXPECT_THAT(out, testing::ElementsAre(0, 1, 4, 3));
+}
 
 }  // namespace
 }  // namespace ferrule::test

@@ -1,4 +1,5 @@
 
+#include "ferrule/kernel.hpp"
 #include "ferrule/ops.hpp"
 #include "operators/cases.hpp"
 
@@ -106,12 +107,30 @@ void add_indexing_cases(Table& table) {
     });
 }
 
+void add_ordering_cases(Table& table) {
+    table.add("sort", {f32, i8}, exact, [](Sample& s) { s.output(sort(s.input({3, 20, 2}), 1)); });
+    table.add("top_k", {f32}, exact, [](Sample& s) { s.output(top_k(s.input({40, 90}), 35).indices); });
+    table.add("scatter", {f32}, exact, [](Sample& s) {
+        s.output(scatter(s.input({90, 50}), s.input(i32, {70}, {-9, 95}), s.input({70, 50}), 0, Combine::max));
+    });
+    table.add("tiled_kernel", {f32, f16, u8}, exact, [](Sample& s) {
+        const Value x = s.input({11, 6});
+        s.output(parallel_for_each(x.shape(), Tile{4, 4}, [&](const TiledIndex& t) -> Scalar {
+            const TileArray square(x.dtype(), {4, 4});
+            square[t.local] = x[t.global];
+            barrier();
+            return square[{t.local[1], t.local[0]}];
+        }));
+    });
+}
+
 }  // namespace
 
 void add_movement_cases(Table& table) {
     add_view_cases(table);
     add_joining_cases(table);
     add_indexing_cases(table);
+    add_ordering_cases(table);
 }
 
 }  // namespace ferrule::test
