@@ -48,16 +48,16 @@ HookSpace transposed(const HookSpace& space) {
             [=](const Coordinates& at) { return space.to_logical({at[1], at[0]}); }};
 }
 
-/// Past the call's extents, the hook gives 0 along `summed`, and is not live along `padded`.
+/// Past the call's extents, the hook gives 0 along `summed`, and is not live along `ending`.
 Kernel load_hook(TaskContext& task, ValueId value, const HookSpace& space, const Axes& summed = {},
-                 const Axes& padded = {}) {
+                 const Axes& ending = {}) {
     Emitter emitter(task, space.extents);
     kernel::Builder& builder = emitter.builder();
     const Coordinates at = space.to_logical(builder.axes());
     const kernel::Guard counts = is_live(task.graph, value, at, summed);
     const kernel::Id element = emitter.fetch(value, at, counts);
     builder.result(builder.choose(counts, element, builder.constant(Literal::of(builder.type_of(element), 0))));
-    builder.set_live(is_live(task.graph, value, at, padded));
+    builder.set_live(is_live(task.graph, value, at, ending));
     return std::move(emitter).finish();
 }
 
@@ -124,8 +124,10 @@ Contraction lower_matmul(TaskContext& task, std::size_t group, const ir::Node& n
     problem.groups = element_count(right) / (problem.in_channels * problem.out_channels);
     problem.inputs = {
         load_hook(task, node.operands[0], side_by_side(left, stack_rank), {static_cast<int>(left.size()) - 1})};
-    problem.weights =
-        load_hook(task, node.operands[1], transposed(side_by_side(right, stack_rank)), {static_cast<int>(stack_rank)});
+    const auto depth = static_cast<int>(stack_rank);
+    Axes others = all_axes(right.size());
+    std::erase(others, depth);
+    problem.weights = load_hook(task, node.operands[1], transposed(side_by_side(right, stack_rank)), {depth}, others);
     problem.output = store_hook(task, group, side_by_side(task.graph.shape(node.results[0]), stack_rank));
     problem.batch = problem.output.extents[0];
     return problem;

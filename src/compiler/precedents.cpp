@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "compiler/passes.hpp"
+
 namespace ferrule::compiler {
 namespace {
 
@@ -11,11 +13,17 @@ namespace {
 constexpr double max_ratio = 1.5;
 
 /// What stays the same in a contraction with constant weights when the input's size changes.
-std::optional<std::string> layer_of(const Task& task) {
+std::optional<std::string> layer_of(const Task& task, const Tensors& tensors) {
     const auto* problem = std::get_if<kernel::Contraction>(&task.work);
     if (problem == nullptr || !problem->constant_weights) return std::nullopt;
-    return fmt::format("{} {} {}", ferrule::to_string(problem->weights.extents), problem->groups,
-                       problem->spatial.empty() ? 0 : problem->spatial.back().stride);
+    std::string layer = ferrule::to_string(problem->weights.extents);
+    for (const kernel::SlotUse& use : slots_used(problem->weights)) {
+        // A small constant may have been folded for this plan alone, so its address says nothing.
+        const std::optional<HostArray>& contents = tensors[task.slots[use.slot]].contents;
+        if (contents && contents->size() > small_constant_size)
+            layer += fmt::format(" at {}", static_cast<const void*>(contents->bytes().data()));
+    }
+    return layer;
 }
 
 std::string packing_of(const Route& route) {
@@ -24,8 +32,9 @@ std::string packing_of(const Route& route) {
 
 }  // namespace
 
-std::ptrdiff_t follow_precedent(const Precedents& precedents, const Task& task, std::span<const Route> routes) {
-    const std::optional<std::string> layer = layer_of(task);
+std::ptrdiff_t follow_precedent(const Precedents& precedents, const Task& task, const Tensors& tensors,
+                                std::span<const Route> routes) {
+    const std::optional<std::string> layer = layer_of(task, tensors);
     const auto found = layer ? precedents.find(*layer) : precedents.end();
     if (found == precedents.end()) return 0;
     for (std::ptrdiff_t i = 0; i < std::ssize(routes); ++i) {
@@ -35,8 +44,8 @@ std::ptrdiff_t follow_precedent(const Precedents& precedents, const Task& task, 
     return 0;
 }
 
-void set_precedent(Precedents& precedents, const Task& task, const Route& winner) {
-    if (const std::optional<std::string> layer = layer_of(task)) precedents[*layer].insert(packing_of(winner));
+void set_precedent(Precedents& precedents, const Task& task, const Tensors& tensors, const Route& winner) {
+    if (const std::optional<std::string> layer = layer_of(task, tensors)) precedents[*layer].insert(packing_of(winner));
 }
 
 }  // namespace ferrule::compiler

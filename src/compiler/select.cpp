@@ -92,12 +92,12 @@ std::vector<std::size_t> shortlist(const std::vector<Route>& routes, const Compi
     return entrants;
 }
 
-void open(Contest& contest, const Target& target) {
+void open(Contest& contest, const Tensors& tensors, const Target& target) {
     std::vector<Route>& routes = contest.routes;
     routes = find_routes(*contest.task, target);
     if (target.hasty && !target.options.reproducible) {
         // Even a winner that the disk cache knows is not worth packing the weights again.
-        put_first(routes, routes.begin() + follow_precedent(*target.precedents, *contest.task, routes));
+        put_first(routes, routes.begin() + follow_precedent(*target.precedents, *contest.task, tensors, routes));
         return;
     }
     std::erase_if(routes, [](const Route& route) { return route.is_spare; });
@@ -171,7 +171,7 @@ std::vector<Job> select_kernels(const std::vector<Task>& tasks, Tensors& tensors
         if (is_new) contests.push_back({&task, std::move(form)});
         contest_of_task.push_back(entry->second);
     }
-    run_in_parallel(contests.size(), target.threads, [&](std::size_t i) { open(contests[i], target); });
+    run_in_parallel(contests.size(), target.threads, [&](std::size_t i) { open(contests[i], tensors, target); });
 
     Workshop workshop(target);
     std::vector<const Stage*> timed;
@@ -181,7 +181,7 @@ std::vector<Job> select_kernels(const std::vector<Task>& tasks, Tensors& tensors
     for (Contest& contest : contests) hold(contest, workshop, stopwatch, tensors, target);
     build_winners(contests, workshop);
     for (const Contest& contest : contests) {
-        if (target.precedents != nullptr) set_precedent(*target.precedents, *contest.task, contest.routes[0]);
+        if (target.precedents != nullptr) set_precedent(*target.precedents, *contest.task, tensors, contest.routes[0]);
     }
 
     std::vector<Job> jobs;

@@ -100,6 +100,11 @@ struct ExtentAlgebra {
         return result;
     }
 
+    static Extent shifted(Extent x, std::int64_t amount) {
+        x.constant_ = checked_multiply_add(x.constant_, 1, amount);
+        return x;
+    }
+
     static std::uint64_t hash(const Extent& x) {
         std::uint64_t hash = 0;
         if (x.terms_) {
@@ -186,18 +191,19 @@ std::int64_t Extent::evaluate(const ExtentValues& values) const {
 }
 
 Extent operator+(const Extent& a, const Extent& b) {
-    if (!a.terms_ && !b.terms_) return checked_multiply_add(a.constant_, 1, b.constant_);
+    if (a.number() || b.number()) return ExtentAlgebra::shifted(a.terms_ ? a : b, (a.terms_ ? b : a).constant_);
     std::vector<Term> terms = ExtentAlgebra::terms(a);
     std::ranges::move(ExtentAlgebra::terms(b), std::back_inserter(terms));
     return ExtentAlgebra::sum(terms);
 }
 
 Extent operator-(const Extent& a, const Extent& b) {
-    return a + (b * -1);
+    return a.terms_ && a == b ? 0 : a + (b * -1);
 }
 
 Extent operator*(const Extent& a, const Extent& b) {
     if (!a.terms_ && !b.terms_) return checked_multiply_add(a.constant_, b.constant_, 0);
+    if (a == 1 || b == 1) return a == 1 ? b : a;
     std::vector<Term> terms;
     for (const Term& x : ExtentAlgebra::terms(a)) {
         for (const Term& y : ExtentAlgebra::terms(b)) {

@@ -33,12 +33,14 @@ public:
         for (const ir::NamedValue& output : graph.outputs()) add(output.value);
     }
 
-    bool are_small(const ir::ExtentRanges& ranges) const {
+    std::int64_t largest(const ir::ExtentRanges& ranges) const {
         Shape registers;
         for (const auto& entry : ranges) registers.push_back(entry.second.highest);
         registers.resize(tape_.operations().size());
         tape_.run(registers);
-        return std::ranges::all_of(counts_, [&](ir::Register count) { return registers[count] <= small_tensor_size; });
+        std::int64_t most = 0;
+        for (const ir::Register count : counts_) most = std::max(most, registers[count]);
+        return most;
     }
 
 private:
@@ -50,29 +52,41 @@ std::int64_t power_of_two_within(std::int64_t number) {
     return static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(number)));
 }
 
+ir::ExtentRanges rounded_up(const ExtentValues& call, const ExtentValues& reach) {
+    ir::ExtentRanges ranges;
+    for (const auto& [name, value] : call) {
+        const std::int64_t step = ceil_div(power_of_two_within(reach.at(name)), buckets_in_octave);
+        ranges[name] = {.highest = round_up(reach.at(name), step), .example = value};
+    }
+    return ranges;
+}
+
 }  // namespace
 
-ir::ExtentRanges choose_bucket(const ir::Graph& flat, const ExtentValues& call) {
-    ir::ExtentRanges ranges;
+ir::ExtentRanges choose_bucket(const ir::Graph& flat, const ExtentValues& call, const ExtentValues& largest) {
     std::vector<std::string> names;
-    for (const auto& [name, value] : call) {
-        const std::int64_t step = ceil_div(power_of_two_within(value), buckets_in_octave);
-        ranges[name] = {.highest = round_up(value, step), .example = value};
-        names.push_back(name);
-    }
+    for (const auto& entry : call) names.push_back(entry.first);
     const Sizes sizes(flat, std::move(names));
+    // Names that change independently will meet at their largest sooner or later.
+    ir::ExtentRanges ranges = rounded_up(call, call);
+    if (ir::ExtentRanges all = rounded_up(call, largest);
+        sizes.largest(all) / headroom <= std::max(small_tensor_size, sizes.largest(ranges))) {
+        ranges = std::move(all);
+    }
     for (bool grew = true; std::exchange(grew, false);) {
         for (auto& [name, range] : ranges) {
             if (range.highest >= std::max(short_extent, headroom * range.example)) continue;
             const std::int64_t before = std::exchange(range.highest, 2 * power_of_two_within(range.highest));
-            if (sizes.are_small(ranges)) {
+            if (sizes.largest(ranges) <= small_tensor_size) {
                 grew = true;
             } else {
                 range.highest = before;
             }
         }
     }
-    for (auto& [name, range] : ranges) range.lowest = range.highest <= short_extent ? 1 : range.highest / widest_ratio;
+    for (auto& [name, range] : ranges) {
+        range.lowest = range.highest <= short_extent ? 1 : std::min(range.highest / widest_ratio, range.example);
+    }
     return ranges;
 }
 

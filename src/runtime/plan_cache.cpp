@@ -169,7 +169,8 @@ std::shared_ptr<LoadedPlan> PlanCache::try_bucket(const Layouts& layouts, const 
     }
     compiler::Target packed = target(true);
     packed.packs_ports = true;
-    return keep(buckets_, max_bounded_plans, compile_bounded(flat, choose_bucket(flat, changing), layouts, packed));
+    return keep(buckets_, max_bounded_plans,
+                compile_bounded(flat, choose_bucket(flat, changing, largest_), layouts, packed));
 } catch (const Unsupported&) {
     can_bound_ = false;
     return nullptr;
@@ -188,6 +189,7 @@ std::shared_ptr<LoadedPlan> PlanCache::for_call(CallShapes& call) {
     const ExtentValues values = ir::values_of_names(graph_, shapes_of(call.layouts));
     if (early_calls_.empty()) steady_ = values;
     std::erase_if(steady_, [&](const auto& entry) { return values.at(entry.first) != entry.second; });
+    for (const auto& [name, value] : values) largest_[name] = std::max(largest_[name], value);
     const bool is_known = std::ranges::count(early_calls_, values) > 0;
     const bool is_early = is_known || early_calls_.size() < max_early_calls;
     if (!is_early && can_bound_) {

@@ -92,8 +92,9 @@ private:
     compiler::Precedents precedents_;
     /// The named extents of the first few calls, which get exact plans.
     std::vector<ExtentValues> early_calls_;
-    /// The named extents that have been the same in every call.
+    /// The named extents that have been the same in every call, and the greatest value of each.
     ExtentValues steady_;
+    ExtentValues largest_;
     bool can_bound_ = true;
 
     std::mutex listing_;

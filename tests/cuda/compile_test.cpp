@@ -10,6 +10,7 @@
 #include "base/parallel.hpp"
 #include "base/shape.hpp"
 #include "base/system.hpp"
+#include "ferrule/ops.hpp"
 #include "operators/cases.hpp"
 #include "runtime/program_state.hpp"
 
@@ -30,8 +31,8 @@ public:
     void upload(std::span<const std::byte> /*source*/, const device::Binding& /*target*/) override {}
     void download(const device::Binding& /*source*/, std::span<std::byte> /*target*/) override {}
     void synchronize() override {}
-    device::Timeline& timeline() override { fail<Unsupported>("nothing runs on this back end"); }
     device::Embedder& embedder() override { fail<Unsupported>("nothing runs on this back end"); }
+    device::Timeline& timeline() override { return runtime::DeviceState::of(host_)->timeline(); }
     std::shared_ptr<device::Executable> compile(const kernel::Kernel& kernel) override {
         return collect(generate(kernel, chip_));
     }
@@ -58,6 +59,8 @@ private:
     }
 
     Chip chip_;
+    /// Lends its timeline, which a device must have and nothing here uses.
+    Device host_ = Device::open("cpu", {.cache_folder = std::nullopt});
     device::Traits traits_{"", "", {f16, bf16}, 3e12, 2e-6};
     std::set<std::string> programs_;
 };
@@ -81,6 +84,28 @@ TEST_P(CudaSources, CompileForTheWholeOperatorTable) {
     run_in_parallel(programs.size(), usable_cores(), [&](std::size_t i) {
         EXPECT_TRUE(compile_source(programs[i], GetParam().architecture, false, cache).starts_with("\177ELF"));
     });
+}
+
+TEST_P(CudaSources, CompileForBoundedPlans) {
+    const auto collector = std::make_shared<SourceCollector>(GetParam());
+    const auto device =
+        std::make_shared<runtime::DeviceState>("cuda", collector, device::BackendOptions{}, std::vector<std::string>{});
+    test::Sample sample(f32, "bounded");
+    const Shape maximum{1, 16, 270, 480};
+    const Value x = sample.open_input({1, 16, "height", "width"}, {1, 16, 1, 1});
+    sample.output(softmax(conv(x, sample.weights({16, 16, 3, 3}), {.padding = 1}), 3));
+    for (const Precision precision : {Precision::f32, Precision::f16}) {
+        runtime::ProgramState(sample.graph(), device, {.precision = precision, .reproducible = true})
+            .plans()
+            .up_to({{maximum, dense_strides(maximum)}});
+    }
+    const DiskCache cache(default_cache_folder());
+    int templates = 0;
+    for (const std::string& program : collector->programs()) {
+        templates += program.find("kBounded = 1") != std::string::npos ? 1 : 0;
+        EXPECT_TRUE(compile_source(program, GetParam().architecture, false, cache).starts_with("\177ELF"));
+    }
+    EXPECT_EQ(templates, 2);
 }
 
 INSTANTIATE_TEST_SUITE_P(Chips, CudaSources, testing::Values(Chip{80, 108, 167936}, Chip{90, 132, 233472}),

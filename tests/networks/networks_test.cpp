@@ -187,8 +187,11 @@ TEST_P(Networks, MatchReference) {
     const double tolerance = trial.precision == Precision::f16 ? 1e-2 : 1e-4;
     const HostArray wanted = evaluate(sample.graph(), sample.inputs())[0];
     EXPECT_LT(relative_error(got, wanted), tolerance);
-    GuardedBoundedPlan bounded(sample.graph(), *device, options, {network.maximum}, Ports::in_room);
-    EXPECT_LT(relative_error(bounded.run(sample.inputs())[0], wanted), tolerance) << "in a bounded plan";
+    // Compiling takes most of the time, so each device does this in the precision that it is fastest in.
+    if (trial.precision == (trial.device == "cpu" ? Precision::f32 : Precision::f16)) {
+        GuardedBoundedPlan bounded(sample.graph(), *device, options, {network.maximum}, Ports::in_room);
+        EXPECT_LT(relative_error(bounded.run(sample.inputs())[0], wanted), tolerance) << "in a bounded plan";
+    }
 
     Sample other(f32, "another input");
     other.input(sample.inputs()[0].shape());

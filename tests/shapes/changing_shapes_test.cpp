@@ -93,6 +93,21 @@ TEST_P(ChangingShapes, MemoryLevelsOffOverManyLengths) {
     EXPECT_EQ(compiled(), plans);
 }
 
+TEST_P(ChangingShapes, ABucketReachesTheLargestOfEachNameSoFar) {
+    const Program program = compile(total_of_rows(), device());
+    for (const Shape& shape : {Shape{1000, 1}, {1, 3000}, {70, 200}}) program(counting(shape));
+    EXPECT_EQ(program(Tensor::from(std::vector<float>(900 * 2500, 1), {900, 2500}))[0].to_doubles(),
+              std::vector(2500, 900.0));
+    EXPECT_EQ(compiled(), 3);
+}
+
+TEST_P(ChangingShapes, ABoundedPlanIsTimedAtAnySize) {
+    const Plan plan = compile(total_of_rows(), device()).plan_up_to({{"x", {8, 9}}});
+    EXPECT_THAT(plan.output_shapes(), ElementsAre(Shape{9}));
+    EXPECT_THAT(plan.time({counting({3, 4})}, 2), testing::SizeIs(2));
+    EXPECT_ERROR(InvalidArgument, "input 'x' has the shape [9, 4]", plan.time({counting({9, 4})}, 1));
+}
+
 TEST_P(ChangingShapes, ThreadsKeepTheirOwnExtents) {
     const Program program = compile(total_of_rows(), device());
     program.reserve({{"x", {40, 40}}});

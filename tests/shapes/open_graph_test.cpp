@@ -53,14 +53,21 @@ bool check(GuardedBoundedPlan& plan, const Graph& graph, const Shape& shape, dou
     return true;
 }
 
+/// Ferrule's own has most turns, since it alone takes every bounded problem.
+std::string provider_for(std::uint64_t seed, const DeviceInfo& device) {
+    const std::size_t turn = seed % 7;
+    if (turn < device.providers.size() && device.providers[turn].usable) return device.providers[turn].name;
+    return turn == 6 ? "generated" : "ferrule";
+}
+
 /// Gives how many shapes were compared.
-int check(std::uint64_t seed, const Device& device) {
+int check(std::uint64_t seed, const Device& device, const DeviceInfo& info) {
     const auto [graph, maximum] = random_open_graph(seed);
     SCOPED_TRACE(to_string(maximum) + " of\n" + to_string(graph));
     const bool narrows = seed % 3 == 0 && device.id() != "cpu";
     const CompileOptions options{.precision = narrows ? Precision::f16 : Precision::graph,
                                  .reproducible = true,
-                                 .preferred_providers = {seed % 5 == 0 ? "generated" : "ferrule"}};
+                                 .preferred_providers = {provider_for(seed, info)}};
     std::optional<GuardedBoundedPlan> plan;
     try {
         plan.emplace(graph, device, options, std::vector<Shape>{maximum},
@@ -90,7 +97,7 @@ TEST_P(OpenGraphs, BoundedPlansMatchReference) {
     std::uint64_t compared = 0;
     for (std::uint64_t seed = first; seed < first + count; ++seed) {
         SCOPED_TRACE("seed " + std::to_string(seed));
-        EXPECT_NO_THROW(compared += check(seed, device()));
+        EXPECT_NO_THROW(compared += check(seed, device(), GetParam()));
     }
     EXPECT_GE(compared, count < 10 ? 1 : 3 * count);
 }

@@ -62,8 +62,9 @@ kernel::Kernel packing_kernel(const Contraction& problem, const Blocking& blocki
     const kernel::Index channel = (at[1] * blocking.panel_width) + at[5];
     const kernel::Coordinates source{at[0], channel, at[2], at[3], at[4]};
     const kernel::Guard inside = kernel::Guard::less(channel, problem.out_channels);
-    const kernel::Id loaded =
-        builder.splice(with_group_axis(problem.weights, 0, problem.groups), source, {}, inside)[0];
+    const kernel::Kernel weights = with_group_axis(problem.weights, 0, problem.groups);
+    const kernel::Id loaded = builder.splice(weights, source, {}, inside)[0];
+    builder.set_live(weights.live.substitute(source));
     const kernel::Id weight = builder.choose(inside, loaded, builder.constant(Literal::of(f32, 0)));
     builder.store(problem.packed_slot, f32, kernel::flatten(at, extents), weight);
     return std::move(builder).finish();
