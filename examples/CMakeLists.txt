@@ -19,3 +19,5 @@ if(SNDFILE_LIBRARY)
 else()
     message(STATUS "The example 'denoise' is not built: libsndfile was not found")
 endif()
+
+add_subdirectory(renderer)

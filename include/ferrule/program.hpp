@@ -86,6 +86,11 @@ public:
     /// rest of an input may hold anything, and the rest of an output is undefined afterwards. Compiles, and blocks,
     /// unless it is cached. Throws Unsupported, naming the node, if the graph needs a plan for each shape.
     Plan plan_up_to(const std::map<std::string, Shape>& maxima) const;
+    /// The same two for `Plan::bind`, with strides, in elements, for some inputs and outputs by name, such as a frame's
+    /// pitch. The gaps between elements are not written. They always compile. Throw InvalidArgument if an output's
+    /// elements would overlap.
+    Plan plan(const std::map<std::string, Shape>& shapes, const std::map<std::string, Shape>& strides) const;
+    Plan plan_up_to(const std::map<std::string, Shape>& maxima, const std::map<std::string, Shape>& strides) const;
     /// Compiles now, so that no call with contiguous inputs of up to these shapes has to. Blocks, and throws as
     /// `plan_up_to` does.
     void reserve(const std::map<std::string, Shape>& maxima) const;

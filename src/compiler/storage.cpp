@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/dtype.hpp"
+#include "base/error.hpp"
 #include "base/shape.hpp"
 
 namespace ferrule::compiler {
@@ -12,17 +13,46 @@ using Role = TensorInfo::Role;
 /// A tensor up to this size costs no more time in f32 than in a half type.
 constexpr std::int64_t small_tensor_size = 65536;
 
+namespace {
+
+/// The strides that the user has chosen for an input or output, or else `usual`.
+Shape strides_of(const ir::Graph& graph, const ir::NamedValue& port, Role role, Shape usual, const Target& target) {
+    const auto chosen = target.strides.find(port.name);
+    if (chosen == target.strides.end()) return usual;
+    const Shape& strides = chosen->second;
+    const Shape shape = graph.shape(port.value);
+    const std::string claim =
+        fmt::format("{} '{}' of shape {} cannot have the strides {}", role == Role::input ? "input" : "output",
+                    port.name, to_string(shape), to_string(strides));
+    require(
+        strides.size() == shape.size() && std::ranges::all_of(strides, [](std::int64_t stride) { return stride >= 0; }),
+        "{}", claim);
+    Axes order = all_axes(shape.size());
+    std::ranges::sort(order, {}, [&](int axis) { return strides[axis]; });
+    std::int64_t reach = 1;
+    for (const int axis : order) {
+        if (shape[axis] <= 1) continue;
+        require(role == Role::input || strides[axis] >= reach, "{}: its elements would overlap", claim);
+        reach += element_count({shape[axis] - 1, strides[axis]});
+    }
+    return strides;
+}
+
+}  // namespace
+
 Storage::Storage(const ir::Graph& graph, const Fusion& fusion, const std::vector<Axes>& layouts,
                  std::span<const InputLayout> inputs, const Target& target)
     : graph_(graph), fusion_(fusion), layouts_(layouts), target_(target) {
     std::size_t binding = 0;
     for (const InputLayout& layout : inputs) {
         const ir::ValueId value = graph.inputs()[binding].value;
-        add(value, {.role = Role::input, .binding = binding++}, graph.type(value).dtype, layout.strides, layout.offset);
+        Shape strides = strides_of(graph, graph.inputs()[binding], Role::input, layout.strides, target);
+        add(value, {.role = Role::input, .binding = binding++}, graph.type(value).dtype, std::move(strides),
+            layout.offset);
     }
     for (const ir::NamedValue& output : graph.outputs()) {
         add(output.value, {.role = Role::output, .binding = binding++}, graph.type(output.value).dtype,
-            dense_strides(graph.shape(output.value)));
+            strides_of(graph, output, Role::output, dense_strides(graph.shape(output.value)), target));
     }
 }
 

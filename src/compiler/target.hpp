@@ -18,6 +18,9 @@ struct NamedProvider {
 /// For each layer of a program, the ways in which its earlier plans packed the weights.
 using Precedents = std::map<std::string, std::set<std::string>>;
 
+/// By the name of an input or output.
+using PortStrides = std::map<std::string, Shape>;
+
 /// Everything outside the graph that a plan depends on.
 struct Target {
     device::Backend& backend;
@@ -31,6 +34,8 @@ struct Target {
     bool hasty = false;
     /// In a bounded plan: inputs and outputs are dense at each call's own shapes, and have no room beyond those.
     bool packs_ports = false;
+    /// They take the place of those that these inputs and outputs would have.
+    PortStrides strides{};
 };
 
 /// Where an input's elements lie in its binding, counted in elements. No stride is negative.

@@ -40,6 +40,9 @@ public:
         layout_.variables.resize(signature_.states().size());
         needs_.temporary.bytes = plan_.data().temporary_bytes;
         add_inputs();
+        if (const ir::ExtentTable* table = plan_.extents()) {
+            layout_.extents_binding = append(Home::temporary, needs_.temporary, table->size() * sizeof(std::int32_t));
+        }
         layout_.first_output = layout_.parts.size();
         add_outputs();
         layout_.parts.push_back({Home::temporary, 0, plan_.data().temporary_bytes});
@@ -55,8 +58,10 @@ private:
         return bytes == 0 ? 0 : round_up(bytes + rules_.overrun_bytes, std::min<std::size_t>(rules_.alignment, 16));
     }
 
-    TensorRequirements describe(const Port& port, const Shape& shape, const Shape& strides) const {
-        TensorRequirements tensor{{}, port.name, port.dtype, shape, strides};
+    TensorRequirements describe(const Port& port, const Shape& shape) const {
+        const auto chosen = plan_.strides().find(port.name);
+        TensorRequirements tensor{
+            {}, port.name, port.dtype, shape, chosen != plan_.strides().end() ? chosen->second : dense_strides(shape)};
         tensor.bytes = span_of(tensor);
         tensor.alignment = size_of(port.dtype);
         return tensor;
@@ -82,11 +87,11 @@ private:
             const auto [is_state, index] = signature_.input_roles()[i];
             const compiler::InputLayout& input = plan_.inputs()[i];
             if (!is_state) {
-                add_port(needs_.inputs, describe(signature_.inputs()[index], input.shape, input.strides));
+                add_port(needs_.inputs, describe(signature_.inputs()[index], input.shape));
                 continue;
             }
             TensorRequirements& state = needs_.states[index];
-            state = describe(signature_.states()[index], input.shape, input.strides);
+            state = describe(signature_.states()[index], input.shape);
             layout_.variables[index].current = append(Home::state, needs_.state, state.bytes);
             state.offset = layout_.parts.back().offset;
         }
@@ -99,7 +104,7 @@ private:
             const auto [is_state, index] = signature_.output_roles()[i];
             const Shape& shape = plan_.data().output_shapes[i];
             if (!is_state) {
-                add_port(needs_.outputs, describe(signature_.outputs()[index], shape, dense_strides(shape)));
+                add_port(needs_.outputs, describe(signature_.outputs()[index], shape));
                 continue;
             }
             const TensorRequirements& state = needs_.states[index];

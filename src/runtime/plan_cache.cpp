@@ -122,7 +122,8 @@ std::shared_ptr<LoadedPlan> PlanCache::compile_bounded(const ir::Graph& flat, co
         layouts[i].strides = dense_strides(layouts[i].shape);
     }
     device::Plan plan = compile_bounded_plan(graph, layouts, target, weights_);
-    return std::make_shared<LoadedPlan>(std::move(layouts), std::move(plan), device_, graph.bounds()->table());
+    return std::make_shared<LoadedPlan>(std::move(layouts), std::move(plan), device_, graph.bounds()->table(),
+                                        target.strides);
 }
 
 std::shared_ptr<LoadedPlan> PlanCache::exact(const Layouts& layouts) {
@@ -140,9 +141,7 @@ std::shared_ptr<LoadedPlan> PlanCache::reserve(const Layouts& maxima) {
     return for_maxima(reserved_, maxima, true);
 }
 
-std::shared_ptr<LoadedPlan> PlanCache::for_maxima(Plans& plans, const Layouts& maxima, bool packs_ports) {
-    const std::scoped_lock compiling(compiling_);
-    if (auto plan = find(plans, is_for(maxima))) return plan;
+std::shared_ptr<LoadedPlan> PlanCache::compile_up_to(const Layouts& maxima, const compiler::Target& target) {
     ExtentValues fixed;
     ir::ExtentRanges ranges;
     for (const auto& [name, value] : ir::values_of_names(graph_, shapes_of(maxima))) {
@@ -153,9 +152,28 @@ std::shared_ptr<LoadedPlan> PlanCache::for_maxima(Plans& plans, const Layouts& m
         }
     }
     const ir::Graph flat = ir::flatten(graph_, fixed, reference::constant_value);
+    return compile_bounded(flat, ranges, maxima, target);
+}
+
+std::shared_ptr<LoadedPlan> PlanCache::for_maxima(Plans& plans, const Layouts& maxima, bool packs_ports) {
+    const std::scoped_lock compiling(compiling_);
+    if (auto plan = find(plans, is_for(maxima))) return plan;
     compiler::Target tuned = target(false);
     tuned.packs_ports = packs_ports;
-    return keep(plans, max_bounded_plans, compile_bounded(flat, ranges, maxima, tuned));
+    return keep(plans, max_bounded_plans, compile_up_to(maxima, tuned));
+}
+
+std::shared_ptr<LoadedPlan> PlanCache::with_strides(const Layouts& layouts, bool is_bounded,
+                                                    const compiler::PortStrides& strides) {
+    const std::scoped_lock compiling(compiling_);
+    compiler::Target tuned = target(false);
+    tuned.strides = strides;
+    std::shared_ptr<LoadedPlan> plan =
+        is_bounded ? compile_up_to(layouts, tuned)
+                   : std::make_shared<LoadedPlan>(layouts, compile_plan(graph_, layouts, tuned, weights_), device_,
+                                                  nullptr, strides);
+    ++device_->counters().plans_compiled;
+    return plan;
 }
 
 /// Null if this call needs an exact plan.

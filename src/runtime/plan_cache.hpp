@@ -15,16 +15,19 @@ using Layouts = std::vector<compiler::InputLayout>;
 class LoadedPlan {
 public:
     LoadedPlan(Layouts inputs, device::Plan plan, std::shared_ptr<DeviceState> device,
-               std::shared_ptr<const ir::ExtentTable> extents = nullptr)
+               std::shared_ptr<const ir::ExtentTable> extents = nullptr, compiler::PortStrides strides = {})
         : device_(std::move(device)),
           inputs_(std::move(inputs)),
           extents_(std::move(extents)),
+          strides_(std::move(strides)),
           data_(std::move(plan)),
           replay_(device_->backend().record(data_.steps)) {}
 
     const Layouts& inputs() const { return inputs_; }
     /// Null unless the plan is bounded. The table's entries are then one more binding, after the inputs.
     const ir::ExtentTable* extents() const { return extents_.get(); }
+    /// If there are any, only the application's own memory can be bound to the plan.
+    const compiler::PortStrides& strides() const { return strides_; }
     const device::Plan& data() const { return data_; }
     device::Replay& replay() const { return *replay_; }
 
@@ -33,6 +36,7 @@ private:
     std::shared_ptr<DeviceState> device_;
     Layouts inputs_;
     std::shared_ptr<const ir::ExtentTable> extents_;
+    compiler::PortStrides strides_;
     device::Plan data_;
     std::unique_ptr<device::Replay> replay_;
 };
@@ -60,6 +64,9 @@ public:
     std::shared_ptr<LoadedPlan> up_to(const Layouts& maxima);
     /// The same with dense inputs and outputs, which `for_call` then uses.
     std::shared_ptr<LoadedPlan> reserve(const Layouts& maxima);
+    /// Like `exact`, or `up_to` if it is bounded, with other strides for some inputs and outputs. It is not cached.
+    std::shared_ptr<LoadedPlan> with_strides(const Layouts& layouts, bool is_bounded,
+                                             const compiler::PortStrides& strides);
     /// Some plan that runs on tensors with the call's layouts, and gives dense outputs. It is exact while few shapes
     /// have been seen, and bounded once they keep changing.
     std::shared_ptr<LoadedPlan> for_call(CallShapes& call);
@@ -79,6 +86,7 @@ private:
     std::shared_ptr<LoadedPlan> compile_exact(const Layouts& layouts, bool hasty);
     std::shared_ptr<LoadedPlan> compile_bounded(const ir::Graph& flat, const ir::ExtentRanges& ranges, Layouts layouts,
                                                 const compiler::Target& target);
+    std::shared_ptr<LoadedPlan> compile_up_to(const Layouts& maxima, const compiler::Target& target);
     std::shared_ptr<LoadedPlan> for_maxima(Plans& plans, const Layouts& maxima, bool packs_ports);
     std::shared_ptr<LoadedPlan> try_bucket(const Layouts& layouts, const ExtentValues& values);
 

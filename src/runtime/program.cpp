@@ -27,11 +27,22 @@ double median(std::vector<double> values) {
 
 void check_timing(const ProgramState& program, const LoadedPlan& plan, const std::vector<Tensor>& inputs, int runs) {
     require(runs > 0, "timing needs at least one run");
+    require(plan.strides().empty(), "a plan with strides of its own runs only on bound memory");
     runtime::check_inputs(program.inputs(), inputs);
     std::vector<compiler::InputLayout> layouts;
     runtime::describe_inputs(*program.device(), inputs, layouts);
     require(plan.extents() != nullptr || layouts == plan.inputs(),
             "the inputs must be contiguous and have the plan's shapes");
+}
+
+void check_strides(const runtime::Signature& signature, const std::map<std::string, Shape>& strides) {
+    for (const auto& entry : strides) {
+        const auto has = [&](const std::vector<Port>& ports) {
+            return std::ranges::count(ports, entry.first, &Port::name) > 0;
+        };
+        require(has(signature.inputs()) || has(signature.outputs()), "the graph has no input or output '{}'",
+                entry.first);
+    }
 }
 
 runtime::Layouts dense_layouts(const ProgramState& program, const runtime::Signature& signature,
@@ -167,6 +178,19 @@ Plan Program::plan(const std::map<std::string, Shape>& shapes) const {
 
 Plan Program::plan_up_to(const std::map<std::string, Shape>& maxima) const {
     return {state_, state_->plans().up_to(dense_layouts(*state_, *signature_, maxima)), signature_};
+}
+
+Plan Program::plan(const std::map<std::string, Shape>& shapes, const std::map<std::string, Shape>& strides) const {
+    check_strides(*signature_, strides);
+    return {state_, state_->plans().with_strides(dense_layouts(*state_, *signature_, shapes), false, strides),
+            signature_};
+}
+
+Plan Program::plan_up_to(const std::map<std::string, Shape>& maxima,
+                         const std::map<std::string, Shape>& strides) const {
+    check_strides(*signature_, strides);
+    return {state_, state_->plans().with_strides(dense_layouts(*state_, *signature_, maxima), true, strides),
+            signature_};
 }
 
 void Program::reserve(const std::map<std::string, Shape>& maxima) const {

@@ -234,5 +234,14 @@ TEST(BindingOnTheCpu, NeedsTheRealTimeDevice) {
     EXPECT_ERROR(InvalidArgument, "cpu::open_real_time", plan.bind({{cpu::range(x)}, {cpu::range(y)}}));
 }
 
+TEST(BindingOnTheCpu, IsRefusedForAPlanThatTheHostHasToSteer) {
+    Graph graph;
+    const Value x = graph.input("x", f32, {});
+    graph.output("y", if_else(x > 0, [&] { return std::vector{x + 1}; }, [&] { return std::vector{-x}; })[0]);
+    const Program program = compile(graph, cpu::open_real_time({.cache_folder = std::nullopt}));
+    EXPECT_ERROR(Unsupported, "the host must read a value for node", program.plan());
+    EXPECT_ERROR(Unsupported, "the host has to steer", program.segments({Tensor::zeros(f32, {})})[0].plan.bind({}));
+}
+
 }  // namespace
 }  // namespace ferrule::test

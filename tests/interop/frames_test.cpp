@@ -120,5 +120,63 @@ TEST(Frames, AreRefusedByName) {
     EXPECT_ERROR(InvalidArgument, "output 'y': it takes one frame", with_frames(model, {{"y", {frame, frame}}}));
 }
 
+class BoundFrames : public ApplicationTest {};
+
+TEST_P(BoundFrames, HaveAPitchWhoseGapsStayAsTheyAre) {
+    for (const auto& [pixels, size] : {std::pair(PixelFormat::rgb8, 3), std::pair(PixelFormat::bgra8, 4)}) {
+        const Graph graph = with_frames(convolutions(2, 8, "height", "width"), {{"x", {{pixels}}}, {"y", {{pixels}}}});
+        const Program program = compile(graph, app->device(), {.reproducible = true});
+        const Plan plan = program.plan({{"x", {6, 11, size}}}, {{"x", {64, size, 1}}, {"y", {50, size, 1}}});
+        EXPECT_EQ(plan.kernel_count(), 2);
+        const Requirements needs = plan.requirements();
+        const Resources resources = app->allocate_all(needs);
+        const Tensor frame = random_bytes({6, 11, size}, 2);
+        app->put(resources.inputs[0], needs.inputs[0], frame);
+        Bindings bindings = app->bind(plan, resources);
+        app->run(bindings);
+        const Memory expected = app->allocate(needs.outputs[0].bytes);
+        app->put(expected, needs.outputs[0], program(frame)[0]);
+        EXPECT_EQ(app->read(resources.outputs[0]), app->read(expected));
+        EXPECT_ERROR(InvalidArgument, "output 'y'", program.plan({{"x", {6, 11, size}}}, {{"y", {10, size, 1}}}));
+        EXPECT_ERROR(InvalidArgument, "input 'x'", program.plan({{"x", {6, 11, size}}}, {{"x", {64, 1}}}));
+    }
+}
+
+TEST_P(BoundFrames, ChangeSizeInFlightWithoutCompilingOrAllocating) {
+    restart_unchecked();
+    const Graph graph = convolutions(2, 8, "height", "width");
+    const Plan plan = compile(graph, app->device(), {.reproducible = true}).plan_up_to({{"x", {1, 3, 20, 30}}});
+    const Requirements needs = plan.requirements();
+    const Resources resources = app->allocate_all(needs);
+    const Tensor largest = noise({1, 3, 20, 30}, 3);
+    app->put(resources.inputs[0], needs.inputs[0], largest);
+    Bindings bindings = app->bind(plan, resources);
+    const std::vector<Shape> shapes{{1, 3, 20, 30}, {1, 3, 1, 1}, {1, 3, 17, 9}};
+    const std::vector outputs{resources.outputs[0], app->allocate(needs.outputs[0].bytes),
+                              app->allocate(needs.outputs[0].bytes)};
+    for (std::size_t i = 0; i < shapes.size(); ++i) {
+        app->submit([&](void* stream) {
+            const auto frame = [&] {
+                bindings.resize({{"height", shapes[i][2]}, {"width", shapes[i][3]}});
+                bindings.rebind({{"y", outputs[i]}});
+                app->record(stream, bindings, {});
+            };
+            EXPECT_EQ(count_allocations(frame), 0);
+        });
+    }
+    EXPECT_ERROR(InvalidArgument, "input 'x'", bindings.resize({{"height", 21}}));
+    EXPECT_ERROR(InvalidArgument, "no input has an extent 'depth'", bindings.resize({{"depth", 2}}));
+    EXPECT_EQ(bindings.output_shape("y"), shapes.back());
+    EXPECT_EQ(app->device().statistics().plans_compiled, 1);
+    const Program exact = compile(graph, open_uncached("cpu"));
+    for (std::size_t i = 0; i < shapes.size(); ++i) {
+        const Tensor expected = exact(largest.slice(2, 0, shapes[i][2]).slice(3, 0, shapes[i][3]))[0];
+        EXPECT_THAT(app->get(outputs[i], needs.outputs[0], shapes[i]).to_doubles(),
+                    Pointwise(DoubleNear(1e-4), expected.to_doubles()));
+    }
+}
+
+IN_EVERY_APPLICATION(BoundFrames);
+
 }  // namespace
 }  // namespace ferrule::test

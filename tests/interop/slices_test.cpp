@@ -85,7 +85,8 @@ TEST_P(Slices, AreFourOfWhichNoneTakesOver35Percent) {
 }
 
 TEST_P(Slices, KeepToABudget) {
-    const Plan plan = compile(convolutions(2, 8, 48, 48), app->device(), {.reproducible = true}).plan();
+    const std::int64_t side = GetParam() == "vulkan" ? 48 : 192;
+    const Plan plan = compile(convolutions(2, 8, side, side), app->device(), {.reproducible = true}).plan();
     const double budget = plan.slices(1)[0].milliseconds / 3;
     const std::vector<Slice> slices = plan.slices(Milliseconds(budget));
     double position = 0;
