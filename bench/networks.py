@@ -88,10 +88,10 @@ def shade(cin: int = 32, width: int = 64, depth: int = 3, activation: Callable[[
     return nn.Sequential(*layers, nn.Linear(width, 4))
 
 
-class Lstm(nn.Module):
-    def __init__(self) -> None:
+class Recurrent(nn.Module):
+    def __init__(self, cell: type[nn.LSTM | nn.GRU] = nn.LSTM, cin: int = 128, units: int = 256) -> None:
         super().__init__()
-        self.rnn, self.head = nn.LSTM(128, 256, 2), nn.Linear(256, 64)
+        self.rnn, self.head = cell(cin, units, 2), nn.Linear(units, 64)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.head(self.rnn(x)[0])

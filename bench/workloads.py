@@ -7,7 +7,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from networks import Cumsum, Denoise, Lstm, Regression, Upscale, shade, style, vision
+from networks import Cumsum, Denoise, Recurrent, Regression, Upscale, shade, style, vision
 
 Shape = tuple[int, ...]
 
@@ -56,7 +56,7 @@ MAIN = {
     "denoise": Workload(Denoise, (1, 9, 1088, 1920), (1, 9, 272, 480), (1, 9, 32, 32)),
     "style": Workload(style, (1, 3, 720, 1280), PHOTO, PATCH),
     "shade": Workload(shade, (1080 * 1920, 32), (270 * 480, 32), (2, 32)),
-    "lstm": Workload(Lstm, (100, 1, 128), (100, 1, 128)),
+    "lstm": Workload(Recurrent, (100, 1, 128), (100, 1, 128)),
     "resnet50": Workload(lambda: vision("resnet50"), PHOTO, PHOTO, PATCH),
     "resnet50-b64": Workload(lambda: vision("resnet50"), (64, 3, 224, 224), None, PATCH),
     "mobilenet-v2": Workload(lambda: vision("mobilenet_v2"), PHOTO, PHOTO, PATCH),
@@ -79,6 +79,7 @@ RELATIVES = {
         lambda: Denoise(6, 12, functional.leaky_relu), (1, 6, 720, 1296), (1, 6, 176, 336), (1, 6, 32, 32)
     ),
     "shade-48-tanh": Workload(lambda: shade(20, 48, 2, nn.Tanh), (1_000_003, 20), (100_003, 20), (2, 20)),
+    "gru-300-b3": Workload(lambda: Recurrent(nn.GRU, 80, 300), (77, 3, 80), (77, 3, 80)),
     "resnet18-b3": Workload(lambda: vision("resnet18"), (3, 3, 199, 301), (3, 3, 199, 301), PATCH),
 }
 

@@ -70,14 +70,6 @@ std::optional<Task> join(const Task& first, const Task& second, const Tensors& t
     return joined;
 }
 
-bool is_taken(const Chain& chain, const Target& target) {
-    const std::vector<std::string>& preferred = target.options.preferred_providers;
-    return std::ranges::any_of(target.providers, [&](const NamedProvider& entry) {
-        return (preferred.empty() || std::ranges::count(preferred, entry.name) > 0) &&
-               !entry.provider->propose_chain(chain).empty();
-    });
-}
-
 }  // namespace
 
 std::vector<Task> join_chains(std::vector<Task> tasks, const Tensors& tensors, const Target& target) {
@@ -88,7 +80,10 @@ std::vector<Task> join_chains(std::vector<Task> tasks, const Tensors& tensors, c
     std::vector<Task> result;
     for (Task& task : tasks) {
         std::optional<Task> joined = result.empty() ? std::nullopt : join(result.back(), task, tensors, users);
-        if (joined && is_taken(std::get<Chain>(joined->work), target)) {
+        const auto takes = [&](device::Provider& provider) {
+            return !provider.propose_chain(std::get<Chain>(joined->work)).empty();
+        };
+        if (joined && is_taken(target, takes)) {
             result.back() = std::move(*joined);
         } else {
             result.push_back(std::move(task));

@@ -6,6 +6,7 @@
 #include "compiler/layout.hpp"
 #include "compiler/lower.hpp"
 #include "compiler/passes.hpp"
+#include "compiler/recurrence.hpp"
 #include "compiler/segments.hpp"
 #include "compiler/select.hpp"
 #include "graph/bounds.hpp"
@@ -43,7 +44,7 @@ device::Plan compile_plan(const ir::Graph& graph, std::span<const InputLayout> i
                           WeightCache& weights) {
     std::vector<Shape> shapes;
     for (const InputLayout& input : inputs) shapes.push_back(input.shape);
-    ir::Graph fixed = ir::unroll(ir::specialize(graph, shapes, reference::constant_value));
+    ir::Graph fixed = ir::unroll(find_recurrences(ir::specialize(graph, shapes, reference::constant_value), target));
     require_static(fixed);
     return compile_flat(std::move(fixed), inputs, target, weights);
 }

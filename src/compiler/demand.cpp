@@ -10,7 +10,8 @@ namespace {
 
 bool rereads_elements(const ir::Node& node) {
     if (const auto* pad = node.as<ir::Pad>()) return pad->mode != ir::PadMode::constant;
-    return node.is<ir::Broadcast, ir::Window, ir::Gather, ir::Lookup, ir::Conv, ir::Matmul, ir::Custom>();
+    return node
+        .is<ir::Broadcast, ir::Window, ir::Gather, ir::Lookup, ir::Conv, ir::Matmul, ir::Custom, ir::Recurrence>();
 }
 
 }  // namespace
@@ -24,6 +25,7 @@ bool is_view(const ir::Graph& graph, const ir::Node& node) {
 
 bool is_written_anywhere(const ir::Graph& graph, ir::ValueId value) {
     const ir::Node& node = graph.producer(value);
+    if (node.is<ir::Recurrence>()) return true;
     const auto* custom = node.as<ir::Custom>();
     return custom != nullptr && value - node.results[0] >= custom->procedure->returned.size();
 }

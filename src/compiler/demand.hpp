@@ -9,7 +9,8 @@ namespace ferrule::compiler {
 /// True for a node that only moves elements or widens them exactly, and so is index arithmetic rather than work.
 bool is_view(const ir::Graph& graph, const ir::Node& node);
 
-/// True for a result that a traced kernel stores at coordinates of its choosing, so that no point has it at hand.
+/// True for a result that a traced kernel or a recurrence stores at coordinates of its choosing, so that no point has
+/// it at hand.
 bool is_written_anywhere(const ir::Graph& graph, ir::ValueId value);
 
 /// How a value is used.

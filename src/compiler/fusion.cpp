@@ -117,7 +117,7 @@ private:
         for (const ValueId operand : node.operands) {
             if (constant_[operand] == constant_[value]) latest_[value] = std::max(latest_[value], latest_[operand]);
         }
-        if (node.is<ir::Conv, ir::Matmul, ir::Custom>()) {
+        if (node.is<ir::Conv, ir::Matmul, ir::Custom, ir::Recurrence>()) {
             start_group(value, value, {});
             const Anchor anchor = fusion_.anchors[value].value();
             for (const ValueId other : std::span(node.results).subspan(1)) {
@@ -159,9 +159,9 @@ private:
     bool is_sibling_of_newest(ValueId value) const {
         if (fusion_.groups.empty() || latest_[value] >= fusion_.groups.size() - 1) return false;
         const Group& group = fusion_.groups.back();
-        if (graph_.producer(group.leader).is<ir::Conv, ir::Matmul, ir::Custom>() || !group.row.empty() ||
-            group.members.size() >= max_members || !runs_over(group, value) || group.order != layouts_[value] ||
-            group.constant != constant_[value]) {
+        if (graph_.producer(group.leader).is<ir::Conv, ir::Matmul, ir::Custom, ir::Recurrence>() ||
+            !group.row.empty() || group.members.size() >= max_members || !runs_over(group, value) ||
+            group.order != layouts_[value] || group.constant != constant_[value]) {
             return false;
         }
         std::vector<ValueId> theirs;
@@ -205,7 +205,7 @@ private:
         if (fusion_.groups.empty()) return std::nullopt;
         const std::size_t index = anchor ? anchor->group : fusion_.groups.size() - 1;
         const Group& group = fusion_.groups[index];
-        if (graph_.producer(group.leader).is<ir::Conv, ir::Matmul, ir::Scan, ir::Custom>() ||
+        if (graph_.producer(group.leader).is<ir::Conv, ir::Matmul, ir::Scan, ir::Custom, ir::Recurrence>() ||
             group.members.size() >= max_members || !runs_over(group, operand) || group.constant != constant_[operand]) {
             return std::nullopt;
         }

@@ -54,7 +54,8 @@ Axes origins_of(const Graph& graph, const Node& node) {
 
 Axes inherited(const Graph& graph, const Node& node, std::size_t rank, const std::vector<Axes>& layouts) {
     if (node.is<ir::Conv>()) return channels_last(rank);
-    if (node.is<ir::Matmul, ir::Lookup, ir::Custom>() || node.operands.empty() || layouts[node.operands[0]].empty())
+    if (node.is<ir::Matmul, ir::Lookup, ir::Custom, ir::Recurrence>() || node.operands.empty() ||
+        layouts[node.operands[0]].empty())
         return all_axes(rank);
     if (node.is<ir::Map, ir::Concat>()) {
         // Row-major is only the default. Any other layout has a reason, unless a broadcast brought it along.

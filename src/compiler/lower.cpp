@@ -7,6 +7,7 @@
 #include "compiler/emitter.hpp"
 #include "compiler/live.hpp"
 #include "compiler/lower_custom.hpp"
+#include "compiler/recurrence.hpp"
 
 namespace ferrule::compiler {
 namespace {
@@ -138,9 +139,7 @@ Contraction lower_contraction(TaskContext& task, std::size_t group, const ir::No
     Contraction problem = conv != nullptr ? lower_conv(task, group, node, *conv) : lower_matmul(task, group, node);
     problem.operand_type = task.storage.operand_type(task.graph.type(node.results[0]).dtype);
     problem.allow_tf32 = problem.operand_type == f32 && task.storage.allows_tf32();
-    problem.constant_weights = std::ranges::all_of(slots_used(problem.weights), [&](const kernel::SlotUse& use) {
-        return task.storage.tensors()[task.slots[use.slot]].role == TensorInfo::Role::constant;
-    });
+    problem.constant_weights = task.reads_only_constants(problem.weights);
     problem.packed_slot = static_cast<int>(task.slots.size());
     return problem;
 }
@@ -183,10 +182,14 @@ Task lower_group(TaskContext task, std::size_t group) {
         result.work = lower_contraction(task, group, leader);
     } else if (leader.is<ir::Custom>()) {
         result.work = lower_custom(task, group);
+    } else if (leader.is<ir::Recurrence>()) {
+        result.work = lower_recurrence(task, leader);
     } else {
         result.work = lower_kernel(task, group);
     }
     result.label = describe(task, std::get_if<Contraction>(&result.work));
+    if (const auto* layer = std::get_if<kernel::Recurrence>(&result.work))
+        result.label = {summarize(*layer), {leader.source}};
     result.slots = std::move(task.slots);
     return result;
 }

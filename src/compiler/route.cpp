@@ -205,6 +205,27 @@ std::vector<Route> routes_for(const kernel::Chain& chain, const Target& target) 
     return routes;
 }
 
+std::vector<Route> routes_for(const kernel::Recurrence& problem, const Target& target) {
+    std::vector<kernel::SlotUse> slots = slots_used(problem);
+    slots.push_back({problem.packed_slot, problem.weight_type, false});
+    const std::string text = to_string(problem);
+    std::vector<Route> routes;
+    for (const auto& [name, provider] : target.providers) {
+        for (device::Candidate& candidate : provider->propose_recurrence(problem)) {
+            Stage packing = kernel_stage(candidate.packing.value(), "weights");
+            packing.runs_once = problem.constant_weights;
+            Stage steps{std::nullopt, std::move(candidate.build), slots, "",
+                        fmt::format("{} {}\n{}", name, candidate.variant, text)};
+            routes.push_back({name,
+                              candidate.variant,
+                              candidate.estimated_seconds,
+                              {std::move(packing), std::move(steps)},
+                              {bytes_written(*candidate.packing)}});
+        }
+    }
+    return routes;
+}
+
 }  // namespace
 
 std::string formula_of(const Stage& stage) {

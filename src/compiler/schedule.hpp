@@ -8,6 +8,7 @@
 #include "base/host_array.hpp"
 #include "device/step.hpp"
 #include "kernel/contraction.hpp"
+#include "kernel/recurrence.hpp"
 #include "kernel/structured.hpp"
 
 // What the later passes hand each other: work over numbered tensors, first described and then compiled.
@@ -36,7 +37,7 @@ struct Label {
 };
 
 struct Task {
-    std::variant<kernel::Kernel, kernel::Contraction, kernel::Chain, kernel::Structured> work;
+    std::variant<kernel::Kernel, kernel::Contraction, kernel::Chain, kernel::Structured, kernel::Recurrence> work;
     /// The tensor in each slot.
     std::vector<TensorId> slots;
     Label label;

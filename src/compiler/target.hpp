@@ -38,6 +38,9 @@ struct Target {
     PortStrides strides{};
 };
 
+/// True if `takes` holds for one of the preferred providers or, where none is preferred, for any.
+bool is_taken(const Target& target, const std::function<bool(device::Provider&)>& takes);
+
 /// Where an input's elements lie in its binding, counted in elements. No stride is negative.
 struct InputLayout {
     Shape shape;

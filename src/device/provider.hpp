@@ -9,6 +9,10 @@
 #include "device/step.hpp"
 #include "kernel/contraction.hpp"
 
+namespace ferrule::kernel {
+struct Recurrence;
+}
+
 namespace ferrule::device {
 
 /// One way to compute a contraction, hooks and all.
@@ -43,6 +47,8 @@ public:
     /// The same for a whole chain. An answer is taken without being compared with separate contractions, so a provider
     /// gives one only where it is sure to gain, and only with candidates that work and that pack all the weights.
     virtual std::vector<Candidate> propose_chain(const kernel::Chain& /*chain*/) { return {}; }
+    /// Likewise for all steps of a recurrent layer. Whether there is an answer must not depend on the hooks.
+    virtual std::vector<Candidate> propose_recurrence(const kernel::Recurrence& /*problem*/) { return {}; }
 };
 
 }  // namespace ferrule::device

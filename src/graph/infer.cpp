@@ -71,6 +71,10 @@ Type infer(const ExtentList& list, Operands /*none*/) {
     return {i64, {list.values.size()}};
 }
 
+Type infer(const Recurrence& recurrence, Operands /*operands*/) {
+    return {f32, to_extents(recurrence.shape)};
+}
+
 Type infer(const Iota& iota, Operands /*none*/) {
     return {i64, {iota.count}};
 }

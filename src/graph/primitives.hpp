@@ -15,6 +15,10 @@
 // The primitives that every public operator is lowered onto. Nothing broadcasts or converts by itself, and every axis
 // is in [0, rank).
 
+namespace ferrule::kernel {
+struct Recurrence;
+}
+
 namespace ferrule::ir {
 
 /// One of the graph's inputs.
@@ -174,15 +178,23 @@ struct FilterGradient {
     Extents window;
 };
 
+/// A `Loop` that the compiler has found to be a recurrent layer. The problem's hooks read operand `i`, dense, from slot
+/// `i`, and write the f32 result to the next slot.
+struct Recurrence {
+    std::shared_ptr<const kernel::Recurrence> problem;
+    Shape shape;
+};
+
 /// A named operator, such as "softmax", whose first region computes its results from its operands. A second, if it
 /// has one, computes the operands' gradients from the operands, the results and the results' gradients.
 struct Composite {
     std::string name;
 };
 
-using Primitive = std::variant<Input, Constant, ExtentList, Iota, Map, Cast, Reinterpret, Reshape, Permute, Broadcast,
-                               Slice, Pad, Concat, Window, Gather, Scatter, Lookup, Sort, Reduce, Scan, Matmul, Conv,
-                               FilterGradient, Custom, Composite, Argument, Loop, Measure, If, While, Deferred>;
+using Primitive =
+    std::variant<Input, Constant, ExtentList, Iota, Map, Cast, Reinterpret, Reshape, Permute, Broadcast, Slice, Pad,
+                 Concat, Window, Gather, Scatter, Lookup, Sort, Reduce, Scan, Matmul, Conv, FilterGradient, Custom,
+                 Recurrence, Composite, Argument, Loop, Measure, If, While, Deferred>;
 
 /// A word for messages, such as "reshape" or "add".
 std::string_view name_of(const Primitive& primitive);

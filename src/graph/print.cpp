@@ -80,10 +80,10 @@ std::string_view name_of(const Primitive& primitive) {
     if (const auto* map = std::get_if<Map>(&primitive)) return to_string(map->op);
     if (const auto* composite = std::get_if<Composite>(&primitive)) return composite->name;
     static constexpr std::array names{
-        "input",     "constant",  "extents", "iota",    "map",    "cast",   "reinterpret",     "reshape",
-        "permute",   "broadcast", "slice",   "pad",     "concat", "window", "gather",          "scatter",
-        "lookup",    "sort",      "reduce",  "scan",    "matmul", "conv",   "filter_gradient", "kernel",
-        "composite", "argument",  "loop",    "measure", "if",     "while",  "deferred"};
+        "input",      "constant",  "extents",  "iota", "map",     "cast",   "reinterpret",     "reshape",
+        "permute",    "broadcast", "slice",    "pad",  "concat",  "window", "gather",          "scatter",
+        "lookup",     "sort",      "reduce",   "scan", "matmul",  "conv",   "filter_gradient", "kernel",
+        "recurrence", "composite", "argument", "loop", "measure", "if",     "while",           "deferred"};
     static_assert(names.size() == std::variant_size_v<Primitive>);
     return names.at(primitive.index());
 }

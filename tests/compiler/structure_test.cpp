@@ -50,6 +50,12 @@ private:
 const auto one_step = testing::SizeIs(1);
 const auto convolution = HasSubstr("conv");
 
+TEST_F(Structure, RecurrentLayerRunsAllItsStepsAsOne) {
+    const Value outputs = lstm(input({50, 2, 8}), {weights({64, 8}), weights({64, 16})}).outputs;
+    EXPECT_THAT(plan({linear(outputs, weights({4, 16}))}, "ferrule").steps(),
+                testing::Contains(testing::Field(&StepInfo::summary, "50 steps of 4 gates on 16 units")));
+}
+
 TEST_F(Structure, FourSumsOfTwoInputsAreOneStep) {
     const Value x = input({1'000'000});
     const Value y = input({1'000'000});

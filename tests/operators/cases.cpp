@@ -144,6 +144,7 @@ const std::vector<Case>& all_cases() {
         add_reduction_cases(rows);
         add_contraction_cases(rows);
         add_layer_cases(rows);
+        add_recurrent_cases(rows);
         add_gradient_cases(rows);
         add_conversion_cases(rows);
         add_signal_cases(rows);

@@ -104,6 +104,7 @@ void add_movement_cases(Table& table);
 void add_reduction_cases(Table& table);
 void add_contraction_cases(Table& table);
 void add_layer_cases(Table& table);
+void add_recurrent_cases(Table& table);
 void add_gradient_cases(Table& table);
 void add_conversion_cases(Table& table);
 void add_signal_cases(Table& table);

@@ -7,6 +7,7 @@
 #include "backends/cpu/contraction/algorithms.hpp"
 #include "backends/cpu/contraction/output.hpp"
 #include "backends/cpu/contraction/planar.hpp"
+#include "backends/cpu/contraction/recurrence.hpp"
 #include "backends/cpu/strips/loops.hpp"
 #include "base/math.hpp"
 
@@ -77,6 +78,10 @@ public:
         // Any route runs each hook once, and the compiler charges a hook that it moves out for its memory alone.
         for (device::Candidate& candidate : candidates) candidate.estimated_seconds -= hook_seconds(*planar, threads_);
         return candidates;
+    }
+
+    std::vector<device::Candidate> propose_recurrence(const kernel::Recurrence& problem) override {
+        return {propose_steps(problem, threads_)};
     }
 
 private:

@@ -56,8 +56,8 @@ std::optional<std::vector<CopySource>> match_copy(const Kernel& hook, DType type
     return needs_values ? std::nullopt : std::optional(arms);
 }
 
-TemplateText::TemplateText(const kernel::Contraction& problem, const std::vector<Kernel>& hooks) {
-    std::vector<kernel::SlotUse> slots{{problem.packed_slot, problem.operand_type, false}};
+TemplateText::TemplateText(int packed_slot, DType operand_type, const std::vector<Kernel>& hooks) {
+    std::vector<kernel::SlotUse> slots{{packed_slot, operand_type, false}};
     for (const Kernel& hook : hooks) {
         std::ranges::copy(slots_used(hook), std::back_inserter(slots));
         index_type_ = std::max(index_type_, gpu::index_type_for(hook));
@@ -74,8 +74,8 @@ TemplateText::TemplateText(const kernel::Contraction& problem, const std::vector
             fmt::format(
                 "using Index = {};\nusing Element = {};\nusing Value = {};\nstruct Point {{ Index at[{}]; }};\n"
                 "inline const Element* packed_weights(const Buffers& b) {{ return b.b{}; }}\n",
-                gpu::type_name(index_type_), stored_type_name(problem.operand_type),
-                gpu::type_name(problem.operand_type), point_rank, problem.packed_slot);
+                gpu::type_name(index_type_), stored_type_name(operand_type), gpu::type_name(operand_type), point_rank,
+                packed_slot);
 }
 
 void TemplateText::add_constants(std::initializer_list<std::pair<std::string_view, std::int64_t>> constants) {

@@ -22,7 +22,9 @@ std::optional<std::vector<CopySource>> match_copy(const kernel::Kernel& hook, DT
 class TemplateText {
 public:
     /// `hooks` are all that will be added.
-    TemplateText(const kernel::Contraction& problem, const std::vector<kernel::Kernel>& hooks);
+    TemplateText(int packed_slot, DType operand_type, const std::vector<kernel::Kernel>& hooks);
+    TemplateText(const kernel::Contraction& problem, const std::vector<kernel::Kernel>& hooks)
+        : TemplateText(problem.packed_slot, problem.operand_type, hooks) {}
 
     void add_constants(std::initializer_list<std::pair<std::string_view, std::int64_t>> constants);
     /// `struct NAME` with `fetch`, which starts the hook's loads, and `finish`, which does the rest. The latter takes

@@ -16,5 +16,7 @@ struct Draft {
 std::vector<Draft> draft_tensor_core(const kernel::Chain& original, const Chip& chip);
 /// For f32 and f64.
 std::vector<Draft> draft_plain_gemm(const kernel::Contraction& original, const Chip& chip);
+/// None unless the weights can stay on the chip for all steps.
+std::vector<Draft> draft_recurrence(const kernel::Recurrence& original, const Chip& chip);
 
 }  // namespace ferrule::cuda

@@ -31,6 +31,11 @@ struct Barrier {
         asm volatile("{ .reg .b64 state; mbarrier.arrive.shared.b64 state, [%0]; }" ::"r"(address) : "memory");
     }
 
+    // Hopper only.
+    void arrive_expecting(uint bytes) const {
+        asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(address), "r"(bytes) : "memory");
+    }
+
     // Arrives once this thread's copies have landed.
     void arrive_after_copies() const {
         asm volatile("cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" ::"r"(address) : "memory");
@@ -74,6 +79,15 @@ void copy_block(uint to, const void* from, Barrier barrier, uint thread) {
 #if __CUDA_ARCH__ >= 900
 // Waits for every thread of the cluster that has not exited.
 inline void cluster_barrier() { asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory"); }
+
+// Writes to the shared memory of a block of the cluster, and counts the bytes on that block's `barrier`.
+inline void send_remote(uint block, uint to, float value, Barrier barrier) {
+    asm volatile(
+        "{ .reg .b32 to, done; mapa.shared::cluster.u32 to, %0, %2; mapa.shared::cluster.u32 done, %1, %2;"
+        "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.f32 [to], %3, [done]; }" ::"r"(to),
+        "r"(barrier.address), "r"(block), "f"(value)
+        : "memory");
+}
 
 // Writes to the shared memory of another block of the cluster.
 inline void store_remote(uint block, uint to, const float* four) {
