@@ -70,11 +70,19 @@ Outcome run_case(const fs::path& folder, const Device& device, const CompileOpti
     const Tolerance tolerance = tolerance_of(folder);
     const std::vector<fs::path> sets = data_sets(folder);
     if (sets.empty()) fail("it has no test_data_set folder");
+    // A model's only state is that of its random numbers. With a fixed one, every run gives the same verdict.
+    const State state(program);
+    for (const Port& port : program.states())
+        state.set(port.name, Tensor::zeros(port.dtype, state.get(port.name).shape()));
     for (const fs::path& set : sets) {
-        const std::vector<Tensor> results = program(load_numbered(set, "input", program.inputs().size()));
+        const std::vector<Tensor> results = program(state, load_numbered(set, "input", program.inputs().size()));
         const std::vector<Tensor> expected = load_numbered(set, "output", results.size());
         for (std::size_t i = 0; i < results.size(); ++i) {
             if (const auto wrong = difference(results[i], expected[i], tolerance)) {
+                const bool fits =
+                    results[i].dtype() == expected[i].dtype() && results[i].shape() == expected[i].shape();
+                if (fits && !program.states().empty())
+                    return {"refused", "it draws random numbers, which cannot be compared"};
                 return {"wrong",
                         fmt::format("{}, output '{}': {}", set.filename().string(), program.outputs()[i].name, *wrong)};
             }

@@ -28,12 +28,12 @@ def programs():
 
 @pytest.fixture
 def program():
-    """Runs a built program, and checks its exit status."""
+    """Runs a built program, and checks that its exit status is `status`, or one of several."""
 
     def run(name, *arguments, status=0, timeout=120):
         command = [PROGRAMS / name, *map(str, arguments)]
         done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=timeout)
-        assert done.returncode == status, done.stdout + done.stderr
+        assert done.returncode in (status if isinstance(status, tuple) else (status,)), done.stdout + done.stderr
         return done
 
     return run

@@ -103,6 +103,8 @@ private:
     std::shared_ptr<runtime::ProgramState> state_;
     std::shared_ptr<const runtime::Signature> signature_;
     std::shared_ptr<runtime::Dispatcher> dispatcher_;
+    /// For calls without a `State`, if the only state is that of `next_random_key`.
+    std::shared_ptr<const State> own_state_;
 };
 
 /// Makes a program from the graph as it is now. If every input's shape is fixed, this also compiles the plan, and

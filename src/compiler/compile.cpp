@@ -18,6 +18,8 @@ namespace {
 
 device::Plan compile_flat(ir::Graph current, std::span<const InputLayout> inputs, const Target& target,
                           WeightCache& weights) {
+    const Precision precision = target.options.precision;
+    if (precision == Precision::graph || precision == Precision::f32) current = multiply_integers_as_floats(current);
     for (const auto pass : {erase_storage_types, fold_constants, decompose, simplify, share_duplicates, fold_scales,
                             fold_constants, isolate_outputs})
         current = pass(current);

@@ -48,12 +48,6 @@ Index fold_inside(const Index& position, std::int64_t extent, ir::PadMode mode) 
 
 }  // namespace
 
-bool TaskContext::reads_only_constants(const kernel::Kernel& hook) const {
-    return std::ranges::all_of(slots_used(hook), [&](const kernel::SlotUse& use) {
-        return storage.tensors()[slots[use.slot]].role == TensorInfo::Role::constant;
-    });
-}
-
 Id Emitter::fetch(ir::ValueId value, const Coordinates& at, const Guard& guard) {
     std::uint64_t hash = 0;
     for (const Index& index : at) hash = mix(hash, index.hash());

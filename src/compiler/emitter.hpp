@@ -17,8 +17,6 @@ struct TaskContext {
     std::vector<TensorId> slots{};
     /// The values that the task computes, inlined ones too.
     std::set<ir::ValueId> computed{};
-
-    bool reads_only_constants(const kernel::Kernel& hook) const;
 };
 
 /// Turns values of the graph into the code of one kernel or hook.

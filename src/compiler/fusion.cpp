@@ -98,6 +98,7 @@ public:
           latest_(graph.value_count()) {
         for (const ir::NamedValue& output : graph.outputs()) constant_[output.value] = false;
         demands_ = find_demands(graph, constant_);
+        fusion_.is_constant = constant_;
         fusion_.anchors.resize(graph.value_count());
         fusion_.is_member.resize(graph.value_count());
         for (const Demand& demand : demands_) fusion_.feeds_contraction.push_back(demand.feeds_contraction);

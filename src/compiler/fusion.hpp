@@ -44,6 +44,8 @@ struct Fusion {
     std::vector<bool> is_member;
     /// Whether a contraction reads the value, perhaps through views.
     std::vector<bool> feeds_contraction;
+    /// Whether the value is worked out once.
+    std::vector<bool> is_constant;
 };
 
 /// Divides a simplified graph with isolated outputs into kernels.

@@ -32,8 +32,8 @@ Kernel connect(TaskContext& task, const ir::Node& node, const Kernel& hook) {
 
 kernel::Recurrence lower_recurrence(TaskContext& task, const ir::Node& node) {
     kernel::Recurrence problem = *node.as<ir::Recurrence>()->problem;
+    problem.constant_weights = task.fusion.is_constant[node.operands[slots_used(problem.weights)[0].slot]];
     for (Kernel* hook : {&problem.weights, &problem.start, &problem.cell}) *hook = connect(task, node, *hook);
-    problem.constant_weights = task.reads_only_constants(problem.weights);
     problem.packed_slot = static_cast<int>(task.slots.size());
     return problem;
 }

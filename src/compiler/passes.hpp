@@ -12,6 +12,10 @@ ir::Graph erase_storage_types(const ir::Graph& graph);
 /// Computes only once what several nodes compute alike, as a gradient does that needs the inside of a composite.
 ir::Graph share_duplicates(const ir::Graph& graph);
 
+/// Computes matrix products of 8-bit integers in f32, in parts that are short enough to be exact. It is only for a
+/// target that keeps f32 as it is.
+ir::Graph multiply_integers_as_floats(const ir::Graph& graph);
+
 /// Drops nodes that do nothing, turns regular gathers into slices, moves zero padding into convolutions, and
 /// divides wide concatenations. Afterwards only a traced kernel can have an empty operand.
 ir::Graph simplify(const ir::Graph& graph);

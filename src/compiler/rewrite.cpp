@@ -34,7 +34,8 @@ ir::Graph rewrite(const ir::Graph& graph, const Rule& rule) {
 std::vector<bool> find_constants(const ir::Graph& graph) {
     std::vector<bool> constant(graph.value_count());
     for (const ir::Node& node : graph.nodes()) {
-        const bool is_constant = !node.is<ir::Input>() && !reads_extents(graph, node) &&
+        const bool is_compact = node.is<ir::Constant>() && node.as<ir::Constant>()->compact;
+        const bool is_constant = !node.is<ir::Input>() && !is_compact && !reads_extents(graph, node) &&
                                  std::ranges::all_of(node.operands, [&](ir::ValueId v) { return constant[v]; });
         for (const ir::ValueId result : node.results) constant[result] = is_constant;
     }

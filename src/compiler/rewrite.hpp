@@ -19,7 +19,7 @@ ir::Graph rewrite(const ir::Graph& graph, const WideRule& rule);
 /// The same, but a node with several results is copied as it is.
 ir::Graph rewrite(const ir::Graph& graph, const Rule& rule);
 
-/// For each value, whether it is the same in every run.
+/// For each value, whether it is worked out once: it is the same in every run, and needs no compact constant.
 std::vector<bool> find_constants(const ir::Graph& graph);
 
 }  // namespace ferrule::compiler

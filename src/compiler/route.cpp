@@ -272,6 +272,7 @@ std::vector<Job> make_jobs(const Task& task, const Route& route,
             job.variant.clear();
         }
         const bool is_constant = std::ranges::all_of(stage.slots, [&](const kernel::SlotUse& use) {
+            if (tensors[slots[use.slot]].compact) return false;
             const Role role = tensors[slots[use.slot]].role;
             return use.written ? role == Role::constant || use.slot >= std::ssize(task.slots) : role == Role::constant;
         });

@@ -26,6 +26,8 @@ struct TensorInfo {
     std::size_t binding = 0;
     /// The contents of a constant, unless a job computes them.
     std::optional<HostArray> contents{};
+    /// A constant of which no other form is kept. See `ir::Constant`.
+    bool compact = false;
 };
 
 using Tensors = std::vector<TensorInfo>;

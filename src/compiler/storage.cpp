@@ -61,7 +61,8 @@ const Place& Storage::place(ir::ValueId value) {
     const DType stated = graph_.type(value).dtype;
     const Shape shape = graph_.shape(value);
     if (const auto* constant = graph_.producer(value).as<ir::Constant>()) {
-        return add(value, {.role = Role::constant, .contents = constant->array}, stated, dense_strides(shape));
+        return add(value, {.role = Role::constant, .contents = constant->array, .compact = constant->compact}, stated,
+                   dense_strides(shape));
     }
     // Only what a contraction writes or reads is narrowed. Statistics, indices and the like keep their precision.
     const Group& group = fusion_.groups[fusion_.anchors[value].value().group];

@@ -29,6 +29,8 @@ struct Input {
 
 struct Constant {
     HostArray array;
+    /// Its point is its small size, so what follows from it is worked out in every run, and never kept as weights.
+    bool compact = false;
 };
 
 /// Extents as data: an i64 tensor with one axis. It becomes a constant once the input shapes are known.

@@ -69,6 +69,23 @@ void import_flex_attention(Call& c) {
     c.give(cast(matmul(weights, values), c[2].dtype()));
 }
 
+void import_linear_attention(Call& c) {
+    c.ignore("chunk_size");
+    const auto [decays, corrects] = c.choice<std::pair<bool, bool>>("update_rule", {{"gated_delta", {true, true}},
+                                                                                    {"linear", {false, false}},
+                                                                                    {"gated", {true, false}},
+                                                                                    {"delta", {false, true}}});
+    const auto by_head = [&](std::size_t index) { return split_heads(c, c[index], "kv_num_heads"); };
+    LinearAttentionOptions options{.memory = c.optional(3)};
+    if (decays) options.decay = by_head(4);
+    if (corrects) options.rate = expand_dims(transpose(c[5]), {-1});
+    if (c.real("scale", 0) != 0) options.scale = c.real("scale");
+    const auto [output, memory] =
+        linear_attention(split_heads(c, c[0], "q_num_heads"), by_head(1), by_head(2), options);
+    c.give(join_heads(output, c[0]));
+    c.give(memory);
+}
+
 void import_rotary_embedding(Call& c) {
     const Value x = split_heads(c, c[0], "num_heads");
     const std::int64_t given = c.integer("rotary_embedding_dim", 0);
@@ -85,6 +102,7 @@ void import_rotary_embedding(Call& c) {
 Rows attention_rows() {
     return {
         {"Attention", import_attention},
+        {"LinearAttention", import_linear_attention},
         {"RotaryEmbedding", import_rotary_embedding},
         {"ai.onnx.preview.FlexAttention", import_flex_attention},
     };

@@ -71,16 +71,6 @@ void import_shrink(Call& c) {
     c.give(cast(shrink(as_float(c[0]), c.real("lambd", 0.5), c.real("bias", 0)), c[0].dtype()));
 }
 
-void import_dropout(Call& c) {
-    c.ignore("seed");
-    c.ignore("ratio");
-    const bool has_ratio = c.has(1);
-    const bool trains = c.has(2) && c.scalar(2).integer() != 0;
-    require<Unsupported>(!trains || (has_ratio && c.scalar(1).real() == 0), "training mode is not supported");
-    c.give(c[0]);
-    c.give(full(c.graph(), c.opset() >= 10 ? boolean : c[0].dtype(), c[0].shape(), 1));
-}
-
 void import_bit_shift(Call& c) {
     c.give(c.choice<bool>("direction", {{"LEFT", true}, {"RIGHT", false}}) ? shift_left(c[0], c[1])
                                                                            : shift_right(c[0], c[1]));
@@ -122,7 +112,6 @@ Rows elementwise_rows() {
         {"Cos", unary<cos>},
         {"Cosh", unary<cosh>},
         {"Div", binary<operator/ >},
-        {"Dropout", import_dropout, 7},
         {"Elu", [](Call& c) { c.give(elu(c[0], c.real("alpha", 1))); }},
         {"Equal", [](Call& c) { c.give(c[0] == c[1]); }},
         {"Erf", [](Call& c) { c.give(cast(erf(as_float(c[0])), c[0].dtype())); }},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string_view>
 #include <vector>
 
@@ -37,7 +38,10 @@ Rows selection_rows();
 Rows indexing_rows();
 Rows spectral_rows();
 Rows optimizer_rows();
+Rows random_rows();
 
+/// The rows of all families, by name.
+const std::map<std::string_view, Row>& all_rows();
 /// Null if the operator is not supported.
 const Row* find_row(const NodeProto& node);
 

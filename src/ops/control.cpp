@@ -9,6 +9,7 @@
 #include "ferrule/ops/logic.hpp"
 #include "ferrule/ops/movement.hpp"
 #include "graph/copy.hpp"
+#include "ops/random_state.hpp"
 #include "ops/regions.hpp"
 
 namespace ferrule {
@@ -78,7 +79,9 @@ public:
         const ir::Graph& graph = nodes_of(graph_);
         inside_.assign(graph.value_count(), false);
         for (auto value = static_cast<ir::ValueId>(first_); value < graph.value_count(); ++value) {
-            inside_[value] = true;
+            inside_[value] = !graph.producer(value).is<ir::Input>();
+            require<Unsupported>(arguments_ == 0 || !reads_random_state(graph, graph.producer(value)),
+                                 "random numbers inside a loop are not supported: every step would get the same");
             if (const ir::Decision* decision = graph.producer(value).decision()) {
                 names_.insert(decision->names.begin(), decision->names.end());
                 decides_ = true;

@@ -130,6 +130,12 @@ int elements_in_a_byte(DType dtype) {
     return 8 / bit_width(dtype);
 }
 
+Value kept_compact(const Value& bytes) {
+    const auto* weights = producer(bytes).as<ir::Constant>();
+    if (weights == nullptr || weights->array.bytes().size() < least_compact_bytes) return bytes;
+    return emit(bytes.graph(), ir::Constant{weights->array, /*compact=*/true});
+}
+
 /// Where each element of a byte starts.
 Value bit_positions(const Graph& graph, DType dtype) {
     return arange(graph, elements_in_a_byte(dtype), i32) * bit_width(dtype);
@@ -158,7 +164,8 @@ Value unpack(const Value& bytes, DType dtype) {
     return named("unpack", bytes, [&] {
         require(bytes.dtype() == u8, "packed elements lie in u8, not in {}", to_string(bytes.dtype()));
         require_rank(bytes, 1);
-        const Value shifted = shift_right(cast(expand_dims(bytes, {-1}), i32), bit_positions(bytes.graph(), dtype));
+        const Value shifted =
+            shift_right(cast(expand_dims(kept_compact(bytes), {-1}), i32), bit_positions(bytes.graph(), dtype));
         return with_bits(flatten(shifted & ((1 << bit_width(dtype)) - 1), -2), dtype);
     });
 }

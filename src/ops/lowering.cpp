@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/codes.hpp"
 #include "base/dtype.hpp"
 #include "ferrule/ops/arithmetic.hpp"
 #include "ferrule/ops/creation.hpp"
@@ -48,7 +49,14 @@ Value emit(const Graph& graph, ir::Primitive primitive) {
 }
 
 Value constant(const Graph& graph, HostArray array) {
-    return emit(graph, ir::Constant{std::move(array)});
+    const DType dtype = array.dtype();
+    if (!is_storage_type(dtype) || packed_size(dtype, array.size()) < least_compact_bytes) {
+        return emit(graph, ir::Constant{std::move(array)});
+    }
+    if (bit_width(dtype) == 8) return emit(graph, ir::Constant{std::move(array), /*compact=*/true});
+    const auto count = static_cast<std::int64_t>(packed_size(dtype, array.size()));
+    const Value elements = unpack(constant(graph, {u8, {count}, pack_codes(dtype, array.bytes())}), dtype);
+    return reshape(narrow(elements, 0, 0, array.size()), ir::to_extents(array.shape()));
 }
 
 const ir::Node& producer(const Value& value) {

@@ -48,6 +48,8 @@ auto named(std::string_view name, const Value& operand, Body body) {
 /// Adds one node. The operands must be of one graph.
 Value emit(ir::Primitive primitive, const std::vector<Value>& operands);
 Value emit(const Graph& graph, ir::Primitive primitive);
+/// From this size on, a constant of a storage type stays as small on the device as it is in a file.
+inline constexpr std::size_t least_compact_bytes = 32768;
 Value constant(const Graph& graph, HostArray array);
 const ir::Node& producer(const Value& value);
 

@@ -1,8 +1,10 @@
 #include "ferrule/ops/random.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <random>
 
 #include "base/dtype.hpp"
 #include "ferrule/ops/arithmetic.hpp"
@@ -11,6 +13,7 @@
 #include "ferrule/ops/movement.hpp"
 #include "ferrule/ops/reduction.hpp"
 #include "ops/lowering.hpp"
+#include "ops/random_state.hpp"
 
 namespace ferrule {
 namespace {
@@ -79,7 +82,37 @@ Values fractions(const RandomKey& key, const Extents& shape, DType dtype) {
     return parts;
 }
 
+/// The graph's seed and count of calls, which the first use declares.
+Value random_state(Graph graph) {
+    const auto& state = detail::GraphAccess::state(graph);
+    for (const detail::StateDeclaration& declared : state->states) {
+        const ir::NamedValue& input = state->graph.inputs()[declared.input];
+        if (input.name == random_state_name) return detail::GraphAccess::value(state, input.value);
+    }
+    std::random_device entropy;
+    const std::vector<std::uint64_t> initial{std::uniform_int_distribution<std::uint64_t>()(entropy), 0};
+    Value value = graph.input(std::string(random_state_name), u64, {2});
+    declare_state(*state, state->graph.inputs().size() - 1, HostArray::copy_of(initial, {2}));
+    graph.update(value, value + arange(graph, 2, u64));
+    return value;
+}
+
 }  // namespace
+
+bool ops::reads_random_state(const ir::Graph& graph, const ir::Node& node) {
+    const auto state = std::ranges::find(graph.inputs(), random_state_name, &ir::NamedValue::name);
+    return state != graph.inputs().end() && std::ranges::count(node.operands, state->value) > 0;
+}
+
+RandomKey next_random_key(const Graph& graph, std::optional<std::uint64_t> seed) {
+    return named("next_random_key", graph, [&] {
+        const Values words = split(random_state(graph), 0, {1, 1});
+        // No other key of the graph is made from the value with this number.
+        const std::uint64_t place = detail::GraphAccess::id(words[1]);
+        return RandomKey{seed ? full(graph, u64, {}, *seed) : reshape(words[0], {}),
+                         reshape(words[1], {}) + (place << 40U)};
+    });
+}
 
 Value random_bits(const RandomKey& key, const Extents& shape) {
     return named("random_bits", key.seed, [&] {

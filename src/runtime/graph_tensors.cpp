@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "ferrule/tensor.hpp"
-#include "ops/graph_access.hpp"
+#include "ops/lowering.hpp"
 
 namespace ferrule {
 namespace {
@@ -24,7 +24,7 @@ std::size_t position_of(const std::vector<ir::NamedValue>& values, std::string_v
 }  // namespace
 
 Value Graph::constant(const Tensor& tensor) {
-    return detail::GraphAccess::value(state_, state_->graph.add(ir::Constant{snapshot(tensor)}, {}));
+    return ops::constant(*this, snapshot(tensor));
 }
 
 Value Graph::state(std::string name, const Tensor& initial) {

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/shape.hpp"
+#include "ops/random_state.hpp"
 #include "runtime/dispatcher.hpp"
 #include "runtime/invocation.hpp"
 #include "runtime/program_state.hpp"
@@ -130,7 +131,7 @@ Device Program::device() const {
 }
 
 std::vector<Tensor> Program::operator()(const std::vector<Tensor>& inputs) const {
-    return Invocation(signature_, nullptr, inputs).give(*dispatcher_);
+    return Invocation(signature_, own_state_.get(), inputs).give(*dispatcher_);
 }
 
 std::vector<Tensor> Program::operator()(const State& state, const std::vector<Tensor>& inputs) const {
@@ -165,7 +166,7 @@ std::vector<Segment> Program::segments(TensorList inputs) const {
 }
 
 Event Program::run(TensorList inputs, TensorList outputs) const {
-    return Invocation(signature_, nullptr, inputs).fill(*dispatcher_, outputs);
+    return Invocation(signature_, own_state_.get(), inputs).fill(*dispatcher_, outputs);
 }
 
 Event Program::run(const State& state, TensorList inputs, TensorList outputs) const {
@@ -199,6 +200,9 @@ void Program::reserve(const std::map<std::string, Shape>& maxima) const {
 
 Program compile(const Graph& graph, const Device& device, const CompileOptions& options) {
     Program program(graph, device, options);
+    if (program.states().size() == 1 && program.states()[0].name == ops::random_state_name) {
+        program.own_state_ = std::make_shared<State>(program);
+    }
     std::vector<Shape> shapes;
     while (shapes.size() < program.state_->inputs().size()) {
         const std::optional<Shape> shape = program.signature_->default_shape(shapes.size());

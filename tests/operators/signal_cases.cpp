@@ -20,6 +20,13 @@ void add_spectral_cases(Table& table) {
         s.output(stft(s.open_input({"batch", "samples", 1}, {2, 61, 1}), 16, 6, {.window = window}));
         s.output(mel_filters(s.graph(), {.bands = 4, .dft_length = 16, .sample_rate = 8000, .highest = 4000}));
     });
+    table.add("linear_attention", {f32}, rounded, [](Sample& s) {
+        const std::vector operands{s.input({2, 4, 5, 3}), s.input({2, 2, 5, 3}), s.input({2, 2, 5, 6})};
+        const auto [output, memory] =
+            linear_attention(operands[0], operands[1], operands[2],
+                             {.decay = s.input({2, 2, 5, 3}, {-1, 0}), .rate = s.input({5, 1}, {0, 1})});
+        s.outputs({output, memory});
+    });
     table.add("causal_conv", {f32}, rounded, [](Sample& s) {
         const Value x = s.input({2, 5, 2});
         const auto [output, past] = causal_conv(x, s.weights({5, 1, 4}), {}, s.input({2, 5, 3}));

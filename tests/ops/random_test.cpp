@@ -7,6 +7,7 @@
 #include "ferrule/ops.hpp"
 #include "ferrule/program.hpp"
 #include "support/devices.hpp"
+#include "support/errors.hpp"
 #include "support/evaluation.hpp"
 
 namespace ferrule::test {
@@ -27,6 +28,13 @@ TEST_F(Philox, CarriesThroughTheWholeCounter) {
     EXPECT_THAT(elements(first.state), are({1, 0, 8, 0, 5, 0}));
     EXPECT_EQ(elements(first.bits)[4],
               elements(random_bits({full(graph, u64, {}, 5), full(graph, u64, {}, 8)}, {1}))[0]);
+}
+
+TEST_F(Philox, KeysAreNotForLoops) {
+    const auto step = [&](const std::vector<Value>& sum, const std::vector<Value>&) {
+        return LoopResult{{sum[0] + random_normal(next_random_key(graph), {1})}};
+    };
+    EXPECT_ERROR(Unsupported, "random numbers inside a loop", loop(3, {row({0})}, step));
 }
 
 class Distributions : public DeviceTest {
@@ -80,6 +88,17 @@ TEST_P(Distributions, Categorical) {
         EXPECT_NEAR(static_cast<double>(std::ranges::count(classes, i)) / count, shares[i],
                     4 * std::sqrt(shares[i] * (1 - shares[i]) / count));
     }
+}
+
+TEST_P(Distributions, EachCallAndEachKeyDrawAnew) {
+    Graph graph;
+    graph.output("a", random_uniform(next_random_key(graph, 7), {count}));
+    graph.output("b", random_uniform(next_random_key(graph, 7), {count}));
+    const Program program = compile(graph, device());
+    const std::vector<Tensor> first = program();
+    expect_distribution({first[0].to_doubles(), first[1].to_doubles()}, [](double x) { return x; });
+    expect_distribution({program()[0].to_doubles(), first[0].to_doubles()}, [](double x) { return x; });
+    EXPECT_EQ(program(State(program))[0].to_doubles(), first[0].to_doubles());
 }
 
 ON_EVERY_DEVICE(Distributions);

@@ -23,6 +23,29 @@ struct AttentionOptions {
 FERRULE_API Value attention(const Value& queries, const Value& keys, const Value& values,
                             const AttentionOptions& options = {});
 
+struct LinearAttentionOptions {
+    /// The memory before the first step, [batch, heads, keys' depth, values' depth]. By default, zeros.
+    std::optional<Value> memory{};
+    /// Broadcasts to the keys. Before each step, every row of the memory is multiplied by the `exp` of its element.
+    std::optional<Value> decay{};
+    /// Broadcasts to [batch, heads, length, 1]. With it, the delta rule stores only this share of the difference
+    /// between a value and what the memory already gives for its key.
+    std::optional<Value> rate{};
+    /// Multiplies the results. By default, `1 / sqrt(depth)`.
+    std::optional<double> scale{};
+};
+
+struct LinearAttention {
+    Value output;
+    /// After the last step, in the type that it had before.
+    Value memory;
+};
+
+/// Attention by recurrence, on tensors of [batch, heads, length, depth]: each step adds the outer product of its key
+/// and value to a memory, which its query then multiplies. Keys and values may have fewer heads, as for `attention`.
+FERRULE_API LinearAttention linear_attention(const Value& queries, const Value& keys, const Value& values,
+                                             const LinearAttentionOptions& options = {});
+
 struct RotaryOptions {
     /// Pairs neighbouring elements, instead of those at the same place in the two halves.
     bool interleaved = false;

@@ -30,7 +30,7 @@ FERRULE_API Value cast(const Value& x, DType dtype, const CastOptions& options =
 FERRULE_API Value bit_cast(const Value& x, DType dtype);
 
 /// The elements of a type of 4 or 2 bits that lie packed, the first lowest, in the u8 elements of `bytes`. The last
-/// axis becomes two or four times as long.
+/// axis becomes two or four times as long. A large constant stays packed on the device.
 FERRULE_API Value unpack(const Value& bytes, DType dtype);
 /// The inverse of `unpack`. A last byte that is not full is filled with zeros.
 FERRULE_API Value pack(const Value& x);
