@@ -26,6 +26,7 @@
 #include "ferrule/ops/random.hpp"
 #include "ferrule/ops/recurrent.hpp"
 #include "ferrule/ops/reduction.hpp"
+#include "ferrule/ops/regions_of_interest.hpp"
 #include "ferrule/ops/resize.hpp"
 #include "ferrule/ops/sampling.hpp"
 #include "ferrule/ops/scatter.hpp"

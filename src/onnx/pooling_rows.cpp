@@ -85,6 +85,27 @@ void import_col2im(Call& c) {
                  .padding = {ops::part(pads, 0, window.size()), ops::part(pads, window.size(), pads.size())}}));
 }
 
+void import_roi_align(Call& c) {
+    // Before opset 16 there was no offset, and no attribute to say so.
+    const bool has_mode = c.opset() >= 16;
+    const bool offsets = has_mode && c.choice<bool>("coordinate_transformation_mode",
+                                                    {{"half_pixel", true}, {"output_half_pixel", false}});
+    RoiAlignOptions options{
+        .scale = c.real("spatial_scale", 1),
+        .pixel_offset = offsets ? 0.5 : 0,
+        .least_size = offsets ? 0.0 : 1,
+        .reduction = c.choice<RoiReduction>("mode", {{"avg", RoiReduction::mean}, {"max", RoiReduction::max_term}})};
+    if (const std::int64_t points = c.integer("sampling_ratio", 0); points > 0)
+        options.fewest_points = options.most_points = points;
+    c.give(roi_align(c[0], c[1], c[2], {c.integer("output_height", 1), c.integer("output_width", 1)}, options));
+}
+
+void import_max_roi_pool(Call& c) {
+    const std::vector<Value> columns = split(c[1], 1, {1, 4});
+    c.give(roi_pool(c[0], columns[1], cast(squeeze(columns[0], {1}), i64), c.integers("pooled_shape"),
+                    c.real("spatial_scale", 1)));
+}
+
 }  // namespace
 
 Rows pooling_rows() {
@@ -97,7 +118,9 @@ Rows pooling_rows() {
         {"LpPool", [](Call& c) { c.give(lp_pool(c[0], static_cast<double>(c.integer("p", 2)), read_pool_options(c))); },
          2},
         {"MaxPool", import_max_pool},
+        {"MaxRoiPool", import_max_roi_pool},
         {"MaxUnpool", import_max_unpool},
+        {"RoiAlign", import_roi_align},
     };
 }
 

@@ -4,6 +4,7 @@ from itertools import product
 
 import numpy as np
 import pytest
+
 from single_nodes import Cases, Fixed, floats, ints, scalar
 
 
@@ -75,6 +76,19 @@ def sliding(c):
     c.add("DeformConv", 19, x, c.real(6, 2, 3, 2), offsets, c.real(6), c.real(2, 12, 3, 7), **options)
     positions = Fixed(np.array([[[[6, 3], [15, 18]]]]))
     c.add("MaxUnpool", 11, c.real(1, 1, 2, 2), positions, ints(1, 1, 5, 5), kernel_shape=(2, 2), strides=(2, 2))
+
+
+def regions(c):
+    x = c.real(2, 3, 12, 15)
+    corners = c.real(6, 2, low=-4, high=20)
+    boxes, samples = np.hstack([corners, corners + c.real(6, 2, low=0.2, high=25)]), c.whole(6, high=1)
+    shape = {"output_height": 3, "output_width": 4, "spatial_scale": 0.5}
+    for points, mode in product((0, 2), ("avg", "max")):
+        c.add("RoiAlign", 10, x, boxes, samples, sampling_ratio=points, mode=mode, **shape)
+        c.add("RoiAlign", 16, x, boxes, samples, sampling_ratio=points, mode=mode, **shape)
+    c.add("RoiAlign", 16, x, boxes[:0], samples[:0], **shape)
+    rois = np.hstack([samples[:, None].astype(np.float32), boxes])
+    c.add("MaxRoiPool", 7, x, rois, pooled_shape=(3, 4), spatial_scale=0.5)
 
 
 def quantised(c):
@@ -173,7 +187,10 @@ def extreme_shapes(c):
     c.add("Det", 11, np.array([[0, 1, 2], [0, 3, 4], [0, 5, 6]], np.float32), expected=[np.float32(0)])
 
 
-@pytest.mark.parametrize("family", [fourier, resizing, sliding, quantised, old_versions, windows_ml, extreme_shapes])
+FAMILIES = fourier, resizing, sliding, regions, quantised, old_versions, windows_ml, extreme_shapes
+
+
+@pytest.mark.parametrize("family", FAMILIES)
 def test_variants(family, ferrule):
     cases = Cases()
     family(cases)

@@ -49,6 +49,18 @@ void add_image_cases(Table& table) {
         const Value x = s.input({2, 3, 7, 6});
         s.output(max_unpool(max_pool(x, {.window = {2, 2}}), argmax_pool(x, {.window = {2, 2}}), {7, 6}));
     });
+    table.add("regions_of_interest", {f32}, rounded, [](Sample& s) {
+        const Value x = s.input({2, 3, 9, 11});
+        const Value boxes = reshape(s.input_of({0.3, 1.1, 9.4, 7.7, -3.3, 2.1, 4.2, 14.6, 5.1, 5.2, 4.4, 5.9}), {3, 4});
+        const Value samples = s.input(i32, {3}, {0, 1});
+        s.outputs({roi_align(x, boxes, samples, {2, 3}), roi_pool(x, boxes, samples, {2, 4}),
+                   roi_align(x, boxes, samples, {3, 2},
+                             {.fewest_points = 2,
+                              .most_points = 2,
+                              .align_corners = true,
+                              .reduction = RoiReduction::max,
+                              .fill = -1})});
+    });
     table.add("resize_with_offsets", {f32}, rounded, [](Sample& s) {
         s.output(resize(s.input({2, 5, 6}), {7, 4}, {{1.5, 0.25, 0}, {0.7}}, {.interpolation = Interpolation::linear}));
     });
