@@ -101,9 +101,28 @@ private:
         if (x.rank() == 4 && element_count(shape_in(x)) > 0 && chance(2)) {
             return (this->*one_of({&G::convolve, &G::convolve, &G::convolve, &G::pool, &G::resample}))(x);
         }
-        return (this->*one_of({&G::map, &G::map, &G::combine, &G::combine, &G::combine, &G::reshaped, &G::shuffled,
-                               &G::sliced, &G::padded, &G::joined, &G::gathered, &G::repeated, &G::reduced, &G::centred,
-                               &G::centred, &G::reduced, &G::scanned, &G::multiplied, &G::plus_large_constant}))(x);
+        return (this->*one_of({&G::map,
+                               &G::map,
+                               &G::combine,
+                               &G::combine,
+                               &G::combine,
+                               &G::reshaped,
+                               &G::shuffled,
+                               &G::sliced,
+                               &G::padded,
+                               &G::joined,
+                               &G::gathered,
+                               &G::repeated,
+                               &G::reduced,
+                               &G::centred,
+                               &G::centred,
+                               &G::reduced,
+                               &G::scanned,
+                               &G::multiplied,
+                               &G::plus_large_constant,
+                               &G::ordered,
+                               &G::scattered,
+                               &G::recoded}))(x);
     }
 
     Value map(const Value& x) {
@@ -198,6 +217,35 @@ private:
         }
         shape = one_of<Shape>({{}, {1}, {2}, {3}, {7}, {2, 2}});
         return take(x, leaf(array(type, shape, limit)), axis);
+    }
+
+    Value ordered(const Value& x) {
+        const int axis = any_axis(x);
+        const std::int64_t extent = shape_in(x)[axis];
+        if (extent > 600) return x;
+        return chance(2) ? sort(x, axis, {.descending = chance(2)}) : top_k(x, number(0, extent), axis).values;
+    }
+
+    Value scattered(const Value& x) {
+        const int axis = any_axis(x);
+        Shape shape = shape_in(x);
+        if (shape[axis] == 0) return x;
+        const auto limit = static_cast<double>(shape[axis] + 2);
+        shape[axis] = number(1, 5);
+        const Value indices = leaf(array(i32, chance(2) ? shape : Shape{shape[axis]}, limit));
+        const Value updates = partner(shape);
+        const Combine how = one_of({Combine::replace, Combine::add, Combine::max});
+        return (indices.rank() == 1 ? scatter : scatter_elements)(x, indices, updates, axis, how);
+    }
+
+    /// Rounding to a storage type would magnify the device's small errors, so floats only meet codes that are leaves.
+    Value recoded(const Value& x) {
+        const DType type = one_of({f8e4m3fn, f8e5m2fnuz, f4e2m1, i4, u2});
+        const Value source = is_float(dtype_) ? leaf(array(f32, shape_in(x), 2)) : x;
+        const Value codes = scrambled(cast(source, type));
+        return x +
+               cast(bit_width(type) < 8 && chance(2) ? slice(unpack(pack(codes), type), -1, {0, x.extent(-1)}) : codes,
+                    dtype_);
     }
 
     Value repeated(const Value& x) {
