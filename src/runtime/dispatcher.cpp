@@ -1,8 +1,10 @@
 #include "runtime/dispatcher.hpp"
 
 #include <set>
+#include <utility>
 
 #include "base/error.hpp"
+#include "graph/pad_frames.hpp"
 #include "graph/specialize.hpp"
 #include "ops/graph_access.hpp"
 #include "reference/oracle.hpp"
@@ -17,22 +19,24 @@ constexpr std::size_t max_settled_shapes = 32;
 
 Dispatcher::Dispatcher(const Graph& graph, std::shared_ptr<ProgramState> whole, CompileOptions options)
     : whole_(std::move(whole)),
-      options_(std::move(options)),
+      context_{whole_->device(), std::move(options), whole_->plans().weights()},
       launcher_(whole_->device(), whole_->inputs(), whole_->outputs()),
       by_shapes_(max_settled_shapes) {
-    const ir::Graph& nodes = detail::GraphAccess::state(graph)->graph;
-    if (compiler::first_decision(nodes) == nullptr) return;
+    const ir::Graph& given = detail::GraphAccess::state(graph)->graph;
+    if (compiler::first_decision(given) == nullptr) return;
+    // Frames are padded once, not by each segment.
+    ir::Graph nodes = ir::pad_frames(given, std::exchange(context_.options.pad_to_multiple, {}));
     if (compiler::may_settle_by_shapes(nodes)) {
-        unsettled_ = nodes;
+        unsettled_ = std::move(nodes);
     } else {
-        segments_ = std::make_shared<SegmentedGraph>(nodes, whole_->device(), options_);
+        segments_ = std::make_shared<SegmentedGraph>(std::move(nodes), context_);
     }
 }
 
 std::pair<std::vector<Shape>, Dispatcher::Segments> Dispatcher::settle(std::vector<Shape> shapes) const {
     ir::Graph graph = ir::specialize(unsettled_.value(), shapes, reference::constant_value);
     if (compiler::first_decision(graph) == nullptr) return {std::move(shapes), nullptr};
-    return {std::move(shapes), std::make_shared<SegmentedGraph>(std::move(graph), whole_->device(), options_)};
+    return {std::move(shapes), std::make_shared<SegmentedGraph>(std::move(graph), context_)};
 }
 
 Dispatcher::Segments Dispatcher::segments_for(const std::vector<Shape>& shapes) {

@@ -24,7 +24,7 @@ private:
     Event deliver(const std::vector<Tensor>& results, std::span<const Tensor> inputs, std::span<Output> outputs) const;
 
     std::shared_ptr<ProgramState> whole_;
-    CompileOptions options_;
+    SegmentContext context_;
     Launcher launcher_;
     /// For all shapes, if none can settle a decision.
     Segments segments_;

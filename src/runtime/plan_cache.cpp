@@ -1,6 +1,7 @@
 #include "runtime/plan_cache.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/shape.hpp"
@@ -21,7 +22,7 @@ constexpr std::size_t max_early_calls = 2;
 
 bool has_contractions(const ir::Graph& graph) {
     return std::ranges::any_of(graph.nodes(), [](const ir::Node& node) {
-        return node.is<ir::Conv, ir::Matmul>() ||
+        return node.is<ir::Conv, ir::Matmul, ir::FilterGradient, ir::Custom>() ||
                std::ranges::any_of(node.regions, [](const ir::Region& region) { return has_contractions(*region); });
     });
 }
@@ -109,7 +110,7 @@ compiler::Target PlanCache::target(bool hasty) {
 }
 
 std::shared_ptr<LoadedPlan> PlanCache::compile_exact(const Layouts& layouts, bool hasty) {
-    device::Plan plan = compile_plan(graph_, layouts, target(hasty), weights_);
+    device::Plan plan = compile_plan(graph_, layouts, target(hasty), weights_->cache);
     return keep(exact_, max_exact_plans, std::make_shared<LoadedPlan>(layouts, std::move(plan), device_));
 }
 
@@ -121,14 +122,14 @@ std::shared_ptr<LoadedPlan> PlanCache::compile_bounded(const ir::Graph& flat, co
         layouts[i].shape = graph.shape(graph.inputs()[i].value);
         layouts[i].strides = dense_strides(layouts[i].shape);
     }
-    device::Plan plan = compile_bounded_plan(graph, layouts, target, weights_);
+    device::Plan plan = compile_bounded_plan(graph, layouts, target, weights_->cache);
     return std::make_shared<LoadedPlan>(std::move(layouts), std::move(plan), device_, graph.bounds()->table(),
                                         target.strides);
 }
 
 std::shared_ptr<LoadedPlan> PlanCache::exact(const Layouts& layouts) {
     if (auto plan = find(exact_, is_for(layouts))) return plan;
-    const std::scoped_lock compiling(compiling_);
+    const std::scoped_lock compiling(weights_->compiling);
     if (auto plan = find(exact_, is_for(layouts))) return plan;
     return compile_exact(layouts, false);
 }
@@ -156,7 +157,7 @@ std::shared_ptr<LoadedPlan> PlanCache::compile_up_to(const Layouts& maxima, cons
 }
 
 std::shared_ptr<LoadedPlan> PlanCache::for_maxima(Plans& plans, const Layouts& maxima, bool packs_ports) {
-    const std::scoped_lock compiling(compiling_);
+    const std::scoped_lock compiling(weights_->compiling);
     if (auto plan = find(plans, is_for(maxima))) return plan;
     compiler::Target tuned = target(false);
     tuned.packs_ports = packs_ports;
@@ -165,12 +166,12 @@ std::shared_ptr<LoadedPlan> PlanCache::for_maxima(Plans& plans, const Layouts& m
 
 std::shared_ptr<LoadedPlan> PlanCache::with_strides(const Layouts& layouts, bool is_bounded,
                                                     const compiler::PortStrides& strides) {
-    const std::scoped_lock compiling(compiling_);
+    const std::scoped_lock compiling(weights_->compiling);
     compiler::Target tuned = target(false);
     tuned.strides = strides;
     std::shared_ptr<LoadedPlan> plan =
         is_bounded ? compile_up_to(layouts, tuned)
-                   : std::make_shared<LoadedPlan>(layouts, compile_plan(graph_, layouts, tuned, weights_), device_,
+                   : std::make_shared<LoadedPlan>(layouts, compile_plan(graph_, layouts, tuned, weights_->cache), device_,
                                                   nullptr, strides);
     ++device_->counters().plans_compiled;
     return plan;
@@ -180,10 +181,16 @@ std::shared_ptr<LoadedPlan> PlanCache::with_strides(const Layouts& layouts, bool
 std::shared_ptr<LoadedPlan> PlanCache::try_bucket(const Layouts& layouts, const ExtentValues& values) try {
     ExtentValues changing = values;
     std::erase_if(changing, [&](const auto& entry) { return steady_.contains(entry.first); });
+    // The extents of a segment may come from data, and be any number.
+    const auto is_size = [](const auto& entry) {
+        return entry.second > 0 && std::in_range<std::int32_t>(2 * entry.second);
+    };
+    if (!std::ranges::all_of(changing, is_size)) return nullptr;
     const ir::Graph flat = ir::flatten(graph_, steady_, reference::constant_value);
     for (std::size_t i = 0; i < layouts.size(); ++i) {
-        const bool is_open = !ir::fixed_shape(flat.type(flat.inputs()[i].value).shape);
-        if (is_open && (!is_dense(layouts[i]) || element_count(layouts[i].shape) == 0)) return nullptr;
+        const Extents& shape = flat.type(flat.inputs()[i].value).shape;
+        if (ir::fixed_shape(shape) || ir::product(shape) == 0) continue;
+        if (!is_dense(layouts[i]) || element_count(layouts[i].shape) == 0) return nullptr;
     }
     compiler::Target packed = target(true);
     packed.packs_ports = true;
@@ -201,7 +208,7 @@ std::shared_ptr<LoadedPlan> PlanCache::try_bucket(const Layouts& layouts, const 
 
 std::shared_ptr<LoadedPlan> PlanCache::for_call(CallShapes& call) {
     if (auto plan = find_for_call(call)) return plan;
-    const std::scoped_lock compiling(compiling_);
+    const std::scoped_lock compiling(weights_->compiling);
     if (auto plan = find_for_call(call)) return plan;
 
     const ExtentValues values = ir::values_of_names(graph_, shapes_of(call.layouts));

@@ -49,13 +49,23 @@ struct CallShapes {
     ir::CallExtents extents;
 };
 
+/// The packed weights of one program, which all plans of all its segments share.
+struct SharedWeights {
+    /// Held while any of them compiles.
+    std::mutex compiling;
+    compiler::WeightCache cache;
+};
+
 /// Compiles the plans of one graph, and keeps the most recent. Any thread may use it, and a call whose plan is cached
 /// does not wait for another's compile.
 class PlanCache {
 public:
     /// It refers to the graph and the options.
-    PlanCache(const ir::Graph& graph, const CompileOptions& options, std::shared_ptr<DeviceState> device)
-        : graph_(graph), options_(options), device_(std::move(device)) {}
+    PlanCache(const ir::Graph& graph, const CompileOptions& options, std::shared_ptr<DeviceState> device,
+              std::shared_ptr<SharedWeights> weights)
+        : graph_(graph), options_(options), device_(std::move(device)), weights_(std::move(weights)) {}
+
+    const std::shared_ptr<SharedWeights>& weights() const { return weights_; }
 
     /// A plan for just these layouts.
     std::shared_ptr<LoadedPlan> exact(const Layouts& layouts);
@@ -94,9 +104,8 @@ private:
     const CompileOptions& options_;
     std::shared_ptr<DeviceState> device_;
 
-    /// Held while compiling, and for what follows.
-    std::mutex compiling_;
-    compiler::WeightCache weights_;
+    /// Its mutex also guards what follows.
+    std::shared_ptr<SharedWeights> weights_;
     compiler::Precedents precedents_;
     /// The named extents of the first few calls, which get exact plans.
     std::vector<ExtentValues> early_calls_;

@@ -10,7 +10,8 @@ namespace ferrule::runtime {
 /// One static graph, its recent plans, and their launch. State is among its inputs and outputs like any other.
 class ProgramState {
 public:
-    ProgramState(const Graph& graph, std::shared_ptr<DeviceState> device, CompileOptions options);
+    ProgramState(const Graph& graph, std::shared_ptr<DeviceState> device, CompileOptions options,
+                 std::shared_ptr<SharedWeights> weights = std::make_shared<SharedWeights>());
 
     const std::vector<Port>& inputs() const { return inputs_; }
     const std::vector<Port>& outputs() const { return outputs_; }

@@ -43,20 +43,18 @@ void SegmentedGraph::Frame::set(std::span<const ir::ValueId> values, const Tenso
     for (std::size_t i = 0; i < values.size(); ++i) tensors.emplace(values[i], results.at(i));
 }
 
-SegmentedGraph::SegmentedGraph(ir::Graph graph, std::shared_ptr<DeviceState> device, CompileOptions options)
-    : graph_(std::move(graph)),
-      device_(std::move(device)),
-      options_(std::move(options)),
-      rounds_(compiler::divide_into_rounds(graph_)) {
+SegmentedGraph::SegmentedGraph(ir::Graph graph, SegmentContext context)
+    : graph_(std::move(graph)), context_(std::move(context)), rounds_(compiler::divide_into_rounds(graph_)) {
     for (compiler::Round& round : rounds_) {
-        segments_.push_back(round.segment ? std::make_shared<ProgramState>(as_public(std::move(round.segment->graph)),
-                                                                           device_, options_)
-                                          : nullptr);
+        segments_.push_back(round.segment
+                                ? std::make_shared<ProgramState>(as_public(std::move(round.segment->graph)),
+                                                                 context_.device, context_.options, context_.weights)
+                                : nullptr);
         for (const ir::Node& node : round.decisions) {
             if (node.is<ir::Deferred>())
                 built_.emplace(&node, std::make_unique<Recent<Facts, Pointer>>(max_built_graphs));
             for (const ir::Region& region : node.regions) {
-                regions_.emplace(region.get(), std::make_shared<SegmentedGraph>(*region, device_, options_));
+                regions_.emplace(region.get(), std::make_shared<SegmentedGraph>(*region, context_));
             }
         }
     }
@@ -148,7 +146,7 @@ Tensor SegmentedGraph::stack(const Tensors& elements, const ir::Type& type) cons
     const Shape& each = elements[0].shape();
     Shape shape = each;
     shape.insert(shape.begin(), std::ssize(elements));
-    Tensor result = Tensor::zeros(type.dtype, shape, DeviceState::handle(device_));
+    Tensor result = Tensor::zeros(type.dtype, shape, DeviceState::handle(context_.device));
     for (std::int64_t i = 0; i < shape[0]; ++i) {
         if (elements[i].shape() != each) {
             fail("its steps give the shapes {} and {}, which cannot be stacked", to_string(each),
@@ -173,7 +171,7 @@ SegmentedGraph::Tensors SegmentedGraph::run_deferred(const ir::Node& node, const
             values.emplace_back(operands[i].dtype(), facts.shapes[i], facts.values[i]);
         const auto shapes = std::span(facts.shapes).subspan(deferred.deciding);
         ir::Graph graph = ir::specialize(*(*deferred.build)(values, shapes), shapes, reference::constant_value);
-        return std::pair<Facts, Pointer>(facts, std::make_shared<SegmentedGraph>(std::move(graph), device_, options_));
+        return std::pair<Facts, Pointer>(facts, std::make_shared<SegmentedGraph>(std::move(graph), context_));
     };
     const Pointer graph = built_.at(&node)->find_or_make([&](const Facts& other) { return other == facts; }, build);
     return graph->run(std::span(operands).subspan(deferred.deciding), {}, frame.observer);

@@ -15,11 +15,18 @@ namespace ferrule::runtime {
 using SegmentObserver =
     std::function<void(const std::shared_ptr<ProgramState>& segment, std::span<const Tensor> inputs)>;
 
+/// What the segments of one program have in common.
+struct SegmentContext {
+    std::shared_ptr<DeviceState> device;
+    CompileOptions options;
+    std::shared_ptr<SharedWeights> weights;
+};
+
 /// Runs a graph with decisions: static segments on the device, each with its own cache of plans, and between them the
 /// host, which reads only the deciding operands. All else stays on the device. Any thread may use it.
 class SegmentedGraph {
 public:
-    SegmentedGraph(ir::Graph graph, std::shared_ptr<DeviceState> device, CompileOptions options);
+    SegmentedGraph(ir::Graph graph, SegmentContext context);
 
     /// `names` holds the extents of the graph around this one. An output may be an input, or the same as another.
     std::vector<Tensor> run(std::span<const Tensor> inputs, ir::Substitution names,
@@ -54,8 +61,7 @@ private:
     Tensor stack(const Tensors& elements, const ir::Type& type) const;
 
     ir::Graph graph_;
-    std::shared_ptr<DeviceState> device_;
-    CompileOptions options_;
+    SegmentContext context_;
     std::vector<compiler::Round> rounds_;
     /// For each round. Null if it has no segment.
     std::vector<std::shared_ptr<ProgramState>> segments_;

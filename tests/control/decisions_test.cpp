@@ -99,6 +99,20 @@ TEST_P(Decisions, OnlyTheCountLeavesTheDeviceAndNothingIsCompiledTwice) {
     EXPECT_EQ(device().statistics().plans_compiled, before.plans_compiled);
 }
 
+TEST_P(Decisions, CountsThatKeepChangingShareAPlan) {
+    const Value kept = compress(concat({x, x}, 0), concat({x > 0, x > 1}, 0));
+    const Program program = build({kept * 2, sum(kept)});
+    const auto count_to = [&](int count) {
+        std::vector<float> elements(count + 3, 1);
+        std::fill_n(elements.begin(), 3, 0.0F);
+        EXPECT_EQ(run(program, {floats(elements)}), (Numbers{std::vector<double>(count, 2), {1.0 * count}}));
+    };
+    for (const int count : {1, 2, 3, 0}) count_to(count);
+    const std::uint64_t compiled = device().statistics().plans_compiled;
+    for (const int count : {4, 9, 30}) count_to(count);
+    EXPECT_EQ(device().statistics().plans_compiled, compiled);
+}
+
 TEST_P(Decisions, AnExtentFromDataMayBeNegative) {
     const Program program = build({slice(x, 0, {.start = to_extent(cast(min(x), i64))})});
     EXPECT_THAT(run(program, {floats({-2, 5, 6})})[0], ElementsAre(5, 6));
