@@ -52,7 +52,7 @@ private:
 
     Value weights(const Shape& shape) {
         std::vector<double> elements(element_count(shape));
-        const double scale = 1 / std::sqrt(static_cast<double>(element_count(shape) / shape[0]));
+        const double scale = 1 / std::sqrt(static_cast<double>(element_count(shape)) / static_cast<double>(shape[0]));
         for (double& element : elements) element = scale * static_cast<double>(between(-16, 16)) / 16;
         return ops::constant(graph_, array_of(elements, shape));
     }
