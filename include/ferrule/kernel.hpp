@@ -133,7 +133,7 @@ public:
 
         operator Scalar() &&;
         void operator=(const Scalar& value) &&;
-        void operator=(Cell&& other) && { std::move(*this) = Scalar(std::move(other)); }
+        void operator=(Cell&& other) && noexcept(false) { std::move(*this) = Scalar(std::move(other)); }
         /// A load and then a store. It is not atomic.
         void operator+=(const Scalar& x) && { std::move(*this) = Scalar(std::move(*this)) + x; }
 
