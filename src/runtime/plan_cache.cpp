@@ -20,6 +20,7 @@ constexpr std::size_t max_bounded_plans = 16;
 /// do.
 constexpr std::size_t max_early_calls = 2;
 
+/// The compiler may make one of a weight gradient or a traced kernel too.
 bool has_contractions(const ir::Graph& graph) {
     return std::ranges::any_of(graph.nodes(), [](const ir::Node& node) {
         return node.is<ir::Conv, ir::Matmul, ir::FilterGradient, ir::Custom>() ||
@@ -171,8 +172,8 @@ std::shared_ptr<LoadedPlan> PlanCache::with_strides(const Layouts& layouts, bool
     tuned.strides = strides;
     std::shared_ptr<LoadedPlan> plan =
         is_bounded ? compile_up_to(layouts, tuned)
-                   : std::make_shared<LoadedPlan>(layouts, compile_plan(graph_, layouts, tuned, weights_->cache), device_,
-                                                  nullptr, strides);
+                   : std::make_shared<LoadedPlan>(layouts, compile_plan(graph_, layouts, tuned, weights_->cache),
+                                                  device_, nullptr, strides);
     ++device_->counters().plans_compiled;
     return plan;
 }
