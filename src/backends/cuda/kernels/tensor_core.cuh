@@ -8,16 +8,15 @@ struct Team {
 
     void run() const {
         wait_for_earlier_kernels();
-        for (uint count = number, from = share.first_tile;; count += kTeams) {
-            const uint tile = kBounded ? find_tile(b, share, from, count < kTeams ? number : kTeams - 1)
-                                       : share.first_tile + count * kLanes;
-            if (tile >= share.tiles.end) break;
-            from = tile + kLanes;
-            Epilogue<0> epilogue{b, share, Tile(tile), first_slab};
+        uint tile = find_tile(b, share, share.first_tile, number);
+        const auto tile_at = [&](uint count) { return kBounded ? tile : share.first_tile + count * kLanes; };
+        for (uint count = number; tile_at(count) < share.tiles.end; count += kTeams) {
+            Epilogue<0> epilogue{b, share, Tile(tile_at(count)), first_slab};
             epilogue.prefetch();
             Sums<kColumns> sums = {};
             multiply(sums, count);
             if (gather_parts(sums)) finish(epilogue, sums);
+            tile = find_tile(b, share, tile + kLanes, kTeams - 1);
         }
     }
 
