@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "ferrule/ops/resize.hpp"
+#include "ferrule/shape.hpp"
 
 namespace ferrule {
 
