@@ -1,12 +1,14 @@
 find_library(VULKAN_LOADER vulkan)
 find_program(GLSLANG_VALIDATOR glslangValidator)
 if(TARGET ferrule-vulkan AND VULKAN_LOADER AND GLSLANG_VALIDATOR)
+    # While configuring, so that tools which build nothing find the headers too.
     foreach(stage vert frag)
-        add_custom_command(OUTPUT scene.${stage}.h DEPENDS scene.${stage} VERBATIM
-            COMMAND ${GLSLANG_VALIDATOR} -V --quiet --vn scene_${stage} -o scene.${stage}.h
-                ${CMAKE_CURRENT_SOURCE_DIR}/scene.${stage})
+        execute_process(COMMAND ${GLSLANG_VALIDATOR} -V --quiet --vn scene_${stage} scene.${stage}
+                -o ${CMAKE_CURRENT_BINARY_DIR}/scene.${stage}.h
+            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} COMMAND_ERROR_IS_FATAL ANY)
+        set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS scene.${stage})
     endforeach()
-    ferrule_add_example(renderer-vulkan vulkan.cpp scene.vert.h scene.frag.h)
+    ferrule_add_example(renderer-vulkan vulkan.cpp)
     target_include_directories(renderer-vulkan SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
     # Vulkan's structures are filled by naming the members that are not zero.
     target_compile_options(renderer-vulkan PRIVATE -Wno-missing-field-initializers)

@@ -33,14 +33,15 @@ public:
     const VolkDeviceTable& vk() const { return vk_; }
 
     template <class Handle, class Destroy>
-    Owned<Handle> own(Handle handle, Destroy destroy) const {
+    Owned<Handle> own(Handle handle, const Destroy& destroy) const {
         return {handle, [self = shared_from_this(), destroy](Handle owned) { destroy(self->device_, owned, nullptr); }};
     }
 
     /// Makes an object with one of Vulkan's usual pairs of functions.
     template <class Info, class Handle, class Destroy>
     Owned<Handle> create(VkResult (*function)(VkDevice, const Info*, const VkAllocationCallbacks*, Handle*),
-                         Destroy destroy, const std::type_identity_t<Info>& info, std::string_view action) const {
+                         const Destroy& destroy, const std::type_identity_t<Info>& info,
+                         std::string_view action) const {
         Handle handle{};
         check(function(device_, &info, nullptr, &handle), action);
         return own(handle, destroy);
