@@ -3,7 +3,9 @@
 // The Vulkan that any renderer has: a device with one queue, buffers, images and command buffers. Only the two lines
 // about `features` are there for Ferrule.
 
+#include <algorithm>
 #include <cstring>
+#include <functional>
 #include <mutex>
 #include <stdexcept>
 #include <string>

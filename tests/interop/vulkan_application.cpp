@@ -2,6 +2,8 @@
 
 #if FERRULE_HAS_VULKAN
 
+#include <algorithm>
+
 #include "interop/vulkan_application.hpp"
 
 namespace ferrule::test {
