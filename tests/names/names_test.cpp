@@ -20,7 +20,7 @@ Ferrule's C++ for each operator of DirectML (feature level 6.4, without the pref
 difference. A DirectML fused activation or scale and bias is the next or previous call: the compiler fuses them.
 [Operators](operators.md) has the rules that all calls share.
 
-This page is generated from `tests/names/name_table.cpp`, which compiles and runs every call shown:
+This page is generated from `tests/names/name_table.cpp`, which builds every call shown into a graph:
 `FERRULE_WRITE_DOCS=1 build/lib/ferrule_tests --gtest_filter='OperatorNames.*'`.
 )";
 
