@@ -29,3 +29,7 @@ if(TARGET ferrule-cuda)
     target_compile_definitions(bench_slices PRIVATE HAS_CUDA=1)
     target_link_libraries(bench_slices PRIVATE CUDA::cudart_static)
 endif()
+
+add_executable(bench_training training.cpp)
+ferrule_configure(bench_training)
+target_link_libraries(bench_training PRIVATE ferrule::ferrule)

@@ -108,6 +108,94 @@ void add_device_flags(CLI::App& app, Arguments& arguments) {
     app.add_flag_callback("--no-cache", [&cache] { cache.reset(); }, "Keep none")->excludes("--cache");
 }
 
+void add_data_flags(CLI::App& app, TrainArguments& train) {
+    app.add_option("-i,--inputs", train.data.inputs,
+                   "A .npy or IDX file for each input, or a folder with a folder of pictures for each class")
+        ->required()
+        ->type_name("[NAME=]FILE");
+    app.add_option("--targets", train.data.targets, "A .npy or IDX file")->type_name("FILE");
+    CLI::Option* others =
+        app.add_option("--validation-inputs", train.validation_data.inputs, "Samples to evaluate after each epoch")
+            ->type_name("[NAME=]FILE");
+    app.add_option("--validation-targets", train.validation_data.targets, "Their targets")
+        ->type_name("FILE")
+        ->needs(others);
+    app.add_option("--validation", train.held_back, "Or a share of the samples to hold back for that, such as 0.1")
+        ->check(CLI::Range(0.0, 1.0).description(""))
+        ->excludes(others);
+    const auto set_size = [&train](const std::string& text) {
+        train.resize = parse_shape(text).value_or(Shape());
+        if (train.resize.size() == 1) train.resize.push_back(train.resize[0]);
+        if (train.resize.size() != 2 || std::ranges::count(train.resize, 0) > 0)
+            throw CLI::ValidationError("--resize", "expected a size such as 224 or 240x320");
+    };
+    app.add_option_function<std::string>("--resize", set_size, "The size that pictures get; by default, the model's")
+        ->type_name("HxW");
+    app.add_flag("--augment", train.augment, "Mirror and move pictures at random");
+    app.add_flag("--no-shuffle", train.keep_order, "Keep the order of the samples");
+}
+
+void add_learning_flags(CLI::App& app, TrainArguments& train) {
+    const CLI::Validator positive = CLI::Range(std::int64_t{1}, std::int64_t{1} << 31U).description("");
+    const CLI::Validator amount = CLI::Range(0.0, 1e30).description("");
+    add_choice<LossKind>(app, "--loss", train.loss,
+                         {{"cross-entropy", LossKind::cross_entropy},
+                          {"binary-cross-entropy", LossKind::binary_cross_entropy},
+                          {"l1", LossKind::l1},
+                          {"l2", LossKind::l2},
+                          {"mse", LossKind::l2},
+                          {"huber", LossKind::huber}},
+                         "By default cross-entropy");
+    add_choice<OptimizerKind>(app, "--optimizer", train.optimizer,
+                              {{"sgd", OptimizerKind::sgd},
+                               {"adam", OptimizerKind::adam},
+                               {"adamw", OptimizerKind::adamw},
+                               {"rmsprop", OptimizerKind::rms_prop}},
+                              "By default adam");
+    app.add_option("--lr", train.learning_rate, "The learning rate")->check(amount)->capture_default_str();
+    app.add_option("--momentum", train.momentum, "For sgd and rmsprop; by default 0")->check(amount);
+    app.add_option_function<double>(
+           "--weight-decay", [&train](double decay) { train.weight_decay = decay; }, "By default 0, or 0.01 for adamw")
+        ->check(amount);
+    add_choice<ScheduleKind>(
+        app, "--schedule", train.schedule,
+        {{"constant", ScheduleKind::constant}, {"cosine", ScheduleKind::cosine}, {"linear", ScheduleKind::linear}},
+        "How the learning rate falls; by default constant");
+    app.add_option("--warm-up", train.warm_up, "Steps in which it first rises")->check(amount);
+    app.add_option("--clip-norm", train.clip_norm, "The greatest length of the gradient")->check(amount);
+    app.add_option("--batch", train.batch, "Samples in one step")->check(positive)->capture_default_str();
+    app.add_option("--epochs", train.epochs, "Passes over the samples")->check(positive)->capture_default_str();
+    app.add_option("--seed", train.seed, "Of all that is random")->capture_default_str();
+}
+
+void add_train_flags(CLI::App& app, Arguments& arguments) {
+    TrainArguments& train = arguments.train;
+    add_data_flags(app, train);
+    add_learning_flags(app, train);
+    app.add_option_function<std::int64_t>(
+           "--new-head", [&train](std::int64_t count) { train.new_head = count; },
+           "Replace the last layer, by default with as many outputs as the targets need")
+        ->expected(0, 1)
+        ->default_str("0")
+        ->check(CLI::Range(0, 1 << 24).description(""))
+        ->type_name("[N]");
+    app.add_option("--cut", train.cut, "End the model at this value; a new head reads it")->type_name("NAME");
+    app.add_option_function<std::vector<std::string>>(
+           "--freeze", [&train](const auto& prefixes) { train.frozen = prefixes; },
+           "Keep the model's weights whose names start like this, or all of them")
+        ->expected(0, CLI::detail::expected_max_vector_size)
+        ->type_name("[PREFIX...]");
+    app.add_option("-o,--output", train.output, "The trained ONNX model")->required()->type_name("FILE");
+    app.add_option("--curves", train.curves, "Draw the loss and accuracy as SVG")->type_name("FILE");
+    app.add_option("--checkpoint", train.checkpoint, "By default OUTPUT.checkpoint.safetensors")->type_name("FILE");
+    app.add_option("--checkpoint-seconds", train.checkpoint_seconds, "The time between checkpoints within an epoch")
+        ->check(CLI::Range(0.0, 1e9).description(""))
+        ->capture_default_str();
+    app.add_flag("--resume", train.resume, "Go on from the checkpoint");
+    add_picture_flags(*app.add_option_group("Pictures", "How pixels map to the model's values"), "--",
+                      arguments.input_pictures);
+}
+
 void add_commands(CLI::App& app, Arguments& arguments) {
     const auto add = [&](const std::string& name, auto command, const std::string& help) -> CLI::App& {
         CLI::App& added =
@@ -136,6 +224,8 @@ void add_commands(CLI::App& app, Arguments& arguments) {
     inspector.add_flag("--dot", arguments.dot, "Print the plan as a Graphviz graph")->excludes("--json");
     inspector.add_flag("--trace", arguments.trace, "Print the steps' times for Perfetto")->excludes("--json", "--dot");
 
+    add_train_flags(add_on_model("train", train, "Train or fine-tune a model"), arguments);
+
     CLI::App& checker = add("check", check, "Run test cases in ONNX's layout");
     checker.add_option("DIR", arguments.folders, "A case, or a folder with cases below it")->required()->type_name("");
     add_device_flags(checker, arguments);
@@ -144,7 +234,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
 }  // namespace
 
 std::optional<ExitStatus> parse(int argc, char** argv, Arguments& arguments) {
-    CLI::App app("Runs neural networks on a GPU or the CPU.", "ferrule");
+    CLI::App app("Runs and trains neural networks on a GPU or the CPU.", "ferrule");
     app.set_version_flag("--version", "ferrule " FERRULE_VERSION);
     app.require_subcommand(0, 1);
     add_commands(app, arguments);

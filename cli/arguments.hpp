@@ -9,6 +9,8 @@
 #include <ferrule/image.hpp>
 #include <ferrule/options.hpp>
 
+#include "train_arguments.hpp"
+
 namespace ferrule::cli {
 
 enum ExitStatus : std::uint8_t { done = 0, failed = 1, wrong_usage = 2 };
@@ -21,6 +23,8 @@ struct PictureFlags {
     std::vector<float> range;
     std::vector<float> mean;
     std::vector<float> deviation;
+    /// The height and width that input pictures are stretched to.
+    Shape size;
 };
 
 /// The command line. Each command reads only the members whose flags it has.
@@ -42,6 +46,8 @@ struct Arguments {
     /// Each is SHAPE or NAME=SHAPE.
     std::vector<std::string> shapes;
     int runs = 60;
+
+    TrainArguments train;
 
     bool json = false;
     bool dot = false;

@@ -10,5 +10,6 @@ ExitStatus run(const Arguments& arguments);
 ExitStatus bench(const Arguments& arguments);
 ExitStatus inspect(const Arguments& arguments);
 ExitStatus check(const Arguments& arguments);
+ExitStatus train(const Arguments& arguments);
 
 }  // namespace ferrule::cli

@@ -8,6 +8,7 @@
 #include <ferrule/tensor_file.hpp>
 #include <unistd.h>
 
+#include "model_notes.hpp"
 #include "pictures.hpp"
 #include "ports.hpp"
 #include "text.hpp"
@@ -34,7 +35,8 @@ Tensor load_array(const std::string& path, const Port& port) {
     }
 }
 
-/// The file that writing to `path` would replace or make. Throws if that would fail.
+}  // namespace
+
 fs::path writable_target(const std::string& path) {
     std::error_code error;
     fs::path target = fs::weakly_canonical(fs::absolute(path), error);
@@ -48,16 +50,15 @@ fs::path writable_target(const std::string& path) {
     return target;
 }
 
-}  // namespace
-
 std::vector<Tensor> load_inputs(const Arguments& arguments, const std::vector<Port>& ports) {
     const auto paths = assign(arguments.inputs, ports, "input");
+    const PictureFlags trained = with_defaults(arguments.input_pictures, read_notes(arguments.model).pictures);
     std::vector<Tensor> tensors;
     for (std::size_t i = 0; i < ports.size(); ++i) {
         const Port& port = ports[i];
         const std::optional<std::string>& path = paths[i];
         if (!path) fail("input '{0}' ({1}) has no file; give one with -i {0}=FILE", port.name, describe(port));
-        tensors.push_back(is_picture(*path) ? load_picture(*path, port, arguments.input_pictures)
+        tensors.push_back(is_picture(*path) ? load_picture(*path, port, i == 0 ? trained : arguments.input_pictures)
                                             : load_array(*path, port));
     }
     return tensors;

@@ -10,6 +10,9 @@
 
 namespace ferrule::cli {
 
+/// The file that writing to `path` would replace or make. Throws if that would fail.
+std::filesystem::path writable_target(const std::string& path);
+
 /// A tensor for each input, from the files of `-i`. Throws, naming the file and the input, if one does not fit.
 std::vector<Tensor> load_inputs(const Arguments& arguments, const std::vector<Port>& ports);
 

@@ -39,15 +39,41 @@ Json Json::read_object(const std::filesystem::path& path) {
     return holding(std::move(value));
 }
 
+Json Json::parse(const std::string& text) {
+    return holding(ordered_json::parse(text));
+}
+
+std::string Json::text() const {
+    return value_->get<std::string>();
+}
+
+double Json::real() const {
+    return value_->get<double>();
+}
+
+std::vector<Json> Json::items() const {
+    std::vector<Json> list;
+    for (const ordered_json& item : value_->get_ref<const ordered_json::array_t&>()) list.push_back(holding(item));
+    return list;
+}
+
+std::optional<Json> Json::member(const std::string& key) const {
+    return value_->contains(key) ? std::optional(holding(value_->at(key))) : std::nullopt;
+}
+
 std::optional<double> Json::number(const std::string& key) const {
     if (!value_->contains(key)) return std::nullopt;
     if (!value_->at(key).is_number()) fail("'{}' must be a number", key);
     return value_->at(key).get<double>();
 }
 
-void Json::print() const {
+std::string Json::dump() const {
     // A model's names need not be valid UTF-8.
-    fmt::print("{}\n", value_->dump(2, ' ', /*ensure_ascii=*/false, ordered_json::error_handler_t::replace));
+    return value_->dump(2, ' ', /*ensure_ascii=*/false, ordered_json::error_handler_t::replace);
+}
+
+void Json::print() const {
+    fmt::print("{}\n", dump());
 }
 
 }  // namespace ferrule::cli

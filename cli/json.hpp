@@ -33,8 +33,17 @@ public:
     /// Throws FileError if the file does not hold a JSON object.
     static Json read_object(const std::filesystem::path& path);
 
-    /// An object's member, if it is there. Throws if it is not a number.
+    /// This and the next three throw if the text or value is of another kind.
+    static Json parse(const std::string& text);
+    std::string text() const;
+    double real() const;
+    std::vector<Json> items() const;
+
+    /// An object's member, if it is there.
+    std::optional<Json> member(const std::string& key) const;
+    /// The same. Throws if it is not a number.
     std::optional<double> number(const std::string& key) const;
+    std::string dump() const;
     /// Writes the value to standard output.
     void print() const;
 

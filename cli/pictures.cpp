@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <ferrule/file_type.hpp>
+#include <ferrule/nn/data_files.hpp>
 
 #include "ports.hpp"
 #include "text.hpp"
@@ -53,7 +54,13 @@ ImageFormat make_format(DType dtype, ImageLayout layout, std::int64_t channels, 
             .transfer = flags.transfer.value_or(TransferCurve::srgb)};
 }
 
-/// The format that the port's shape suggests. Where both layouts fit, ONNX's usual one wins.
+[[noreturn]] void refuse(const std::filesystem::path& path, std::string_view role, const Port& port) {
+    fail("cannot use '{}' for {} '{}': {} is not one picture with 1, 3 or 4 channels; use a .npy file{}", path.string(),
+         role, port.name, describe(port), fixed_shape(port) ? "" : ", or say where the channels are with --layout");
+}
+
+}  // namespace
+
 std::optional<ImageFormat> format_of(const Port& port, const PictureFlags& flags) {
     for (const ImageLayout layout : {ImageLayout::nchw, ImageLayout::nhwc}) {
         if (flags.layout.value_or(layout) != layout) continue;
@@ -64,17 +71,11 @@ std::optional<ImageFormat> format_of(const Port& port, const PictureFlags& flags
     return std::nullopt;
 }
 
-[[noreturn]] void refuse(const std::filesystem::path& path, std::string_view role, const Port& port) {
-    fail("cannot use '{}' for {} '{}': {} is not one picture with 1, 3 or 4 channels; use a .npy file{}", path.string(),
-         role, port.name, describe(port), fixed_shape(port) ? "" : ", or say where the channels are with --layout");
-}
-
-}  // namespace
-
 Tensor load_picture(const std::filesystem::path& path, const Port& input, const PictureFlags& flags) {
     const std::optional<ImageFormat> format = format_of(input, flags);
     if (!format) refuse(path, "input", input);
-    const Tensor image = load_image(path, *format);
+    const Tensor image =
+        flags.size.empty() ? load_image(path, *format) : nn::PictureReader(flags.size[0], flags.size[1], *format)(path);
     const Shape& shape = image.shape();
     const PictureAxes axes = axes_of(format->layout);
     const Port wanted{.name = input.name, .shape = with_four_axes(input.shape, format->layout)};
@@ -108,6 +109,7 @@ PictureFlags with_defaults(PictureFlags flags, const PictureFlags& defaults) {
     if (flags.range.empty()) flags.range = defaults.range;
     if (flags.mean.empty()) flags.mean = defaults.mean;
     if (flags.deviation.empty()) flags.deviation = defaults.deviation;
+    if (flags.size.empty()) flags.size = defaults.size;
     return flags;
 }
 

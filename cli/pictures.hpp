@@ -8,6 +8,9 @@
 
 namespace ferrule::cli {
 
+/// The format that the port's shape suggests. Where both layouts fit, ONNX's usual one wins.
+std::optional<ImageFormat> format_of(const Port& port, const PictureFlags& flags);
+
 /// Reads a picture as the input wants it. Throws if the input takes no picture, or one of another size.
 Tensor load_picture(const std::filesystem::path& path, const Port& input, const PictureFlags& flags);
 

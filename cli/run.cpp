@@ -6,6 +6,7 @@
 #include "commands.hpp"
 #include "files.hpp"
 #include "json.hpp"
+#include "model_notes.hpp"
 #include "text.hpp"
 
 namespace ferrule::cli {
@@ -20,6 +21,13 @@ std::string preview(const Tensor& tensor) {
     }
     if (shown < tensor.size()) items.emplace_back("...");
     return comma_separated(items);
+}
+
+/// The name of the class with the highest score, if these are one sample's scores for the classes.
+std::optional<std::string> best_class(const Tensor& scores, const std::vector<std::string>& classes) {
+    if (classes.size() < 2 || scores.size() != std::ssize(classes)) return std::nullopt;
+    const std::vector<double> numbers = scores.to_doubles();
+    return classes[std::ranges::max_element(numbers) - numbers.begin()];
 }
 
 }  // namespace
@@ -38,9 +46,14 @@ ExitStatus run(const Arguments& arguments) {
     for (std::size_t i = 0; i < results.size(); ++i) {
         const std::string dtype(to_string(results[i].dtype()));
         const std::optional<std::string>& path = files.path(i);
-        entries.push_back(Json::object(
-            {{"name", outputs[i].name}, {"dtype", dtype}, {"shape", results[i].shape()}, {"file", path.value_or("")}}));
+        std::vector<std::pair<std::string_view, Json>> members{
+            {"name", outputs[i].name}, {"dtype", dtype}, {"shape", results[i].shape()}, {"file", path.value_or("")}};
         rows.push_back({outputs[i].name, dtype, to_string(results[i].shape()), path ? *path : preview(results[i])});
+        if (const auto name = i == 0 ? best_class(results[i], read_notes(arguments.model).classes) : std::nullopt) {
+            members.emplace_back("class", *name);
+            rows.back().push_back(*name);
+        }
+        entries.push_back(Json::object(members));
     }
     if (arguments.json) {
         Json::object({{"device", device.id()}, {"outputs", entries}}).print();

@@ -6,6 +6,7 @@ endfunction()
 
 ferrule_add_example(abs_add abs_add.cpp)
 ferrule_add_example(block_times denoise/block_times.cpp)
+ferrule_add_example(fashion_mnist fashion_mnist.cpp)
 ferrule_add_example(fir fir/fir.cpp)
 ferrule_add_example(stylize stylize/stylize.cpp)
 ferrule_add_example(tiled_product tiled_product/tiled_product.cpp)

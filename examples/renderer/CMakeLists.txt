@@ -15,6 +15,12 @@ if(TARGET ferrule-vulkan AND VULKAN_LOADER AND GLSLANG_VALIDATOR)
     target_link_libraries(renderer-vulkan PRIVATE ${VULKAN_LOADER})
 endif()
 
+if(TARGET ferrule-vulkan AND VULKAN_LOADER)
+    ferrule_add_example(learn-image learn_image.cpp)
+    target_compile_options(learn-image PRIVATE -Wno-missing-field-initializers)
+    target_link_libraries(learn-image PRIVATE ${VULKAN_LOADER})
+endif()
+
 if(TARGET ferrule-cuda)
     # The runtime API loads kernels from memory since 12.8.
     find_package(CUDAToolkit 12.8 QUIET)

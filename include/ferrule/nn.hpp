@@ -5,6 +5,8 @@
 #include "ferrule/nn/block.hpp"
 #include "ferrule/nn/data_files.hpp"
 #include "ferrule/nn/dataset.hpp"
+#include "ferrule/nn/imported.hpp"
+#include "ferrule/nn/launch.hpp"
 #include "ferrule/nn/layers.hpp"
 #include "ferrule/nn/loss.hpp"
 #include "ferrule/nn/module.hpp"

@@ -126,7 +126,7 @@ Items Scope::results_of(const NodeProto& node) {
                          row->since, opset_);
     Call call(*this, node);
     try {
-        row->import(call);
+        if (depth_ > 0 || !import_->intercept || !import_->intercept(node, call)) row->import(call);
     } catch (const ops::NeedsNumber& error) {
         throw Undecided(error.what(), {});
     }

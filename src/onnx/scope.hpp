@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -30,11 +31,15 @@ private:
     std::map<const char*, HostArray> decoded_;
 };
 
+class Call;
+
 /// What all scopes of one import share.
 struct Import {
     std::shared_ptr<Model> model;
     Graph graph{};
     HostValues host{};
+    /// If there is one, it is offered each node of the main graph, and says whether it has imported it.
+    std::function<bool(const NodeProto&, Call&)> intercept{};
 };
 
 /// The model's own function that a node calls, or null.

@@ -198,12 +198,16 @@ HostArray read_tensor_proto(const fs::path& path) {
     }
 }
 
+std::int64_t type_code(DType dtype) {
+    return std::ranges::find(type_codes, dtype, &TypeCode::dtype) - type_codes.begin();
+}
+
 std::vector<std::byte> encode_tensor_proto(const HostArray& array, std::string_view name) {
     require<Unsupported>(array.bytes().size() < (std::size_t{1} << 31U), "a .pb file cannot hold 2 GiB or more");
     std::string message;
     protozero::pbf_writer writer(message);
     for (const std::int64_t extent : array.shape()) writer.add_int64(dims, extent);
-    writer.add_int64(data_type, std::ranges::find(type_codes, array.dtype(), &TypeCode::dtype) - type_codes.begin());
+    writer.add_int64(data_type, type_code(array.dtype()));
     writer.add_string(tensor_name, name.data(), name.size());
     const bool packs = bit_width(array.dtype()) < 8;
     const std::vector<std::byte> packed = packs ? pack_codes(array.dtype(), array.bytes()) : std::vector<std::byte>();

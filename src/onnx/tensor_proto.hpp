@@ -21,6 +21,8 @@ std::vector<std::byte> encode_tensor_proto(const HostArray& array, std::string_v
 
 /// The type that a TensorProto.DataType stands for. Throws Unsupported, naming it, if Ferrule has none.
 DType element_type(std::int64_t code);
+/// The inverse.
+std::int64_t type_code(DType dtype);
 
 /// A mapped file of messages, and the external data files beside it.
 class TensorSource {

@@ -1,0 +1,40 @@
+"""What `save_onnx` writes for the rows of the operator table, run by ONNX Runtime."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from onnx import numpy_helper
+
+
+def tensors(case, role):
+    paths = sorted(case.glob(f"*/{role}_*.pb"), key=lambda path: int(path.stem.split("_")[1]))
+    return [numpy_helper.to_array(onnx.load_tensor(path)) for path in paths]
+
+
+def test_onnx_runtime_agrees(programs):
+    runtime = pytest.importorskip("onnxruntime")
+    tests = programs / "../lib/ferrule_tests"
+    environment = {**os.environ, "FERRULE_KEEP_EXPORTS": "cases"}
+    subprocess.run([tests, "--gtest_filter=OnnxExport.OfEachRow*"], env=environment, check=True)
+    compared, wrong = 0, []
+    for case in sorted(Path("cases").iterdir()):
+        onnx.checker.check_model(case / "model.onnx", full_check=True)
+        inputs, wanted = tensors(case, "input"), tensors(case, "output")
+        # ONNX leaves open what many operators make of NaN and the infinities.
+        if not all(np.isfinite(array.astype(np.float64)).all() for array in inputs + wanted):
+            continue
+        try:
+            session = runtime.InferenceSession(case / "model.onnx")
+        except runtime.capi.onnxruntime_pybind11_state.NotImplemented:
+            continue  # It lacks a kernel for one of the element types.
+        results = session.run(None, {port.name: x for port, x in zip(session.get_inputs(), inputs, strict=True)})
+        pairs = zip(results, wanted, strict=True)
+        if not all(a.shape == b.shape and np.allclose(a, b, rtol=1e-4, atol=1e-5) for a, b in pairs):
+            wrong.append(case.name)
+        compared += 1
+    assert wrong == []
+    assert compared > 50
