@@ -139,10 +139,8 @@ def test_fine_tuning_on_a_folder(ferrule, network):
 
 
 def test_a_killed_run_resumes_to_the_same_bits(ferrule, programs, network):
-    line = (
-        "train m.onnx --device cpu --inputs pictures --augment --batch 6 --epochs 12"
+    line = "train m.onnx --device cpu --threads 1 --inputs pictures --augment --batch 6 --epochs 12"
     line += " --schedule cosine --reproducible"
-    )
     ferrule(f"{line} -o alone.onnx")
     command = [programs / "ferrule", *line.split(), "-o", "out.onnx", "--resume", "--checkpoint-seconds", "0"]
     checkpoint = Path("out.checkpoint.safetensors")
