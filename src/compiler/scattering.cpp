@@ -51,21 +51,18 @@ std::optional<std::vector<Run>> find_runs(std::vector<std::int64_t> places) {
     return runs;
 }
 
-/// Cuts the places into the part that the first run spans and those around it, and goes on inside each of its steps.
-std::optional<Value> embed(const Value& data, std::int64_t first, std::span<const Run> runs, const Value& updates,
-                           std::optional<Op> op) {
-    if (runs.empty()) return op ? map("scatter", *op, data, updates) : updates;
+/// Puts the elements along axis 1 at their places among zeros: inside each step of the first run, and then around it.
+std::optional<Value> spread(const Value& elements, std::int64_t places, std::int64_t first, std::span<const Run> runs) {
+    if (runs.empty()) return elements;
     const auto [count, stride] = runs[0];
-    const std::int64_t places = fixed(data.extent(1), "an extent");
     const std::int64_t start = first - (first % stride);
     const std::int64_t end = start + (count * stride);
     if (end > places) return std::nullopt;
 
-    const Value middle = narrow(data, 1, start, end - start);
-    const Extents steps{data.extent(0) * count, -1, data.extent(2)};
-    const auto inner = embed(reshape(middle, steps), first - start, runs.subspan(1), reshape(updates, steps), op);
+    const Value steps = reshape(elements, {elements.extent(0) * count, -1, elements.extent(2)});
+    const auto inner = spread(steps, stride, first - start, runs.subspan(1));
     if (!inner) return std::nullopt;
-    return concat({narrow(data, 1, 0, start), reshape(*inner, middle.shape()), narrow(data, 1, end, places - end)}, 1);
+    return pad(reshape(*inner, {elements.extent(0), end - start, elements.extent(2)}), {start, 0}, {places - end, 0});
 }
 
 Value by_comparing(const Value& data, const Value& places, const Value& updates, std::optional<Op> op) {
@@ -154,7 +151,12 @@ std::optional<Value> scattered_as_views(const Value& data, const std::vector<std
         places.push_back(index < 0 ? index + extent : index);
     }
     const std::optional<std::vector<Run>> runs = find_runs(places);
-    return runs ? embed(data, places[0], *runs, updates, op) : std::nullopt;
+    const auto placed = runs ? spread(updates, extent, places[0], *runs) : std::nullopt;
+    if (!placed) return std::nullopt;
+    // The data is read once and in place, so the work of a chain of scatters adds up, and does not multiply.
+    const Value each = full(data.graph(), boolean, {1, std::ssize(places), 1}, true);
+    return where(spread(each, extent, places[0], *runs).value(), op ? map("scatter", *op, data, *placed) : *placed,
+                 data);
 }
 
 }  // namespace ferrule::compiler

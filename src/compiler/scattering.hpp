@@ -13,7 +13,7 @@ namespace ferrule::compiler {
 /// For `count` indices of any value.
 Value scattered(const Value& data, const Value& indices, const Value& updates, std::optional<Op> op);
 
-/// For known indices that name a regular block of the places: as views, which cost no kernel. Nothing for any others.
+/// For known indices that name a regular block of the places: as a choice between views. Nothing for any others.
 std::optional<Value> scattered_as_views(const Value& data, const std::vector<std::int64_t>& indices,
                                         const Value& updates, std::optional<Op> op);
 
