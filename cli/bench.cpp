@@ -72,8 +72,8 @@ ExitStatus bench(const Arguments& arguments) {
     if (program.needs_host(inputs)) {
         times = time_calls(program, inputs, arguments.runs);
     } else {
-        warm_up(segments[0].plan, inputs);
-        times = segments[0].plan.time(inputs, arguments.runs);
+        warm_up(segments[0].plan, segments[0].inputs);
+        times = segments[0].plan.time(segments[0].inputs, arguments.runs);
     }
     report(arguments, device, segments, compile_time.count(), std::move(times));
     return done;

@@ -72,10 +72,10 @@ public:
     Event run(const State& state, TensorList inputs, TensorList outputs) const;
 
     /// True if the data decides a branch, a number of steps or an extent, for inputs of these shapes. A call then
-    /// blocks at each such point and allocates, and `plan` throws Unsupported. State is among the inputs. May block.
+    /// blocks at each such point and allocates, and `plan` throws Unsupported. Allocates, and may block.
     bool needs_host(TensorList inputs) const;
-    /// The plans that a call on these inputs goes through, in order: one, unless it needs the host. State is among the
-    /// inputs. Compiles, runs and blocks.
+    /// The plans that a call on these inputs and the initial state goes through, in order: one, unless it needs the
+    /// host. Compiles, runs and blocks.
     std::vector<Segment> segments(TensorList inputs) const;
 
     /// The plan for inputs of the given shapes, by name. An input whose shape is fixed may be left out, and so may

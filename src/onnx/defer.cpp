@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include "ferrule/ops/movement.hpp"
+#include "ferrule/ops/random.hpp"
 #include "graph/names.hpp"
+#include "ops/random_state.hpp"
 #include "ops/regions.hpp"
 
 namespace ferrule::onnx {
@@ -50,6 +53,8 @@ struct Remainder {
     std::map<ir::ValueId, HostArray> constants{};
     std::vector<ir::ValueId> deciding{};
     std::vector<std::pair<ir::ValueId, DType>> others{};
+    /// The last operand is a key for random numbers.
+    bool draws = false;
 
     ir::Region operator()(std::span<const HostArray> values, std::span<const Shape> shapes) const {
         Import import{.model = model};
@@ -60,6 +65,12 @@ struct Remainder {
         for (std::size_t i = 0; i < others.size(); ++i) {
             given.emplace(others[i].first,
                           import.graph.input(std::to_string(i), others[i].second, ir::to_extents(shapes[i])));
+        }
+        if (draws) {
+            // The graph around this one advances the state.
+            import.graph.input(std::string(ops::random_state_name), u64, {2});
+            declare_state(*GraphAccess::state(import.graph), others.size(),
+                          HostArray::copy_of(std::vector<std::uint64_t>(2), {2}));
         }
         Scope scope(import);
         for (const auto& [name, is_sequence, elements] : names) {
@@ -72,8 +83,6 @@ struct Remainder {
             }
         }
         add_outputs(import, scope.run(first));
-        require<Unsupported>(import.graph.states().empty(),
-                             "random numbers are not supported after a node that must wait for a call");
         const auto& state = GraphAccess::state(import.graph);
         return {state, &state->graph};
     }
@@ -93,6 +102,23 @@ void list_names(const Scope& scope, Remainder& rest) {
             for (const Value& value : *sequence) entry.elements.push_back(GraphAccess::id(value));
         }
     }
+}
+
+bool may_draw(std::span<const NodeProto> nodes) {
+    return std::ranges::any_of(nodes, [](const NodeProto& node) {
+        const auto in_graph = [](const Attribute& attribute) {
+            return attribute.graph && may_draw(attribute.graph->nodes);
+        };
+        return node.op_type.starts_with("Random") || node.op_type == "Bernoulli" || node.op_type == "Multinomial" ||
+               (node.op_type == "Dropout" && node.inputs.size() > 2) || std::ranges::any_of(node.attributes, in_graph);
+    });
+}
+
+/// True if the nodes from `first` on, or any of the model's functions, may draw random numbers.
+bool may_draw(const ModelProto& model, std::size_t first) {
+    return may_draw(std::span(model.graph.nodes).subspan(first)) ||
+           std::ranges::any_of(model.functions,
+                               [](const FunctionProto& function) { return may_draw(function.body.nodes); });
 }
 
 /// Only the model can say what the deferred part will give.
@@ -146,6 +172,11 @@ Items defer_rest(Scope& scope, std::size_t first, const Undecided& cause, const 
     std::vector<Value> operands;
     for (const ir::ValueId id : rest.deciding) operands.push_back(value_of(id));
     for (const auto& other : rest.others) operands.push_back(value_of(other.first));
+    rest.draws = may_draw(import.model->proto, first);
+    if (rest.draws) {
+        const RandomKey key = next_random_key(import.graph);
+        operands.push_back(stack({key.seed, key.offset}, 0));
+    }
     ir::Deferred deferred = declare_results(import.model->proto.graph, cause);
     deferred.deciding = rest.deciding.size();
     deferred.build = std::make_shared<const ir::Deferred::Build>(std::move(rest));

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "graph/names.hpp"
 #include "reference/evaluate.hpp"
 
 namespace ferrule::reference {
@@ -19,6 +20,9 @@ std::optional<HostArray> Oracle::operator()(const ir::Graph& graph, ir::ValueId 
             !ir::fixed_shape(graph.type(next).shape)) {
             return std::nullopt;
         }
+        ir::NameCollector open;
+        open.add(node);
+        if (!open.names().empty()) return std::nullopt;
         pending.insert(pending.end(), node.operands.begin(), node.operands.end());
     }
     for (const ir::ValueId next : needed) {

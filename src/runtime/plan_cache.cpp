@@ -35,6 +35,7 @@ std::vector<Shape> shapes_of(const Layouts& layouts) {
 }
 
 bool is_dense(const InputLayout& layout) {
+    if (element_count(layout.shape) == 0) return true;
     std::int64_t stride = 1;
     for (std::size_t axis = layout.shape.size(); axis-- > 0; stride *= layout.shape[axis]) {
         if (layout.shape[axis] != 1 && layout.strides[axis] != stride) return false;

@@ -64,6 +64,21 @@ runtime::Layouts dense_layouts(const ProgramState& program, const runtime::Signa
     return layouts;
 }
 
+/// A call's inputs and the initial contents of its state, in the graph's order.
+std::vector<Tensor> with_initial_state(const runtime::Signature& signature, TensorList inputs) {
+    runtime::check_inputs(signature.inputs(), inputs);
+    std::vector<Tensor> all;
+    for (const auto [is_state, index] : signature.input_roles()) {
+        if (is_state) {
+            const HostArray& initial = signature.declarations()[index].initial;
+            all.push_back(Tensor::from_bytes(initial.dtype(), initial.shape(), initial.bytes()));
+        } else {
+            all.push_back(inputs[index]);
+        }
+    }
+    return all;
+}
+
 }  // namespace
 
 std::vector<Shape> Plan::output_shapes() const {
@@ -139,8 +154,7 @@ std::vector<Tensor> Program::operator()(const State& state, const std::vector<Te
 }
 
 bool Program::needs_host(TensorList inputs) const {
-    runtime::check_inputs(state_->inputs(), inputs);
-    return dispatcher_->segments_for(inputs) != nullptr;
+    return dispatcher_->segments_for(with_initial_state(*signature_, inputs)) != nullptr;
 }
 
 std::vector<Segment> Program::segments(TensorList inputs) const {
@@ -157,10 +171,11 @@ std::vector<Segment> Program::segments(TensorList inputs) const {
             ++seen->runs;
         }
     };
-    if (needs_host(inputs)) {
-        dispatcher_->segments_for(inputs)->run(inputs, {}, note);
+    const std::vector<Tensor> all = with_initial_state(*signature_, inputs);
+    if (const auto segmented = dispatcher_->segments_for(all)) {
+        segmented->run(all, {}, note);
     } else {
-        note(state_, inputs);
+        note(state_, all);
     }
     return found;
 }

@@ -103,8 +103,8 @@ TEST_P(Decisions, CountsThatKeepChangingShareAPlan) {
     const Value kept = compress(concat({x, x}, 0), concat({x > 0, x > 1}, 0));
     const Program program = build({kept * 2, sum(kept)});
     const auto count_to = [&](int count) {
-        std::vector<float> elements(count + 3, 1);
-        std::fill_n(elements.begin(), 3, 0.0F);
+        std::vector<float> elements(count, 1);
+        elements.resize(32);
         EXPECT_EQ(run(program, {floats(elements)}), (Numbers{std::vector<double>(count, 2), {1.0 * count}}));
     };
     for (const int count : {1, 2, 3, 0}) count_to(count);

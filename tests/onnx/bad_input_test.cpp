@@ -69,8 +69,9 @@ TEST_F(BadModel, IsRefusedRatherThanGuessedAt) {
     EXPECT_ERROR(Unsupported, "from opset 7 on", load_nodes(node("PRelu", {"x", "x"}, {"y"}), 6));
     EXPECT_ERROR(Unsupported, "opset 999", load_nodes(node("Relu", {"x"}, {"y"}), 999));
     EXPECT_ERROR(Unsupported, "element type string", load_nodes(node("Cast", {"x"}, {"y"}, attribute("to", 8))));
-    EXPECT_ERROR(Unsupported, "(Reshape): input 's' is known only when the model runs; for that, the model must state",
-                 load_nodes(node("Cast", {"x"}, {"s"}, attribute("to", 7)) + node("Reshape", {"x", "s"}, {"y"})));
+    EXPECT_ERROR(Unsupported,
+                 "(Unsqueeze): input 's' is known only when the model runs; for that, the model must state",
+                 load_nodes(node("Cast", {"x"}, {"s"}, attribute("to", 7)) + node("Unsqueeze", {"x", "s"}, {"y"})));
 }
 
 TEST_F(BadModel, NamesTheInvalidNode) {

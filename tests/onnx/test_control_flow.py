@@ -154,6 +154,22 @@ def test_a_two_way_lstm_over_any_number_of_steps(agrees, segments):
     assert segments("--shape x=3x2x3") == 1
 
 
+def test_random_numbers_before_and_after_a_deferred_node(ferrule, segments):
+    save(
+        """g (float[n, 1] x) => (float[n] before, float[n] after) {
+            noise = RandomUniformLike (x)
+            before = Squeeze (noise)
+            after = RandomUniformLike (before)
+        }"""
+    )
+    np.save("x.npy", np.zeros((500, 1), np.float32))
+    ferrule("run model.onnx --device cpu -i x.npy -o before.npy after.npy")
+    before, after = np.load("before.npy"), np.load("after.npy")
+    assert 0.4 < after.mean() < 0.6
+    assert abs(np.corrcoef(before, after)[0, 1]) < 0.3
+    assert segments("--shape x=5x1") == 1
+
+
 def test_inspect_lists_the_steps_of_every_segment(ferrule):
     save("g (float[5] x) => (int64[1, ?] y) { y = NonZero (x) }")
     plan = json.loads(ferrule("inspect model.onnx --device cpu --json"))["plan"]
