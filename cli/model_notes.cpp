@@ -15,7 +15,7 @@ constexpr std::int64_t version = 1;
 // In the order of their enumerations.
 constexpr std::array layouts{"nchw", "nhwc"};
 constexpr std::array orders{"rgb", "bgr"};
-constexpr std::array curves{"srgb", "linear"};
+constexpr std::array curve_names{"srgb", "linear"};
 
 template <class Choice, class Words>
 void read_choice(const Json& object, const std::string& key, const Words& words, std::optional<Choice>& choice) {
@@ -44,7 +44,7 @@ ModelNotes decode(const Json& object) {
     PictureFlags& flags = notes.pictures;
     read_choice(object, "layout", layouts, flags.layout);
     read_choice(object, "channel_order", orders, flags.order);
-    read_choice(object, "transfer", curves, flags.transfer);
+    read_choice(object, "transfer", curve_names, flags.transfer);
     read_numbers(object, "range", 2, flags.range);
     read_numbers(object, "mean", 3, flags.mean);
     read_numbers(object, "deviation", 3, flags.deviation);
@@ -79,7 +79,7 @@ void write_notes(const ModelNotes& notes, OnnxMetadata& metadata) {
     add_list("classes", notes.classes);
     add_choice("layout", layouts, flags.layout);
     add_choice("channel_order", orders, flags.order);
-    add_choice("transfer", curves, flags.transfer);
+    add_choice("transfer", curve_names, flags.transfer);
     add_list("range", flags.range);
     add_list("mean", for_each_colour(flags.mean));
     add_list("deviation", for_each_colour(flags.deviation));

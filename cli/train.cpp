@@ -119,7 +119,7 @@ void check_files(const Arguments& arguments, const fs::path& checkpoint) {
             fmt::format("there is no checkpoint '{}' yet, so training starts from the beginning", checkpoint.string()));
 }
 
-Json to_json(const nn::Epoch& epoch) {
+Json epoch_as_json(const nn::Epoch& epoch) {
     std::vector<std::pair<std::string_view, Json>> members{{"loss", epoch.training.loss}};
     if (epoch.training.accuracy) members.emplace_back("accuracy", *epoch.training.accuracy);
     if (epoch.validation) members.emplace_back("validation_loss", epoch.validation->loss);
@@ -177,7 +177,7 @@ ExitStatus train(const Arguments& arguments) {
         return done;
     }
     std::vector<Json> epochs;
-    std::ranges::transform(history, std::back_inserter(epochs), to_json);
+    std::ranges::transform(history, std::back_inserter(epochs), epoch_as_json);
     Json::object({{"device", device.id()},
                   {"samples", data.training.size()},
                   {"epochs", epochs},

@@ -7,6 +7,7 @@ function(ferrule_configure target)
         CXX_VISIBILITY_PRESET hidden
         VISIBILITY_INLINES_HIDDEN ON
         POSITION_INDEPENDENT_CODE ON
+        UNITY_BUILD_MODE GROUP
         BUILD_RPATH_USE_ORIGIN ON
         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
@@ -16,11 +17,20 @@ function(ferrule_configure target)
         $<$<BOOL:${FERRULE_WERROR}>:-Werror>)
 endfunction()
 
-# The sources of some folders, not counting their subfolders.
+# The sources of some folders, not counting their subfolders. With CMAKE_UNITY_BUILD, which the presets set, each folder
+# is compiled as one file, so a name that is local to a file must be unique in its folder.
 function(ferrule_sources result)
-    list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
-    file(GLOB sources CONFIGURE_DEPENDS ${patterns})
-    set(${result} ${sources} PARENT_SCOPE)
+    set(all)
+    foreach(folder ${ARGN})
+        file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+        list(APPEND all ${sources})
+        # Highway includes each file of vector loops again for each instruction set.
+        list(FILTER sources EXCLUDE REGEX "_loops[.]cpp$")
+        get_filename_component(path ${folder} ABSOLUTE)
+        cmake_path(GET path FILENAME group)
+        set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
+    endforeach()
+    set(${result} ${all} PARENT_SCOPE)
 endfunction()
 
 # A back end or vendor provider, which the core loads from its own folder when it is first needed.

@@ -17,6 +17,11 @@ target_link_libraries(ferrule_foundation PUBLIC fmt::fmt Threads::Threads ${CMAK
 ferrule_sources(sources graph ops reference autodiff onnx compiler runtime interop io nn)
 add_library(ferrule_core OBJECT ${sources})
 ferrule_configure(ferrule_core)
+# In these, names such as Graph and Index mean the public types.
+set_source_files_properties(compiler/decompose.cpp compiler/filter_gradient.cpp compiler/flat_kernel.cpp
+    compiler/formula.cpp compiler/scattering.cpp compiler/sorting.cpp PROPERTIES UNITY_GROUP formulas)
+# It completes a public class with types of its own, which g++ allows only in the file that it was given.
+set_source_files_properties(graph/extent.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(ferrule_core SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR} PRIVATE ${STB_INCLUDE_DIR})
 target_link_libraries(ferrule_core PUBLIC ferrule_foundation PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB)
 

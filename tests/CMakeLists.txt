@@ -2,6 +2,9 @@ find_package(GTest REQUIRED)
 
 # One program holds all tests. It lies beside the modules, because it holds the core that looks for them there.
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+list(TRANSFORM sources REPLACE "/[^/]*$" "" OUTPUT_VARIABLE folders)
+list(REMOVE_DUPLICATES folders)
+ferrule_sources(sources ${folders})
 add_executable(ferrule_tests ${sources})
 ferrule_configure(ferrule_tests)
 set_target_properties(ferrule_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

@@ -14,12 +14,13 @@ function(ferrule_sanitize target original pattern)
     target_compile_options(${target} PRIVATE -fsanitize=thread -O0 -g1)
     target_precompile_headers(${target} PRIVATE
         <algorithm> <condition_variable> <filesystem> <functional> <map> <memory> <variant> <vector> <fmt/core.h>)
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${target})
     # Highway's intrinsics need their constants folded.
     list(FILTER sources INCLUDE REGEX "_loops[.]cpp")
     set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 
     # The ordinary objects come last, so that the linker keeps the instrumented copy of each inline function.
-    target_link_libraries(${target} PRIVATE "$<FILTER:$<TARGET_OBJECTS:${original}>,EXCLUDE,${pattern}|pch>")
+    target_link_libraries(${target} PRIVATE "$<FILTER:$<TARGET_OBJECTS:${original}>,EXCLUDE,${pattern}|unity_(runtime|cpu|strips)_|pch>")
     target_link_options(${target} PRIVATE -fsanitize=thread)
     add_dependencies(${target} ${original})
 endfunction()

@@ -7,14 +7,13 @@
 #include "ferrule/ops/logic.hpp"
 #include "ferrule/ops/movement.hpp"
 #include "ferrule/ops/reduction.hpp"
+#include "ops/keep.hpp"
 
 namespace ferrule {
 namespace {
 
 using namespace ops;
 using autodiff::scaled;
-
-constexpr ReduceOptions keep{.keep_dims = true};
 
 /// The gradient of `x` in `forward(x)`. A result that it does not need costs nothing.
 template <class Forward>

@@ -5,13 +5,12 @@
 #include "ferrule/ops/movement.hpp"
 #include "ferrule/ops/reduction.hpp"
 #include "ferrule/ops/scatter.hpp"
+#include "ops/keep.hpp"
 
 namespace ferrule::autodiff {
 namespace {
 
 using namespace ops;
-
-constexpr ReduceOptions keep{.keep_dims = true};
 
 /// For each element, the product of the others, without dividing by one that is 0.
 Value product_of_others(const Value& x, const Axes& axes) {

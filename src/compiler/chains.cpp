@@ -41,7 +41,8 @@ Chain chain_of(const Task& task) {
 }
 
 /// The two tasks as one, if the second alone reads what the first writes. `users` counts the tasks on each tensor.
-std::optional<Task> join(const Task& first, const Task& second, const Tensors& tensors, const std::vector<int>& users) {
+std::optional<Task> join_tasks(const Task& first, const Task& second, const Tensors& tensors,
+                               const std::vector<int>& users) {
     const auto* next = std::get_if<Contraction>(&second.work);
     const std::optional<TensorId> link = next != nullptr ? pointwise_input(second, *next) : std::nullopt;
     if (!link || users[*link] != 2 || tensors[*link].role != TensorInfo::Role::temporary) return std::nullopt;
@@ -79,7 +80,7 @@ std::vector<Task> join_chains(std::vector<Task> tasks, const Tensors& tensors, c
     }
     std::vector<Task> result;
     for (Task& task : tasks) {
-        std::optional<Task> joined = result.empty() ? std::nullopt : join(result.back(), task, tensors, users);
+        std::optional<Task> joined = result.empty() ? std::nullopt : join_tasks(result.back(), task, tensors, users);
         const auto takes = [&](device::Provider& provider) {
             return !provider.propose_chain(std::get<Chain>(joined->work)).empty();
         };

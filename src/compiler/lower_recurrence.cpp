@@ -6,7 +6,6 @@ namespace {
 
 using kernel::Id;
 using kernel::Kernel;
-using Kind = kernel::Instruction::Kind;
 
 /// The hook with each load worked out from the node's operand, and each store sent to where its result is kept.
 Kernel connect(TaskContext& task, const ir::Node& node, const Kernel& hook) {
@@ -18,7 +17,7 @@ Kernel connect(TaskContext& task, const ir::Node& node, const Kernel& hook) {
     kernel::Splice splice(builder, hook, builder.axes());
     for (Id id = 0; id < std::ssize(hook.code); ++id) {
         const kernel::Instruction& source = hook.code[id];
-        if (source.kind != Kind::load) continue;
+        if (source.kind != kernel::Instruction::Kind::load) continue;
         const ir::ValueId operand = node.operands[source.slot];
         splice.bind(id, emitter.fetch(operand, locate(operand, source.index)));
     }

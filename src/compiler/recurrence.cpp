@@ -21,7 +21,6 @@ using kernel::Coordinates;
 using kernel::Id;
 using kernel::Index;
 using kernel::Kernel;
-using Kind = kernel::Instruction::Kind;
 
 /// The position among the body's inputs of the one that a value is, apart from its shape and its precision.
 std::optional<std::size_t> input_behind(const ir::Graph& body, ValueId value) {
@@ -152,7 +151,7 @@ private:
         const Index position = loop_.reverse ? Index(problem_.steps - 1) - cell.axis(0) : cell.axis(0);
         kernel::Splice splice(cell, step, Coordinates{cell.axis(1), cell.axis(2)});
         for (Id id = 0; id < std::ssize(step.code); ++id) {
-            if (step.code[id].kind != Kind::load) continue;
+            if (step.code[id].kind != kernel::Instruction::Kind::load) continue;
             const std::optional<Id> value = replace(cell, step.code[id], position);
             if (!value) return false;
             splice.bind(id, *value);

@@ -23,7 +23,7 @@ constexpr double few_comparisons = 1 << 18;
 /// Sorted updates are combined in blocks of this many, and so are those totals in turn. That bounds the steps of one
 /// point, and the error of a sum, however many updates meet in one place.
 constexpr int block_bits = 6;
-constexpr std::int64_t block = 1 << block_bits;
+constexpr std::int64_t block_size = 1 << block_bits;
 
 /// One axis of a block of places.
 struct Run {
@@ -94,8 +94,9 @@ Value count_below(const Value& sorted, std::int64_t highest) {
 /// Combines each place with the terms from its start to the next place's.
 Value combine_ranges(const Value& data, const Value& starts, const Value& terms, Op op) {
     Values levels{terms};
-    for (std::int64_t count = terms.extent(1).evaluate({}) / block; count > 0; count /= block) {
-        const Value blocks = reshape(narrow(levels.back(), 1, 0, count * block), {data.extent(0), count, block, -1});
+    for (std::int64_t count = terms.extent(1).evaluate({}) / block_size; count > 0; count /= block_size) {
+        const Value blocks =
+            reshape(narrow(levels.back(), 1, 0, count * block_size), {data.extent(0), count, block_size, -1});
         levels.push_back(squeeze(emit(ir::Reduce{op, {2}}, {blocks}), {2}));
     }
     return parallel_for_each(data.shape(), [&](const Index& i) -> Scalar {
@@ -108,11 +109,11 @@ Value combine_ranges(const Value& data, const Value& starts, const Value& terms,
                 const auto take_in = [&](const Scalar& k) {
                     total = ops::apply("scatter", op, {total, levels[level][{i[0], k, i[2]}]});
                 };
-                const Scalar first = (begin + (block - 1)) >> block_bits;
+                const Scalar first = (begin + (block_size - 1)) >> block_bits;
                 const Scalar last = end >> block_bits;
-                const Scalar head_end = minimum(first * block, end);
+                const Scalar head_end = minimum(first * block_size, end);
                 loop_over(begin, head_end, take_in);
-                loop_over(maximum(last * block, head_end), end, take_in);
+                loop_over(maximum(last * block_size, head_end), end, take_in);
                 begin = first;
                 end = last;
                 if (level + 1 < levels.size()) combine(level + 1);

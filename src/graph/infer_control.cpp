@@ -10,13 +10,13 @@ namespace {
 
 using Types = std::vector<Type>;
 
-bool may_equal(const Type& a, const Type& b) {
+bool may_be_same_type(const Type& a, const Type& b) {
     const auto same = [](const Extent& x, const Extent& y) { return !x.number() || !y.number() || x == y; };
     return a.dtype == b.dtype && std::ranges::equal(a.shape, b.shape, same);
 }
 
 void check_types(std::span<const Type> found, std::span<const Type> needed, std::string_view role) {
-    if (std::ranges::equal(found, needed, may_equal)) return;
+    if (std::ranges::equal(found, needed, may_be_same_type)) return;
     const auto list = [](std::span<const Type> types) {
         return types.empty() ? "none" : join(types, ", ", [](const Type& type) { return to_string(type); });
     };

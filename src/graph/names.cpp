@@ -11,7 +11,7 @@
 namespace ferrule::ir {
 namespace {
 
-bool may_equal(const Extent& a, const Extent& b) {
+bool may_agree(const Extent& a, const Extent& b) {
     return (a - b).number().value_or(0) == 0;
 }
 
@@ -101,7 +101,7 @@ void bind_inputs(const Graph& graph, std::span<const Extents> shapes, Substituti
         std::string conflict;
         const auto fits = [&](const Extent& extent, const Extent& given) {
             const Extent bound = names(extent);
-            if (may_equal(bound, given)) return true;
+            if (may_agree(bound, given)) return true;
             if (!extent.number()) conflict = fmt::format(" with {} = {}", to_string(extent), to_string(bound));
             return false;
         };

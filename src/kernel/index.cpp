@@ -11,10 +11,8 @@
 
 namespace ferrule::kernel {
 
-using Kind = Atom::Kind;
-
 struct IndexAlgebra {
-    static Index atom(Kind kind, std::int64_t number, Index operand, std::int64_t highest, AxisSet axes) {
+    static Index atom(Atom::Kind kind, std::int64_t number, Index operand, std::int64_t highest, AxisSet axes) {
         if (highest <= 0) return 0;
         const std::uint64_t hash = mix(mix(mix(operand.hash(), static_cast<std::uint64_t>(kind)), number), highest);
         Index result;
@@ -23,7 +21,7 @@ struct IndexAlgebra {
         return result;
     }
 
-    static Index apply(Kind kind, std::int64_t number, const Index& operand, std::int64_t highest) {
+    static Index apply(Atom::Kind kind, std::int64_t number, const Index& operand, std::int64_t highest) {
         return atom(kind, number, operand, highest, operand.axes());
     }
 
@@ -76,7 +74,7 @@ struct IndexAlgebra {
     }
 
     /// The atom of `x`, if `x` is one atom of this kind plus a constant.
-    static const Atom* lone(const Index& x, Kind kind) {
+    static const Atom* lone(const Index& x, Atom::Kind kind) {
         const bool matches = x.terms_.size() == 1 && x.terms_[0].factor == 1 && x.terms_[0].atom->kind == kind;
         return matches ? x.terms_[0].atom.get() : nullptr;
     }
@@ -84,7 +82,7 @@ struct IndexAlgebra {
     /// Undoes one splitting of a number into digits, `x / n * n + x % n`, if the sum has one.
     static bool join_digits(Index& sum) {
         for (const Index::Term& low : sum.terms_) {
-            if (low.atom->kind != Kind::remainder) continue;
+            if (low.atom->kind != Atom::Kind::remainder) continue;
             const Index& x = low.atom->operand;
             const std::int64_t n = low.atom->number;
             for (const Index::Term& high : sum.terms_) {
@@ -93,7 +91,7 @@ struct IndexAlgebra {
                 std::optional<Index> joined;
                 if (digit == x / n) {
                     joined = x;
-                } else if (high.atom->kind == Kind::remainder && digit == (x / n) % high.atom->number) {
+                } else if (high.atom->kind == Atom::Kind::remainder && digit == (x / n) % high.atom->number) {
                     joined = x % (n * high.atom->number);
                 }
                 if (!joined) continue;
@@ -106,15 +104,15 @@ struct IndexAlgebra {
 };
 
 Index Index::axis(int number, std::int64_t extent) {
-    return IndexAlgebra::atom(Kind::axis, number, 0, extent - 1, AxisSet{1} << number);
+    return IndexAlgebra::atom(Atom::Kind::axis, number, 0, extent - 1, AxisSet{1} << number);
 }
 
 Index Index::value(int instruction, std::int64_t extent, AxisSet axes) {
-    return IndexAlgebra::atom(Kind::value, instruction, 0, extent - 1, axes);
+    return IndexAlgebra::atom(Atom::Kind::value, instruction, 0, extent - 1, axes);
 }
 
 Index Index::extent(int entry, std::int64_t highest) {
-    return IndexAlgebra::atom(Kind::extent, entry, 0, highest, 0);
+    return IndexAlgebra::atom(Atom::Kind::extent, entry, 0, highest, 0);
 }
 
 std::int64_t Index::lowest() const {
@@ -145,7 +143,7 @@ std::optional<std::int64_t> Index::stride(int axis) const {
     std::int64_t step = 0;
     for (const Term& term : terms_) {
         if ((term.atom->axes & (AxisSet{1} << axis)) == 0) continue;
-        if (term.atom->kind != Kind::axis) return std::nullopt;
+        if (term.atom->kind != Atom::Kind::axis) return std::nullopt;
         step = term.factor;
     }
     return step;
@@ -156,17 +154,18 @@ bool Index::is_multiple_of(std::int64_t n) const {
 }
 
 bool Index::reads_extents() const {
-    return std::ranges::any_of(
-        terms_, [](const Term& term) { return term.atom->kind == Kind::extent || term.atom->operand.reads_extents(); });
+    return std::ranges::any_of(terms_, [](const Term& term) {
+        return term.atom->kind == Atom::Kind::extent || term.atom->operand.reads_extents();
+    });
 }
 
 Index Index::substitute(const std::function<Index(const Atom&)>& replace) const {
     const auto rebuild = [&](const Atom& atom) {
         switch (atom.kind) {
-        case Kind::quotient: return atom.operand.substitute(replace) / atom.number;
-        case Kind::remainder: return atom.operand.substitute(replace) % atom.number;
-        case Kind::positive: return max(atom.operand.substitute(replace), 0);
-        case Kind::extent: return extent(static_cast<int>(atom.number), atom.highest);
+        case Atom::Kind::quotient: return atom.operand.substitute(replace) / atom.number;
+        case Atom::Kind::remainder: return atom.operand.substitute(replace) % atom.number;
+        case Atom::Kind::positive: return max(atom.operand.substitute(replace), 0);
+        case Atom::Kind::extent: return extent(static_cast<int>(atom.number), atom.highest);
         default: return replace(atom);
         }
     };
@@ -177,7 +176,7 @@ Index Index::substitute(const std::function<Index(const Atom&)>& replace) const 
 
 Index Index::substitute(std::span<const Index> coordinates) const {
     return substitute([&](const Atom& atom) {
-        if (atom.kind == Kind::axis) return coordinates[atom.number];
+        if (atom.kind == Atom::Kind::axis) return coordinates[atom.number];
         return value(static_cast<int>(atom.number), atom.highest + 1, ~AxisSet{0});
     });
 }
@@ -216,14 +215,14 @@ Index operator/(const Index& a, std::int64_t divisor) {
     if (const std::int64_t factor = IndexAlgebra::carry_free_factor(rest, divisor); factor > 1) {
         return whole + (IndexAlgebra::split(rest, factor).first / (divisor / factor));
     }
-    if (const Atom* inner = IndexAlgebra::lone(rest, Kind::quotient)) {
+    if (const Atom* inner = IndexAlgebra::lone(rest, Atom::Kind::quotient)) {
         return whole + ((inner->operand + (rest.constant() * inner->number)) / (inner->number * divisor));
     }
-    if (const Atom* inner = IndexAlgebra::lone(rest, Kind::remainder);
+    if (const Atom* inner = IndexAlgebra::lone(rest, Atom::Kind::remainder);
         inner != nullptr && rest.constant() == 0 && inner->number % divisor == 0) {
         return whole + ((inner->operand / divisor) % (inner->number / divisor));
     }
-    return whole + IndexAlgebra::apply(Kind::quotient, divisor, rest, rest.highest() / divisor);
+    return whole + IndexAlgebra::apply(Atom::Kind::quotient, divisor, rest, rest.highest() / divisor);
 }
 
 Index operator%(const Index& a, std::int64_t divisor) {
@@ -233,11 +232,11 @@ Index operator%(const Index& a, std::int64_t divisor) {
         const auto [high, low] = IndexAlgebra::split(rest, factor);
         return ((high % (divisor / factor)) * factor) + low;
     }
-    if (const Atom* inner = IndexAlgebra::lone(rest, Kind::remainder);
+    if (const Atom* inner = IndexAlgebra::lone(rest, Atom::Kind::remainder);
         inner != nullptr && inner->number % divisor == 0) {
         return (inner->operand + rest.constant()) % divisor;
     }
-    return IndexAlgebra::apply(Kind::remainder, divisor, rest, divisor - 1);
+    return IndexAlgebra::apply(Atom::Kind::remainder, divisor, rest, divisor - 1);
 }
 
 /// Atoms are told apart by their 64-bit hashes.
@@ -250,7 +249,7 @@ bool operator==(const Index& a, const Index& b) {
 Index Index::max(const Index& a, const Index& b) {
     const Index excess = a - b;
     if (excess.lowest() >= 0) return a;
-    return b + IndexAlgebra::apply(Kind::positive, 0, excess, excess.highest());
+    return b + IndexAlgebra::apply(Atom::Kind::positive, 0, excess, excess.highest());
 }
 
 Index offset_of(std::span<const Index> coordinates, const Shape& strides) {
@@ -284,12 +283,12 @@ namespace {
 
 std::string atom_text(const Atom& atom) {
     switch (atom.kind) {
-    case Kind::axis: return fmt::format("i{}", atom.number);
-    case Kind::value: return fmt::format("v{}", atom.number);
-    case Kind::extent: return fmt::format("min(e{}, {})", atom.number, atom.highest);
-    case Kind::quotient: return fmt::format("(({}) / {})", to_string(atom.operand), atom.number);
-    case Kind::remainder: return fmt::format("(({}) % {})", to_string(atom.operand), atom.number);
-    case Kind::positive: break;
+    case Atom::Kind::axis: return fmt::format("i{}", atom.number);
+    case Atom::Kind::value: return fmt::format("v{}", atom.number);
+    case Atom::Kind::extent: return fmt::format("min(e{}, {})", atom.number, atom.highest);
+    case Atom::Kind::quotient: return fmt::format("(({}) / {})", to_string(atom.operand), atom.number);
+    case Atom::Kind::remainder: return fmt::format("(({}) % {})", to_string(atom.operand), atom.number);
+    case Atom::Kind::positive: break;
     }
     return fmt::format("max({}, 0)", to_string(atom.operand));
 }

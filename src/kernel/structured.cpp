@@ -9,8 +9,6 @@
 namespace ferrule::kernel {
 namespace {
 
-using Kind = Statement::Kind;
-
 /// A guess, for a loop whose length depends on data.
 constexpr double runs_of_a_loop = 32;
 
@@ -24,11 +22,13 @@ void add_slots(const Kernel& hook, std::vector<SlotUse>& slots) {
 std::string text_of(const std::vector<Statement>& body) {
     return join(body, "", [](const Statement& s) -> std::string {
         switch (s.kind) {
-        case Kind::compute: return fmt::format("{}  set {}\n", to_string(s.hook), join(s.targets, ", "));
-        case Kind::branch: return fmt::format("if {}\n{}else\n{}end\n", s.condition, text_of(s.body), text_of(s.rest));
-        case Kind::repeat: return fmt::format("repeat {}\n{}end\n", s.count, text_of(s.body));
-        case Kind::loop: return fmt::format("loop\n{}while {}\n{}end\n", text_of(s.body), s.condition, text_of(s.rest));
-        case Kind::barrier: break;
+        case Statement::Kind::compute: return fmt::format("{}  set {}\n", to_string(s.hook), join(s.targets, ", "));
+        case Statement::Kind::branch:
+            return fmt::format("if {}\n{}else\n{}end\n", s.condition, text_of(s.body), text_of(s.rest));
+        case Statement::Kind::repeat: return fmt::format("repeat {}\n{}end\n", s.count, text_of(s.body));
+        case Statement::Kind::loop:
+            return fmt::format("loop\n{}while {}\n{}end\n", text_of(s.body), s.condition, text_of(s.rest));
+        case Statement::Kind::barrier: break;
         }
         return "barrier\n";
     });
@@ -39,10 +39,10 @@ std::string text_of(const std::vector<Statement>& body) {
 void for_each_hook(const std::vector<Statement>& body, const std::function<void(const Kernel&, double)>& visit,
                    double runs) {
     for (const Statement& statement : body) {
-        if (statement.kind == Kind::compute) visit(statement.hook, runs);
+        if (statement.kind == Statement::Kind::compute) visit(statement.hook, runs);
         double inside = runs;
-        if (statement.kind == Kind::repeat) inside *= static_cast<double>(statement.count);
-        if (statement.kind == Kind::loop) inside *= runs_of_a_loop;
+        if (statement.kind == Statement::Kind::repeat) inside *= static_cast<double>(statement.count);
+        if (statement.kind == Statement::Kind::loop) inside *= runs_of_a_loop;
         for_each_hook(statement.body, visit, inside);
         for_each_hook(statement.rest, visit, inside);
     }

@@ -88,6 +88,9 @@ Block Block::load(const std::filesystem::path& path) {
     return io::on_file("use", path, [&] { return from_contents(std::move(contents)); });
 }
 
+// Or this overload would hide the others from the code that follows it.
+using ferrule::to_string;
+
 std::string to_string(const Block& block) {
     return fmt::format("{}{}{} x {} x {} of {}; values {}; gradient {}", block.label(),
                        block.label().empty() ? "" : ": ", block.width(), block.height(), block.depth(),

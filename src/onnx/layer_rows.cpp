@@ -3,13 +3,14 @@
 #include "ferrule/ops.hpp"
 #include "onnx/sliding.hpp"
 #include "onnx/table.hpp"
+#include "ops/keep.hpp"
 #include "ops/lowering.hpp"
 #include "ops/sliding.hpp"
 
 namespace ferrule::onnx {
 namespace {
 
-constexpr ReduceOptions keep{.keep_dims = true};
+using ops::keep;
 
 void import_gemm(Call& c) {
     require(c[0].rank() == 2 && c[1].rank() == 2, "it needs two matrices");

@@ -1,13 +1,14 @@
 #include "ferrule/ops.hpp"
 #include "onnx/sliding.hpp"
 #include "onnx/table.hpp"
+#include "ops/keep.hpp"
 #include "ops/lowering.hpp"
 #include "ops/sliding.hpp"
 
 namespace ferrule::onnx {
 namespace {
 
-constexpr ReduceOptions keep{.keep_dims = true};
+using ops::keep;
 
 PoolOptions read_pool_options(Call& c) {
     const Shape window = c.integers("kernel_shape");

@@ -1,5 +1,6 @@
 #include "ferrule/ops.hpp"
 #include "onnx/table.hpp"
+#include "ops/keep.hpp"
 #include "ops/lowering.hpp"
 
 namespace ferrule::onnx {
@@ -80,10 +81,9 @@ void import_mean_variance_normalization(Call& c) {
     const bool is_legacy = c.opset() < 9;
     Axes axes = is_legacy ? Axes{0, 2, 3} : to_axes(c.integers("axes", Shape{0, 2, 3}));
     if (is_legacy && c.flag("across_channels")) axes.push_back(1);
-    const ReduceOptions keep{.keep_dims = true};
-    const Value centred = x - mean(x, axes, keep);
+    const Value centred = x - mean(x, axes, ops::keep);
     const bool divides = !is_legacy || c.flag("normalize_variance", true);
-    c.give(cast(divides ? centred / (sqrt(variance(x, axes, keep)) + 1e-9) : centred, c[0].dtype()));
+    c.give(cast(divides ? centred / (sqrt(variance(x, axes, ops::keep)) + 1e-9) : centred, c[0].dtype()));
 }
 
 LossOptions read_loss_options(Call& c) {

@@ -47,7 +47,7 @@ void import_concat(Call& c) {
     c.give(c.flag("new_axis") ? stack(sequence, c.axis("axis")) : concat(sequence, c.axis("axis")));
 }
 
-void import_split(Call& c) {
+void import_split_to_sequence(Call& c) {
     const int axis = c.axis("axis", 0);
     const bool keeps_axis = c.flag("keepdims", true) || c.has(1);
     if (c.has(1) && c[1].rank() > 0) return c.give(split(c[0], axis, c.extents(1)));
@@ -116,7 +116,7 @@ Rows sequence_rows() {
         {"SequenceInsert", import_insert},
         {"SequenceLength", [](Call& c) { c.give(full(c.graph(), i64, {}, sequence_at(c, 0).size())); }},
         {"SequenceMap", import_map},
-        {"SplitToSequence", import_split},
+        {"SplitToSequence", import_split_to_sequence},
     };
 }
 

@@ -8,11 +8,11 @@
 namespace ferrule::onnx {
 namespace {
 
-using Names = std::set<std::string_view>;
+using NameList = std::set<std::string_view>;
 
 /// What a nested graph takes from the graphs around it.
-Names names_captured(const GraphProto& graph) {
-    Names names;
+NameList names_captured(const GraphProto& graph) {
+    NameList names;
     for (const NodeProto& node : graph.nodes) names.merge(names_used(node));
     for (const ValueInfo& output : graph.outputs) names.insert(output.name);
     for (const ValueInfo& input : graph.inputs) names.erase(input.name);
@@ -35,8 +35,8 @@ std::map<std::string_view, std::size_t> producers_of(const std::vector<NodeProto
 
 }  // namespace
 
-Names names_used(const NodeProto& node) {
-    Names names(node.inputs.begin(), node.inputs.end());
+NameList names_used(const NodeProto& node) {
+    NameList names(node.inputs.begin(), node.inputs.end());
     for (const Attribute& attribute : node.attributes) {
         if (attribute.graph) names.merge(names_captured(*attribute.graph));
     }

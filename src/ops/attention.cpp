@@ -19,7 +19,7 @@ using namespace ops;
 
 namespace {
 
-constexpr double hidden = -std::numeric_limits<double>::infinity();
+constexpr double masked_score = -std::numeric_limits<double>::infinity();
 
 /// Keys or values with a head for each of the queries'.
 Value for_each_head(const Value& x, const Value& queries) {
@@ -33,11 +33,11 @@ Value for_each_head(const Value& x, const Value& queries) {
 Value masked(Value scores, const AttentionOptions& options) {
     if (options.mask) {
         const Value mask = broadcast_to(*options.mask, scores.shape());
-        scores = mask.dtype() == boolean ? where(mask, scores, hidden) : scores + widen(mask);
+        scores = mask.dtype() == boolean ? where(mask, scores, masked_score) : scores + widen(mask);
     }
     if (!options.causal) return scores;
     const Value newest = coordinate(scores, -2) + extent_value(scores.graph(), options.past);
-    return where(coordinate(scores, -1) <= newest, scores, hidden);
+    return where(coordinate(scores, -1) <= newest, scores, masked_score);
 }
 
 }  // namespace
@@ -52,7 +52,7 @@ std::array<Value, 4> ops::attention_stages(const Value& queries, const Value& ke
     const Value capped = options.softcap == 0 ? products : tanh(products / options.softcap) * options.softcap;
     const Value scores = masked(capped, options);
     Value weights = softmax(scores);
-    if (options.mask) weights = where(max(scores, -1, {.keep_dims = true}) == hidden, 0, weights);
+    if (options.mask) weights = where(max(scores, -1, {.keep_dims = true}) == masked_score, 0, weights);
     return {products, capped, scores, weights};
 }
 

@@ -60,9 +60,9 @@ LoopResult divide(const Values& results, std::size_t carried) {
 }
 
 /// The nodes that are added to a graph from now on, as a region.
-class Trace {
+class BodyTrace {
 public:
-    explicit Trace(Graph graph) : graph_(std::move(graph)), first_(nodes_of(graph_).value_count()) {}
+    explicit BodyTrace(Graph graph) : graph_(std::move(graph)), first_(nodes_of(graph_).value_count()) {}
 
     Value argument(ir::Type type) {
         const Value value = emit(graph_, ir::Argument{std::move(type)});
@@ -204,7 +204,7 @@ LoopResult do_while(const Value& starts, const Values& initial, const std::funct
     loop.carried = initial.size();
     for (const Value& value : initial) loop.results.push_back(type_of(value));
     for (;;) {
-        Trace trace(graph);
+        BodyTrace trace(graph);
         Values carried;
         for (const ir::Type& type : loop.results) carried.push_back(trace.argument(type));
         const auto [goes_on, step] = body(carried);
@@ -262,7 +262,7 @@ LoopResult loop(const Extent& count, const std::vector<Value>& initial, const Lo
     require(!operands.empty(), "loop: it needs a carried value or a sequence");
     const Graph graph = operands[0].graph();
     return named("loop", graph, [&] {
-        Trace trace(graph);
+        BodyTrace trace(graph);
         Values carried;
         for (const Value& value : initial) carried.push_back(trace.argument(type_of(value)));
         Values elements;
@@ -288,7 +288,7 @@ std::vector<Value> if_else(const Value& condition, const Branch& if_true, const 
     const Graph graph = condition.graph();
     return named("if_else", graph, [&] {
         const Value holds = as_condition(condition);
-        Trace trace(graph);
+        BodyTrace trace(graph);
         const Values first = if_true();
         const Values second = if_false();
         trace.stop();

@@ -5,14 +5,13 @@
 #include "ferrule/ops/movement.hpp"
 #include "ferrule/ops/pooling.hpp"
 #include "ferrule/ops/reduction.hpp"
+#include "ops/keep.hpp"
 #include "ops/lowering.hpp"
 
 namespace ferrule {
 namespace {
 
 using namespace ops;
-
-constexpr ReduceOptions keep{.keep_dims = true};
 
 enum class Parameters : std::uint8_t { for_each_channel, broadcast };
 

@@ -4,14 +4,13 @@
 #include "ferrule/ops/creation.hpp"
 #include "ferrule/ops/logic.hpp"
 #include "ferrule/ops/movement.hpp"
+#include "ops/keep.hpp"
 #include "ops/lowering.hpp"
 
 namespace ferrule {
 namespace {
 
 using namespace ops;
-
-constexpr ReduceOptions keep{.keep_dims = true};
 
 Axes resolve(const AxisSet& axes, const Value& x) {
     return sorted_axes(axes.list().value_or(all_axes(x.rank())), x.rank());

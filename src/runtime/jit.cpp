@@ -14,9 +14,9 @@ namespace {
 
 constexpr std::size_t max_programs = 32;
 
-using Signature = std::vector<std::pair<DType, Shape>>;
+using ArgumentTypes = std::vector<std::pair<DType, Shape>>;
 
-Graph trace_graph(const Signature& signature, const TraceCache::Trace& trace) {
+Graph trace_graph(const ArgumentTypes& signature, const TraceCache::Trace& trace) {
     Graph graph;
     std::vector<Value> inputs;
     for (const auto& [dtype, shape] : signature) {
@@ -32,15 +32,15 @@ Graph trace_graph(const Signature& signature, const TraceCache::Trace& trace) {
 struct TraceCache::Programs {
     Programs(Device target, CompileOptions chosen) : device(std::move(target)), options(std::move(chosen)) {}
 
-    std::optional<Program> find(const Signature& signature) {
+    std::optional<Program> find(const ArgumentTypes& signature) {
         const std::scoped_lock lock(list_mutex);
-        const auto entry = std::ranges::find(recent, signature, &std::pair<Signature, Program>::first);
+        const auto entry = std::ranges::find(recent, signature, &std::pair<ArgumentTypes, Program>::first);
         if (entry == recent.end()) return std::nullopt;
         recent.splice(recent.begin(), recent, entry);
         return entry->second;
     }
 
-    Program get(const Signature& signature, const Trace& trace) {
+    Program get(const ArgumentTypes& signature, const Trace& trace) {
         if (std::optional<Program> known = find(signature)) return *known;
         // Calls with known shapes go on meanwhile.
         const std::scoped_lock tracing(trace_mutex);
@@ -58,14 +58,14 @@ struct TraceCache::Programs {
     std::recursive_mutex trace_mutex;
     std::mutex list_mutex;
     /// The last one used comes first.
-    std::list<std::pair<Signature, Program>> recent;
+    std::list<std::pair<ArgumentTypes, Program>> recent;
 };
 
 TraceCache::TraceCache(Device device, CompileOptions options)
     : programs_(std::make_shared<Programs>(std::move(device), std::move(options))) {}
 
 std::vector<Tensor> TraceCache::call(const std::vector<Tensor>& arguments, const Trace& trace) const {
-    Signature signature;
+    ArgumentTypes signature;
     for (const Tensor& argument : arguments) signature.emplace_back(argument.dtype(), argument.shape());
     return programs_->get(signature, trace)(arguments);
 }

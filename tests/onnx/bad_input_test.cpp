@@ -26,31 +26,31 @@ TEST_F(BadModel, IsNamedWithWhatItIsInstead) {
     EXPECT_ERROR(FileError, "holds no graph", load(field(1, 9)));
 }
 
-const Message sample =
+const Message sound_model =
     model(input("x", {"n", "1", "4"}) + initializer("w", array_of({1, 2}, {1, 1, 2})) + integers("s", {0, -1}) +
           node("Conv", {"x", "w"}, {"a"}, attribute("pads", Shape{1, 0}) + attribute("group", 1)) +
           node("MaxPool", {"a"}, {"b"}, attribute("kernel_shape", Shape{2})) + node("Reshape", {"b", "s"}, {"y"}) +
           output("y"));
 
 TEST_F(BadModel, IsRefusedWhereverItIsCutOff) {
-    ASSERT_EQ(load(sample).outputs().size(), 1);
-    for (std::size_t size = 1; size < sample.size(); ++size)
-        EXPECT_ERROR(FileError, "cut off", load(sample.substr(0, size)));
+    ASSERT_EQ(load(sound_model).outputs().size(), 1);
+    for (std::size_t size = 1; size < sound_model.size(); ++size)
+        EXPECT_ERROR(FileError, "cut off", load(sound_model.substr(0, size)));
 }
 
 TEST_F(BadModel, LoadsOrIsRefusedByNameWhateverByteIsDamaged) {
     int refused = 0;
-    for (std::size_t position = 0; position < sample.size(); ++position) {
+    for (std::size_t position = 0; position < sound_model.size(); ++position) {
         for (const char byte : {'\x00', '\x01', '\x7f', '\xff'}) {
             try {
-                load(Message(sample).replace(position, 1, 1, byte));
+                load(Message(sound_model).replace(position, 1, 1, byte));
             } catch (const Error& error) {
                 EXPECT_THAT(error.what(), testing::HasSubstr("model.onnx"));
                 ++refused;
             }
         }
     }
-    EXPECT_GT(refused, sample.size());
+    EXPECT_GT(refused, sound_model.size());
 }
 
 TEST_F(BadModel, ListsAllUnsupportedOperatorsAtOnce) {

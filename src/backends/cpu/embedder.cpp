@@ -60,10 +60,6 @@ std::byte* pointer_to(const NativeBuffer& place) {
     return reinterpret_cast<std::byte*>(place.address);  // NOLINT(performance-no-int-to-ptr)
 }
 
-const Executable& executable_of(const device::Step& step) {
-    return static_cast<const Executable&>(*step.executable);
-}
-
 class Recorder final : public device::Recorder {
 public:
     explicit Recorder(std::vector<device::Step> steps) : steps_(std::move(steps)) {

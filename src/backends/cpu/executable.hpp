@@ -33,6 +33,10 @@ public:
     virtual void run(const Context& context) const = 0;
 };
 
+inline const Executable& executable_of(const device::Step& step) {
+    return static_cast<const Executable&>(*step.executable);
+}
+
 class Backend : public device::Backend {
 public:
     virtual int threads() const = 0;

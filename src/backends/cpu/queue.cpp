@@ -8,7 +8,7 @@ namespace {
 
 /// OpenMP gives each leader threads of its own, and stops spinning once the process has more of them than cores. So the
 /// queue's thread dismisses its own when it has been idle this long, and small tasks on other threads stay quick.
-constexpr std::chrono::milliseconds patience{100};
+constexpr std::chrono::milliseconds idle_patience{100};
 
 class FunctionTask final : public Task {
 public:
@@ -106,7 +106,7 @@ void Queue::serve() {
     Lock lock(mutex_);
     const auto has_turn = [&] { return started_ == finished_ && (closing_ || started_ < submitted_); };
     while (true) {
-        if (!has_work_.wait_for(lock, patience, has_turn)) {
+        if (!has_work_.wait_for(lock, idle_patience, has_turn)) {
             lock.unlock();
             omp_pause_resource_all(omp_pause_soft);
             lock.lock();

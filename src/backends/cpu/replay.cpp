@@ -10,10 +10,6 @@ namespace {
 using Bindings = std::span<const device::Binding>;
 using Clock = std::chrono::steady_clock;
 
-const Executable& executable_of(const device::Step& step) {
-    return static_cast<const Executable&>(*step.executable);
-}
-
 class Steps final : public Task {
 public:
     explicit Steps(std::vector<device::Step> steps) : steps_(std::move(steps)) {

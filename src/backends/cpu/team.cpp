@@ -12,10 +12,11 @@
 namespace ferrule::cpu {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 /// Spins for about as long as a large task takes. After that, the thread that it waits for may need this core.
 template <class Condition>
 void wait_until(Condition holds) {
-    using Clock = std::chrono::steady_clock;
     const Clock::time_point patience = Clock::now() + std::chrono::microseconds(300);
     while (!holds()) {
         if (Clock::now() < patience) {

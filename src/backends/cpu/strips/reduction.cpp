@@ -11,7 +11,7 @@ namespace {
 
 /// Totals are kept at several levels, and each is passed up after this many additions, so that rounding errors grow
 /// with the logarithm of a row's length.
-constexpr std::int64_t block = 32;
+constexpr std::int64_t block_terms = 32;
 
 struct Sweep {
     Routine body;
@@ -28,7 +28,8 @@ public:
         const kernel::Sweeps parts = kernel::split_into_sweeps(kernel);
         for (const kernel::Sweep& sweep : parts.sweeps) add_sweep(sweep);
         add_sweep({parts.finish, {}});
-        for (std::int64_t strips = layout_.along().count() / layout_.parts(); strips > block; strips /= block)
+        for (std::int64_t strips = layout_.along().count() / layout_.parts(); strips > block_terms;
+             strips /= block_terms)
             ++levels_;
     }
 
@@ -123,8 +124,8 @@ public:
                                             level(lowest) + offset(sweep, i));
                 }
             }
-            std::int64_t period = block;
-            for (std::size_t i = lowest; i > 0 && (done % period == 0 || done == strips); --i, period *= block) {
+            std::int64_t period = block_terms;
+            for (std::size_t i = lowest; i > 0 && (done % period == 0 || done == strips); --i, period *= block_terms) {
                 merge(sweep, level(i - 1), level(i));
                 reset(sweep, level(i));
             }

@@ -15,8 +15,8 @@ namespace {
 using kernel::Contraction;
 using kernel::Kernel;
 
-constexpr int lanes = 4;
-constexpr int chunk_runs = 4;
+constexpr int quad = 4;
+constexpr int chunk_quads = 4;
 
 /// kernels/plain_gemm.cuh explains the terms.
 struct Tile {
@@ -34,15 +34,15 @@ struct Tile {
     }
 };
 
-constexpr std::array<Tile, 6> tiles{
+constexpr std::array<Tile, 6> plain_tiles{
     {{128, 128, 2, 2}, {128, 64, 2, 1}, {128, 32, 2, 1}, {64, 64, 1, 1}, {128, 16, 1, 1}, {32, 32, 1, 1}}};
 
 std::int64_t count_chunks(const Contraction& problem) {
-    return ceil_div(gpu::count_runs(problem, lanes) * element_count(problem.window_extents()), chunk_runs);
+    return ceil_div(gpu::count_runs(problem, quad) * element_count(problem.window_extents()), chunk_quads);
 }
 
 bool fits_static_shared_memory(const Tile& tile, DType type) {
-    return 2 * (tile.rows + 4 + tile.columns) * chunk_runs * lanes * size_of(type) <= 49152;
+    return 2 * (tile.rows + 4 + tile.columns) * chunk_quads * quad * size_of(type) <= 49152;
 }
 
 double estimate(const Contraction& problem, const Tile& tile, const Chip& chip) {
@@ -57,20 +57,20 @@ double estimate(const Contraction& problem, const Tile& tile, const Chip& chip) 
 
 /// [group][column set][depth][column].
 Kernel pack(const Contraction& problem, const Tile& tile) {
-    const Shape extents{problem.groups, tile.column_sets(problem), count_chunks(problem) * chunk_runs, lanes,
+    const Shape extents{problem.groups, tile.column_sets(problem), count_chunks(problem) * chunk_quads, quad,
                         tile.columns};
     kernel::Builder builder(extents);
     const kernel::Coordinates at = builder.axes();
     const kernel::Id weight =
-        gpu::load_row_weight(builder, problem, at[0], (at[1] * tile.columns) + at[4], at[2], lanes, at[3]);
+        gpu::load_row_weight(builder, problem, at[0], (at[1] * tile.columns) + at[4], at[2], quad, at[3]);
     builder.store(problem.packed_slot, problem.operand_type, flatten(at, extents), weight);
     return std::move(builder).finish();
 }
 
 KernelSource write(const Contraction& problem, const Tile& tile) {
     const std::int64_t chunks = count_chunks(problem);
-    const Kernel input = gpu::row_input(problem, lanes, round_up(problem.rows(), tile.rows), chunks * chunk_runs);
-    const Kernel output = gpu::row_output(problem, lanes);
+    const Kernel input = gpu::row_input(problem, quad, round_up(problem.rows(), tile.rows), chunks * chunk_quads);
+    const Kernel output = gpu::row_output(problem, quad);
     TemplateText text(problem, {input, output});
     text.add_constants({{"kTileRows", tile.rows},
                         {"kColumns", tile.columns},
@@ -81,7 +81,7 @@ KernelSource write(const Contraction& problem, const Tile& tile) {
     text.add_constants({{"kChunks", chunks}, {"kOutputRuns", output.extents.back()}});
     text.add_hook("InputHook", input);
     text.add_hook("OutputHook", output);
-    text.add_tile_test(output, {1, tile.rows, tile.columns / lanes});
+    text.add_tile_test(output, {1, tile.rows, tile.columns / quad});
     text.add(embedded::plain_gemm_cuh);
     KernelSource source = std::move(text).finish(tile.blocks(problem), tile.threads());
     source.parts = source.blocks;
@@ -93,7 +93,7 @@ KernelSource write(const Contraction& problem, const Tile& tile) {
 std::vector<Draft> draft_plain_gemm(const Contraction& original, const Chip& chip) {
     const auto problem = std::make_shared<const Contraction>(original);
     std::vector<Draft> drafts;
-    for (const Tile& tile : tiles) {
+    for (const Tile& tile : plain_tiles) {
         if (!fits_static_shared_memory(tile, problem->operand_type)) continue;
         drafts.push_back({fmt::format("plain {}x{}", tile.rows, tile.columns), estimate(*problem, tile, chip),
                           pack(*problem, tile), [=] { return write(*problem, tile); }});

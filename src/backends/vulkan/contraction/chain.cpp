@@ -15,15 +15,14 @@ namespace {
 
 using kernel::Kernel;
 
-constexpr int lanes = 8;
-
 /// shaders/chain.glsl explains the terms.
 class ChainDesign {
 public:
     ChainDesign(std::shared_ptr<const kernel::Chain> chain, const MatrixShape& fragment, int fragments_down,
                 int subgroups)
         : chain_(std::move(chain)), fragment_(fragment), fragments_down_(fragments_down), subgroups_(subgroups) {
-        std::int64_t depth = gpu::count_runs(first(), lanes) * element_count(first().window_extents()) * lanes;
+        std::int64_t depth =
+            gpu::count_runs(first(), half_lanes) * element_count(first().window_extents()) * half_lanes;
         for (const kernel::Contraction& layer : *chain_) {
             steps_.push_back(ceil_div(depth, fragment.depth));
             // Every channel that the next layer reads must have been written.
@@ -47,7 +46,7 @@ private:
     const kernel::Contraction& first() const { return chain_->front(); }
     std::int64_t rows() const { return std::int64_t{fragments_down_} * fragment_.rows; }
     std::int64_t groups() const { return ceil_div(first().rows(), rows() * subgroups_); }
-    std::int64_t step_runs() const { return fragment_.depth / lanes; }
+    std::int64_t step_runs() const { return fragment_.depth / half_lanes; }
     /// Odd, so that the 8 rows which are read together lie in different banks.
     std::int64_t pitch() const {
         return std::max<std::int64_t>(std::ranges::max(steps_) * step_runs(), fragment_.columns / 4) | 1;
@@ -73,24 +72,25 @@ private:
         std::vector<Kernel> parts;
         for (const kernel::Contraction& layer : *chain_) {
             kernel::Builder builder(
-                {columns_[parts.size()], steps_[parts.size()], fragment_.columns, step_runs(), lanes});
+                {columns_[parts.size()], steps_[parts.size()], fragment_.columns, step_runs(), half_lanes});
             const kernel::Coordinates at = builder.axes();
             const kernel::Index channel = (at[0] * fragment_.columns) + at[2];
             const kernel::Index run = (at[1] * step_runs()) + at[3];
-            builder.result(parts.empty() ? gpu::load_row_weight(builder, layer, 0, channel, run, lanes, at[4])
-                                         : gpu::load_link_weight(builder, layer, channel, (run * lanes) + at[4]));
+            builder.result(parts.empty() ? gpu::load_row_weight(builder, layer, 0, channel, run, half_lanes, at[4])
+                                         : gpu::load_link_weight(builder, layer, channel, (run * half_lanes) + at[4]));
             parts.push_back(std::move(builder).finish());
         }
         return gpu::pack_in_turn(first(), parts);
     }
 
     Source source() const {
-        const Kernel input = gpu::row_input(first(), lanes, groups() * subgroups_ * rows(), steps_[0] * step_runs());
+        const Kernel input =
+            gpu::row_input(first(), half_lanes, groups() * subgroups_ * rows(), steps_[0] * step_runs());
         const Kernel& hook = first().inputs[0];
         TemplateText text(f16);
         text.define({{"POINTS", first().rows()},
                      {"PLANAR_INPUT", gpu::contiguous_axis(hook) == hook.rank() - 1 ? 0 : 1},
-                     {"OUTPUT_RUNS", ceil_div(chain_->back().out_channels, lanes)},
+                     {"OUTPUT_RUNS", ceil_div(chain_->back().out_channels, half_lanes)},
                      {"FRAGMENT_ROWS", fragment_.rows},
                      {"FRAGMENT_COLUMNS", fragment_.columns},
                      {"FRAGMENT_DEPTH", fragment_.depth},
@@ -110,8 +110,8 @@ private:
         for (std::size_t i = 0; i + 1 < chain_->size(); ++i)
             links.push_back(gpu::row_output(gpu::padded_link((*chain_)[i], columns_[i] * fragment_.columns), 1));
         text.add_links(links);
-        text.add_output(gpu::row_output(chain_->back(), lanes),
-                        {1, rows(), ceil_div(chain_->back().out_channels, lanes)});
+        text.add_output(gpu::row_output(chain_->back(), half_lanes),
+                        {1, rows(), ceil_div(chain_->back().out_channels, half_lanes)});
         Source source = std::move(text).finish(embedded::chain_glsl);
         source.cooperative = true;
         return source;

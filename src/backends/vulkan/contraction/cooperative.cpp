@@ -15,7 +15,6 @@ namespace {
 using kernel::Contraction;
 using kernel::SpatialAxis;
 
-constexpr int lanes = 8;
 constexpr std::int64_t run_bytes = 16;
 
 /// A problem as shaders/cooperative.glsl sees it: pictures with a halo, or else one line of rows.
@@ -55,17 +54,17 @@ public:
     /// False if half of a tile or of a chunk would lie outside the problem, or registers could not hold a chunk.
     bool is_sensible() const {
         const std::int64_t useful_lines = form_.halo ? form_.y.output : ceil_div(form_.x.output, form_.fragment.rows);
-        const std::int64_t step_runs = form_.fragment.depth / lanes;
+        const std::int64_t step_runs = form_.fragment.depth / half_lanes;
         return lines_ < 2 * useful_lines && columns_ < 2 * round_up(problem().out_channels, form_.fragment.columns) &&
                tiling_.chunk_runs < 2 * round_up(form_.depth_runs, step_runs) && items_each() <= 24;
     }
 
     Design design() const {
         return {fmt::format("{} {}x{}", form_.halo ? "halo" : "cooperative", rows(), columns_),
-                fmt::format("x{}, {}x{}x{} subgroups", tiling_.chunk_runs * lanes, tiling_.subgroups_down,
+                fmt::format("x{}, {}x{}x{} subgroups", tiling_.chunk_runs * half_lanes, tiling_.subgroups_down,
                             tiling_.subgroups_across, tiling_.split),
                 load(),
-                problem().groups * column_tiles_ * chunks_ * weight_items() * lanes,
+                problem().groups * column_tiles_ * chunks_ * weight_items() * half_lanes,
                 [*this] { return packing(); },
                 [*this] { return source(); }};
     }
@@ -109,7 +108,7 @@ private:
 
     Load load() const {
         const MatrixShape& fragment = form_.fragment;
-        const std::int64_t depth = chunks_ * tiling_.chunk_runs * lanes;
+        const std::int64_t depth = chunks_ * tiling_.chunk_runs * half_lanes;
         const auto products = static_cast<double>(rows() * columns_ * taps() * depth);
         const std::int64_t fragment_rows = (reach(form_.y, tiling_.fragments_down) * fragment.rows * form_.x.stride) +
                                            (form_.y.window * tiling_.fragments_across * fragment.columns);
@@ -134,41 +133,43 @@ private:
 
     /// (group, column tile, chunk, column, tap y, tap x, run, lane): each chunk is one stretch of memory.
     kernel::Kernel packing() const {
-        const Shape extents{problem().groups, column_tiles_,      chunks_, columns_, form_.y.window,
-                            form_.x.window,   tiling_.chunk_runs, lanes};
+        const Shape extents{problem().groups, column_tiles_,      chunks_,   columns_, form_.y.window,
+                            form_.x.window,   tiling_.chunk_runs, half_lanes};
         kernel::Builder builder(extents);
         const kernel::Coordinates at = builder.axes();
         const kernel::Index channel = (at[1] * columns_) + at[3];
         const kernel::Index run = (at[2] * tiling_.chunk_runs) + at[6];
         builder.store(problem().packed_slot, f16, kernel::flatten(at, extents),
-                      form_.halo
-                          ? gpu::load_lane_weight(builder, problem(), at[0], channel, {at[4], at[5]}, run, lanes, at[7])
-                          : gpu::load_row_weight(builder, problem(), at[0], channel, run, lanes, at[7]));
+                      form_.halo ? gpu::load_lane_weight(builder, problem(), at[0], channel, {at[4], at[5]}, run,
+                                                         half_lanes, at[7])
+                                 : gpu::load_row_weight(builder, problem(), at[0], channel, run, half_lanes, at[7]));
         return std::move(builder).finish();
     }
 
     void add_hooks(TemplateText& text) const {
         const std::int64_t runs = chunks_ * tiling_.chunk_runs;
-        text.add_weights(problem().packed_slot, problem().groups * column_tiles_ * chunks_ * weight_items() * lanes);
+        text.add_weights(problem().packed_slot,
+                         problem().groups * column_tiles_ * chunks_ * weight_items() * half_lanes);
         if (!form_.halo) {
-            text.add_input({{gpu::row_input(problem(), lanes, tiles_x_ * rows(), runs)}});
-            text.add_output(gpu::row_output(problem(), lanes), {1, rows(), columns_ / lanes});
+            text.add_input({{gpu::row_input(problem(), half_lanes, tiles_x_ * rows(), runs)}});
+            text.add_output(gpu::row_output(problem(), half_lanes), {1, rows(), columns_ / half_lanes});
             return;
         }
         const Shape positions{reach(form_.y, tiles_y_ * lines_), reach(form_.x, tiles_x_ * form_.fragment.rows)};
         std::vector<kernel::Kernel> inputs;
         for (std::size_t i = 0; i < problem().inputs.size(); ++i) {
-            inputs.push_back(gpu::image_input(problem(), lanes, positions, runs, i, i + 1));
+            inputs.push_back(gpu::image_input(problem(), half_lanes, positions, runs, i, i + 1));
         }
-        text.add_input(inputs, gpu::run_boundaries(problem(), lanes));
-        text.add_output(gpu::image_output(problem(), lanes), {1, 1, lines_, form_.fragment.rows, columns_ / lanes});
+        text.add_input(inputs, gpu::run_boundaries(problem(), half_lanes));
+        text.add_output(gpu::image_output(problem(), half_lanes),
+                        {1, 1, lines_, form_.fragment.rows, columns_ / half_lanes});
     }
 
     Source source() const {
         TemplateText text(f16);
         text.define({{"HALO", form_.halo ? 1 : 0},
                      {"IMAGES", form_.images},
-                     {"OUTPUT_RUNS", ceil_div(problem().out_channels, lanes)},
+                     {"OUTPUT_RUNS", ceil_div(problem().out_channels, half_lanes)},
                      {"OUTPUT_Y", form_.y.output},
                      {"OUTPUT_X", form_.x.output},
                      {"WINDOW_Y", form_.y.window},
@@ -221,7 +222,7 @@ void add_designs(const Form& form, int down, int across, int split, std::vector<
                 // In a row form, a thread keeps one run of the chunk, and so one tap, only if they are a power of two.
                 if (!form.halo && !std::has_single_bit(static_cast<unsigned>(steps))) continue;
                 const Cooperative choice(form, {down, across, split, fragments_down, fragments_across,
-                                                steps * split * form.fragment.depth / lanes});
+                                                steps * split * form.fragment.depth / half_lanes});
                 if (choice.is_sensible()) designs.push_back(choice.design());
             }
         }
@@ -233,7 +234,7 @@ void add_designs(const Form& form, int down, int across, int split, std::vector<
 std::vector<Design> design_cooperative(const Problem& problem, const MatrixShape& fragment) {
     if (problem->operand_type != f16) return {};
     const std::int64_t taps = element_count(problem->window_extents());
-    const std::int64_t runs = gpu::count_runs(*problem, lanes);
+    const std::int64_t runs = gpu::count_runs(*problem, half_lanes);
     std::vector<Form> forms{{problem, fragment, false, 1, {}, {.output = problem->rows()}, taps * runs}};
     if (problem->spatial.size() == 2 && taps > 1) {
         forms.push_back({problem, fragment, true, problem->batch, problem->spatial[0], problem->spatial[1], runs});

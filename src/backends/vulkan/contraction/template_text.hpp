@@ -7,13 +7,17 @@
 
 namespace ferrule::vulkan {
 
+/// The channels in a run of halves, and in one of wider numbers.
+inline constexpr int half_lanes = 8;
+inline constexpr int real_lanes = 4;
+
 /// Writes what a template needs before its own text: its constants, and its hooks as functions of `uint` coordinates.
 class TemplateText {
 public:
     /// A template holds a run as 8 halves in a uvec4 if `held` is f16, and else as a `real4` of that type.
     explicit TemplateText(DType held);
 
-    int lanes() const { return held_ == f16 ? 8 : 4; }
+    int lanes() const { return held_ == f16 ? half_lanes : real_lanes; }
 
     void define(std::initializer_list<std::pair<std::string_view, std::int64_t>> constants);
     void define_table(std::string_view name, const Shape& numbers);
