@@ -9,6 +9,8 @@ namespace ferrule {
 namespace onnx {
 namespace {
 
+constexpr std::string_view only_tensors = "sequences, maps, optionals and sparse tensors are not supported";
+
 /// Finds the operators that a graph needs and Ferrule lacks, in its nested graphs and the functions it calls too.
 class MissingOperators {
 public:
@@ -49,7 +51,7 @@ Extent to_extent(const Dimension& dimension, std::string_view input, std::size_t
 
 Value add_input(Graph& graph, const ValueInfo& input) {
     try {
-        require<Unsupported>(input.is_tensor, "sequences, maps, optionals and sparse tensors are not supported");
+        require<Unsupported>(input.is_tensor, "{}", only_tensors);
         const DType dtype = element_type(input.element_type);
         if (!input.shape) fail<Unsupported>("the model does not say how many axes it has");
         Extents shape;
@@ -69,6 +71,10 @@ Graph import_model(TensorSource tensors) {
     require<Unsupported>(model.opset <= newest_opset, "it uses opset {}, but the newest that is supported is {}",
                          model.opset, newest_opset);
 
+    for (const ValueInfo& output : model.graph.outputs) {
+        require<Unsupported>(output.is_tensor, "output '{}': {}", output.name, only_tensors);
+    }
+
     Scope scope(import);
     for (const ValueInfo& input : model.graph.inputs) {
         // Older models list their weights as inputs too.
@@ -84,7 +90,6 @@ void add_outputs(Import& import, const Items& results) {
     for (std::size_t i = 0; i < results.size(); ++i) {
         const ValueInfo& output = import.model->proto.graph.outputs[i];
         try {
-            require<Unsupported>(output.is_tensor, "sequences, maps, optionals and sparse tensors are not supported");
             const Value& value = as_tensor(results[i], "it");
             const DType declared = output.element_type == 0 ? value.dtype() : element_type(output.element_type);
             require(declared == value.dtype(), "it is declared as {}, but computed as {}", to_string(declared),
