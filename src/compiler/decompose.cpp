@@ -67,9 +67,11 @@ Values over_nothing(const Graph& graph, const ir::Custom& custom, const Values& 
 }
 
 /// Nothing for a node that stays.
-Formula formula_for(const ir::Graph& graph, const ir::Node& node) {
+Formula formula_for(const ir::Graph& graph, const ir::Node& node, const device::Traits& traits) {
     if (const auto* filter = node.as<ir::FilterGradient>()) {
-        return [=](const Graph& /*graph*/, const Values& x) { return Values{filter_gradient(x[0], x[1], *filter)}; };
+        return [filter, &traits](const Graph& /*graph*/, const Values& x) {
+            return Values{filter_gradient(x[0], x[1], *filter, traits)};
+        };
     }
     if (const auto* sort = node.as<ir::Sort>()) {
         return [sort](const Graph& /*graph*/, const Values& x) { return Values{decompose_sort(*sort, x[0])}; };
@@ -90,9 +92,9 @@ Formula formula_for(const ir::Graph& graph, const ir::Node& node) {
 
 }  // namespace
 
-ir::Graph decompose(const ir::Graph& graph) {
+ir::Graph decompose(const ir::Graph& graph, const device::Traits& traits) {
     return rewrite(graph, [&](ir::Graph& result, const ir::Node& node) {
-        const Formula formula = formula_for(graph, graph.producer(node.results[0]));
+        const Formula formula = formula_for(graph, graph.producer(node.results[0]), traits);
         return formula ? add_formula(result, node, formula) : result.add(node);
     });
 }

@@ -12,7 +12,7 @@
 
 // A filter's gradient has few elements, each a sum over every pixel of a batch. To fill a device, the pixels are cut
 // into parts that become the groups of one contraction, and a reduction adds the parts up. The cut depends on the
-// shapes alone, so the order of the sum is fixed.
+// shapes and the device alone, so the order of the sum is fixed.
 
 namespace ferrule::compiler {
 namespace {
@@ -21,9 +21,13 @@ using namespace ops;
 
 /// About two tiles of 128 x 128 sums for each multiprocessor of a large GPU.
 constexpr std::int64_t wanted_tiles = 256;
+/// A device with matrix units stays mostly idle with fewer.
+constexpr std::int64_t least_tiles = 32;
 constexpr std::int64_t tile_side = 128;
 /// A shorter sum would cost more to store and add than to make.
 constexpr std::int64_t least_depth = 1024;
+/// A longer one loses precision.
+constexpr std::int64_t most_depth = 1 << 17;
 /// The samples of a part lie side by side in memory, and fewer than this make short loads.
 constexpr std::int64_t least_samples = 32;
 
@@ -31,9 +35,34 @@ std::int64_t size(const Value& x, int axis) {
     return x.extent(axis).evaluate({});
 }
 
-std::int64_t count_parts(std::int64_t groups, std::int64_t rows, std::int64_t columns, std::int64_t depth) {
-    const std::int64_t tiles = groups * ceil_div(rows, tile_side) * ceil_div(columns, tile_side);
+std::int64_t count_tiles(std::int64_t groups, std::int64_t rows, std::int64_t columns) {
+    return groups * ceil_div(rows, tile_side) * ceil_div(columns, tile_side);
+}
+
+std::int64_t count_parts(std::int64_t tiles, std::int64_t depth) {
     return std::max<std::int64_t>(std::min(wanted_tiles / tiles, depth / least_depth), 1);
+}
+
+/// The parts of a batch of images: so many runs of samples, each in bands of so many rows.
+struct Cut {
+    std::int64_t runs;
+    std::int64_t rows;
+};
+
+/// Bands overlap, and make rearranging the input much more than a transposition, so runs alone serve where they can.
+Cut cut_batch(std::int64_t samples, const Shape& pixels, std::int64_t tiles, const device::Traits& traits) {
+    const auto runs_up_to = [&](std::int64_t most) {
+        std::int64_t runs = std::max<std::int64_t>(most, 1);
+        while (samples % runs != 0) --runs;
+        return runs;
+    };
+    const std::int64_t depth = samples * element_count(pixels);
+    const std::int64_t wanted = count_parts(tiles, depth);
+    const std::int64_t runs = runs_up_to(std::min(wanted, samples / (least_samples / 2)));
+    const bool starves = !traits.fast_halves.empty() && tiles * runs < least_tiles;
+    if (!starves && depth / runs <= most_depth) return {runs, pixels[0]};
+    const std::int64_t rows = ceil_div(pixels[0], wanted);
+    return {runs_up_to(std::min(wanted / ceil_div(pixels[0], rows), samples / least_samples)), rows};
 }
 
 Value add_parts(const Value& parts, int axis) {
@@ -43,7 +72,7 @@ Value add_parts(const Value& parts, int axis) {
 /// Without spatial axes it is the product of two matrices with many rows.
 Value of_matrices(const Value& x, const Value& gradient) {
     const std::int64_t samples = size(x, 0);
-    const std::int64_t wanted = count_parts(1, size(gradient, 1), size(x, 1), samples);
+    const std::int64_t wanted = count_parts(count_tiles(1, size(gradient, 1), size(x, 1)), samples);
     const std::int64_t depth = round_up(ceil_div(samples, wanted), least_samples);
     const std::int64_t parts = ceil_div(samples, depth);
     if (parts == 1) return matmul(transpose(gradient), x);
@@ -85,19 +114,19 @@ Value of_depthwise(const Value& x, const Value& gradient, const ir::FilterGradie
 }
 
 /// A convolution in which samples and channels change places, as do strides and dilations, and the result's gradient is
-/// the filter. Its parts are bands of rows, and if those are too few also runs of samples.
-Value of_convolution(const Value& x, const Value& gradient, const ir::FilterGradient& filter) {
+/// the filter.
+Value of_convolution(const Value& x, const Value& gradient, const ir::FilterGradient& filter,
+                     const device::Traits& traits) {
     const ir::Conv& conv = filter.conv;
     const int rank = x.rank();
     const std::int64_t inputs = size(x, 1) / conv.groups;
     const std::int64_t outputs = size(gradient, 1) / conv.groups;
     Shape pixels = spatial(gradient);
-    const std::int64_t wanted = count_parts(conv.groups, inputs * ir::product(filter.window).evaluate({}), outputs,
-                                            size(x, 0) * element_count(pixels));
-    const std::int64_t rows = ceil_div(pixels[0], wanted);
+    const std::int64_t tiles = count_tiles(conv.groups, inputs * ir::product(filter.window).evaluate({}), outputs);
+    const Cut parts_of_batch = cut_batch(size(x, 0), pixels, tiles, traits);
+    const std::int64_t runs = parts_of_batch.runs;
+    const std::int64_t rows = parts_of_batch.rows;
     const std::int64_t bands = ceil_div(pixels[0], rows);
-    std::int64_t runs = std::max<std::int64_t>(std::min(wanted / bands, size(x, 0) / least_samples), 1);
-    while (size(x, 0) % runs != 0) --runs;
     const std::int64_t samples = size(x, 0) / runs;
 
     Extents missing(rank - 2, 0);
@@ -131,14 +160,15 @@ Value of_convolution(const Value& x, const Value& gradient, const ir::FilterGrad
 
 }  // namespace
 
-Value filter_gradient(const Value& x, const Value& gradient, const ir::FilterGradient& filter) {
+Value filter_gradient(const Value& x, const Value& gradient, const ir::FilterGradient& filter,
+                      const device::Traits& traits) {
     if (ir::product(x.shape()) == 0 || ir::product(gradient.shape()) == 0) {
         return full(x.graph(), x.dtype(), joined({gradient.extent(1), x.extent(1) / filter.conv.groups}, filter.window),
                     0);
     }
     if (filter.window.empty()) return of_matrices(x, gradient);
     const bool is_depthwise = filter.conv.groups > 1 && x.extent(1) == filter.conv.groups;
-    return is_depthwise ? of_depthwise(x, gradient, filter) : of_convolution(x, gradient, filter);
+    return is_depthwise ? of_depthwise(x, gradient, filter) : of_convolution(x, gradient, filter, traits);
 }
 
 }  // namespace ferrule::compiler

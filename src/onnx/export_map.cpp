@@ -48,11 +48,18 @@ Name write_log1p(GraphWriter& w, const Name& x, DType dtype) {
 }
 
 Name write_atan2(GraphWriter& w, const Name& y, const Name& x, DType dtype) {
-    const Name zero = w.number(0, dtype);
-    const Name angle = w.node("Where", {w.node("Equal", {y, zero}), zero, w.node("Atan", {w.node("Div", {y, x})})});
-    const Name turn = w.node(
-        "Where", {w.node("Less", {y, zero}), w.number(-std::numbers::pi, dtype), w.number(std::numbers::pi, dtype)});
-    return w.node("Where", {w.node("Less", {x, zero}), w.node("Add", {angle, turn}), angle});
+    // Only its inverse tells -0 from 0.
+    const auto is_negative = [&](const Name& v) {
+        return w.node("Less", {w.node("Add", {v, w.node("Reciprocal", {v})}), w.number(0, dtype)});
+    };
+    // Two zeros or two infinities have no quotient.
+    const Name ratio =
+        w.node("Where", {w.node("Equal", {w.node("Abs", {y}), w.node("Abs", {x})}),
+                         w.node("Mul", {w.node("Sign", {y}), w.node("Sign", {x})}), w.node("Div", {y, x})});
+    const Name angle = w.node("Atan", {ratio});
+    const Name turn =
+        w.node("Where", {is_negative(y), w.number(-std::numbers::pi, dtype), w.number(std::numbers::pi, dtype)});
+    return w.node("Where", {is_negative(x), w.node("Add", {angle, turn}), angle});
 }
 
 }  // namespace

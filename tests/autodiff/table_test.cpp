@@ -23,11 +23,11 @@ bool is_generic(const Sample& sample) {
     });
 }
 
-/// A difference needs every step in f64.
-bool is_wide(const Sample& sample) {
+/// A difference needs every step in f64, and a kernel of the user's has no gradient.
+bool is_plain(const Sample& sample) {
     return std::ranges::none_of(detail::GraphAccess::state(sample.graph())->graph.nodes(), [](const ir::Node& node) {
         const auto* cast = node.as<ir::Cast>();
-        return cast != nullptr && is_float(cast->dtype) && cast->dtype != f64;
+        return node.is<ir::Custom>() || (cast != nullptr && is_float(cast->dtype) && cast->dtype != f64);
     });
 }
 
@@ -63,7 +63,7 @@ int for_each_differentiable(Check check) {
         } catch (const Error&) {
             continue;  // The row exists for f32 alone.
         }
-        if (!is_small(*sample) || !is_generic(*sample) || !is_wide(*sample)) continue;
+        if (!is_small(*sample) || !is_generic(*sample) || !is_plain(*sample)) continue;
         const Differentiated differentiated(*sample);
         if (!differentiated.has_gradients()) continue;
         check(*entry, differentiated);

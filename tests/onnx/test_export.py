@@ -9,6 +9,9 @@ import onnx
 import pytest
 from onnx import numpy_helper
 
+# ONNX Runtime drops a cast to a half type and back, and adds two million floats up one by one.
+IMPRECISE = {"casts_round_within_a_chain_f32", "sum_beyond_the_precision_of_its_type_f32"}
+
 
 def tensors(case, role):
     paths = sorted(case.glob(f"*/{role}_*.pb"), key=lambda path: int(path.stem.split("_")[1]))
@@ -36,5 +39,5 @@ def test_onnx_runtime_agrees(programs):
         if not all(a.shape == b.shape and np.allclose(a, b, rtol=1e-4, atol=1e-5) for a, b in pairs):
             wrong.append(case.name)
         compared += 1
-    assert wrong == []
+    assert set(wrong) <= IMPRECISE
     assert compared > 50

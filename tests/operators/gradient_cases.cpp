@@ -34,8 +34,9 @@ void add_convolution(Table& table, const std::string& name, const Types& types, 
 
 void add_contractions(Table& table) {
     add_convolution(table, "conv", float_types, {2, 8, 9, 7}, {16, 8, 3, 3}, {.padding = 1});
-    add_convolution(table, "conv_in_bands", {f32, bf16}, {64, 2, 7, 36}, {4, 2, 3, 3}, {.padding = 1});
+    add_convolution(table, "conv_in_parts", {f32, bf16}, {64, 2, 7, 36}, {4, 2, 3, 3}, {.padding = 1});
     add_convolution(table, "conv_in_uneven_bands", {f32}, {8, 2, 23, 50}, {4, 2, 3, 3}, {.strides = {2}, .padding = 1});
+    add_convolution(table, "conv_of_a_large_image", {f32}, {1, 1, 367, 360}, {2, 1, 3, 1}, {});
     add_convolution(table, "conv_strided", {f32, f16}, {3, 8, 8, 10}, {8, 8, 3, 3}, {.strides = {2}, .padding = 1});
     add_convolution(table, "conv_shortcut", {f32}, {2, 8, 7, 8}, {16, 8, 1, 1}, {.strides = {2}});
     add_convolution(table, "conv_uneven", {f32}, {2, 6, 11, 9}, {4, 3, 2, 3},
