@@ -30,6 +30,8 @@ endforeach()
 ferrule_sources(sources . contraction)
 list(FILTER sources EXCLUDE REGEX "/barriers\\.cpp$")
 ferrule_add_module(vulkan ${sources})
+# It must be the first to include volk, whose implementation it holds.
+set_source_files_properties(instance.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 file(GLOB shaders CONFIGURE_DEPENDS shaders/*.glsl)
 ferrule_embed(ferrule-vulkan ${shaders})
 target_include_directories(ferrule-vulkan SYSTEM PRIVATE ${vulkan_include} ${glslang_include} ${volk_include})
