@@ -45,14 +45,15 @@ Value decompose_sort(const ir::Sort& sort, const Value& x) {
 }
 
 Value decompose_scatter(const ir::Scatter& scatter, const Values& operands,
-                        const std::optional<std::vector<std::int64_t>>& known) {
+                        const std::optional<std::vector<std::int64_t>>& known, const Extents& unflattened) {
     const Value& x = operands[0];
     if (is_empty(x) || is_empty(operands[2])) return x;
     const Extents around_axis{ir::product(part(x.shape(), 0, scatter.axis)), -1,
                               ir::product(part(x.shape(), scatter.axis + 1, x.rank()))};
     const Value data = reshape(x, around_axis);
     const Value updates = reshape(operands[2], around_axis);
-    const std::optional<Value> views = known ? scattered_as_views(data, *known, updates, scatter.op) : std::nullopt;
+    const std::optional<Value> views =
+        known ? scattered_as_views(data, *known, updates, scatter.op, unflattened) : std::nullopt;
     return reshape(views ? *views : scattered(data, reshape(operands[1], {-1}), updates, scatter.op), x.shape());
 }
 
@@ -77,9 +78,12 @@ Formula formula_for(const ir::Graph& graph, const ir::Node& node, const device::
         return [sort](const Graph& /*graph*/, const Values& x) { return Values{decompose_sort(*sort, x[0])}; };
     }
     if (const auto* scatter = node.as<ir::Scatter>()) {
-        return [scatter, known = known_indices(graph, node.operands[1])](const Graph& /*graph*/, const Values& x) {
-            return Values{decompose_scatter(*scatter, x, known)};
-        };
+        const ir::Node& source = graph.producer(node.operands[0]);
+        const Extents shape = graph.type(source.is<ir::Reshape>() ? source.operands[0] : node.operands[0]).shape;
+        return
+            [scatter, shape, known = known_indices(graph, node.operands[1])](const Graph& /*graph*/, const Values& x) {
+                return Values{decompose_scatter(*scatter, x, known, shape)};
+            };
     }
     const auto* custom = node.as<ir::Custom>();
     if (custom == nullptr) return nullptr;

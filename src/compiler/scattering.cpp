@@ -144,7 +144,7 @@ Value scattered(const Value& data, const Value& indices, const Value& updates, s
 }
 
 std::optional<Value> scattered_as_views(const Value& data, const std::vector<std::int64_t>& indices,
-                                        const Value& updates, std::optional<Op> op) {
+                                        const Value& updates, std::optional<Op> op, const Extents& shape) {
     const std::int64_t extent = fixed(data.extent(1), "an extent");
     std::vector<std::int64_t> places;
     for (const std::int64_t index : indices) {
@@ -156,8 +156,9 @@ std::optional<Value> scattered_as_views(const Value& data, const std::vector<std
     if (!placed) return std::nullopt;
     // The data is read once and in place, so the work of a chain of scatters adds up, and does not multiply.
     const Value each = full(data.graph(), boolean, {1, std::ssize(places), 1}, true);
-    return where(spread(each, extent, places[0], *runs).value(), op ? map("scatter", *op, data, *placed) : *placed,
-                 data);
+    const Value inside = reshape(broadcast_to(spread(each, extent, places[0], *runs).value(), data.shape()), shape);
+    const Value old = reshape(data, shape);
+    return where(inside, op ? map("scatter", *op, old, reshape(*placed, shape)) : reshape(*placed, shape), old);
 }
 
 }  // namespace ferrule::compiler
