@@ -27,6 +27,7 @@ def seven(_root, side):
     ("name", "draw", "side", "flags"),
     [
         ("squeezenet-f16", photo, 224, [*BYTES_IN_BGR, "--mean", "104,117,123"]),
+        ("style-candy", photo, 720, BYTES_IN_BGR),
         ("mnist", seven, 28, ["--range", "0,255"]),
         ("yunet", photo, 256, [*BYTES_IN_BGR, "--absolute", "obj_*"]),
     ],
