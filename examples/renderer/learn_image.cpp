@@ -17,7 +17,7 @@ namespace nn = ferrule::nn;
 
 namespace {
 
-constexpr std::int64_t batch = 1024;
+constexpr std::int64_t batch = 512;
 constexpr std::int64_t octaves = 6;
 constexpr int frames_in_flight = 2;
 
@@ -85,17 +85,19 @@ void fetch(headless::Gpu& gpu, const headless::Buffer& state, const fr::Requirem
 }
 
 void learn(const char* source, const char* result, int frames) {
+    // It comes first because it must outlive every tensor that has been on it.
+    headless::Gpu gpu;
     const fr::ImageFormat format{.layout = fr::ImageLayout::nhwc};
     const fr::Tensor picture = fr::load_image(source, format);
     const fr::Tensor positions = positions_of(picture.shape()[1], picture.shape()[2]);
     const nn::Dataset pixels(positions, picture.reshape({-1, 3}));
 
-    headless::Gpu gpu;
     const fr::Device device = fr::vulkan::adopt(gpu.lend());
+    const fr::CompileOptions quickly{.reproducible = true};
     const nn::Module network = make_network();
     const nn::Trainer trainer(network, nn::l2_loss(), nn::adam(0.01),
                               {{"position", fr::f32, {batch, 2}}, {"colour", fr::f32, {batch, 3}}}, device,
-                              {.schedule = nn::cosine_schedule(frames)});
+                              {.schedule = nn::cosine_schedule(frames), .compile = quickly});
     const fr::Plan plan = trainer.program().plan();
     const fr::Requirements needs = plan.requirements();
     std::vector<Slot> slots;
@@ -129,7 +131,7 @@ void learn(const char* source, const char* result, int frames) {
     }
 
     fetch(gpu, state, needs, network);
-    const fr::Program painter = fr::compile(network.graph({pixels.ports()[0]}), device);
+    const fr::Program painter = fr::compile(network.graph({pixels.ports()[0]}), device, quickly);
     fr::save_image(result, painter(fr::State(painter), positions)[0].reshape(picture.shape()), format);
 }
 
