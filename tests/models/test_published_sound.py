@@ -46,7 +46,8 @@ def silero(run):
 
 
 def basic_pitch(run):
-    return stream(run, [vowel(43844, 22050).reshape(1, -1, 1)], [])
+    """It scales by its least log magnitude, which is mere rounding error unless the sound has some silence."""
+    return stream(run, [np.pad(vowel(33844, 22050), (10000, 0)).reshape(1, -1, 1)], [])
 
 
 CALLS = {"dtln": dtln, "gtcrn": gtcrn, "silero-vad": silero, "basic-pitch": basic_pitch}
