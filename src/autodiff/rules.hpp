@@ -17,7 +17,7 @@ Gradients rule(const ir::Map& map, const Step& step);
 Gradients rule(const ir::Cast& cast, const Step& step);
 
 Gradients rule(const ir::Reshape& reshape, const Step& step);
-Gradients rule(const ir::Permute& permute, const Step& step);
+Gradients rule(const ir::Permute& permutation, const Step& step);
 Gradients rule(const ir::Broadcast& broadcast, const Step& step);
 Gradients rule(const ir::Slice& slice, const Step& step);
 Gradients rule(const ir::Pad& pad, const Step& step);

@@ -92,9 +92,9 @@ double Literal::real() const {
     return type_ == u64 ? static_cast<double>(bits_) : static_cast<double>(integer());
 }
 
-std::string to_string(const Literal& scalar) {
-    if (is_held_as_real(scalar.type())) return fmt::format("{}", scalar.real());
-    return scalar.type() == u64 ? std::to_string(scalar.bits()) : std::to_string(scalar.integer());
+std::string to_string(const Literal& literal) {
+    if (is_held_as_real(literal.type())) return fmt::format("{}", literal.real());
+    return literal.type() == u64 ? std::to_string(literal.bits()) : std::to_string(literal.integer());
 }
 
 }  // namespace ferrule

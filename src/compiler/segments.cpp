@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "base/error.hpp"
@@ -145,12 +146,12 @@ private:
     void note_finished() {
         std::set<ValueId> later;
         for (const ir::NamedValue& output : graph_.outputs()) later.insert(output.value);
-        for (auto round = rounds_.rbegin(); round != rounds_.rend(); ++round) {
-            Values used = round->segment ? round->segment->inputs : Values();
-            for (const Node& node : round->decisions)
+        for (auto& round : rounds_ | std::views::reverse) {
+            Values used = round.segment ? round.segment->inputs : Values();
+            for (const Node& node : round.decisions)
                 used.insert(used.end(), node.operands.begin(), node.operands.end());
             for (const ValueId value : used) {
-                if (later.insert(value).second) round->finished.push_back(value);
+                if (later.insert(value).second) round.finished.push_back(value);
             }
         }
     }

@@ -69,7 +69,7 @@ public:
         : size_{height, width}, format_(format), program_(make_resizer(height, width, format)) {}
 
     Tensor read(const fs::path& path) const {
-        const Tensor picture = load_image(path, format_);
+        Tensor picture = load_image(path, format_);
         const auto rows = picture.shape().begin() + (format_.layout == ImageLayout::nchw ? 2 : 1);
         if (Shape(rows, rows + 2) == size_) return picture;
         // A copy on the host does not keep the device open.

@@ -152,7 +152,7 @@ private:
         family("Indexing and sorting");
         const Value tuples = input(i64, {1, 1});
         const Value lengths = input(i64, {4, 1});
-        const Value starts = lengths;
+        const Value& starts = lengths;
         const Value keep = input(boolean, {4});
         const Value boxes = input(f32, {1, 5, 4});
         const Value scores = input(f32, {1, 2, 5});
@@ -259,7 +259,7 @@ private:
         const Value signal = input(f32, {1, 16, 1});
         const Value taps = input(f32, {2, 1, 3});
         const Value cosines = input(f32, {2});
-        const Value sines = cosines;
+        const Value& sines = cosines;
         const auto gates = [&](int count) { return RecurrentWeights{input(f32, {count, 4}), input(f32, {count, 1})}; };
         ROW("RNN", "RNN", rnn(steps, gates(1)));
         ROW("GRU", "GRU", gru(steps, gates(3)));
@@ -282,7 +282,7 @@ private:
         const Value q = input(u8, shape);
         const Value w = input(u8, {4, 4, 1, 1});
         const Quantized a{q, scale, zero};
-        const Quantized b = a;
+        const Quantized& b = a;
         const Quantized filter{w, scale, zero};
         ROW("QUANTIZE ELEMENT_WISE_QUANTIZE_LINEAR", "QuantizeLinear", quantize(x, scale, zero));
         ROW("DEQUANTIZE ELEMENT_WISE_DEQUANTIZE_LINEAR", "DequantizeLinear", dequantize(q, scale, zero));

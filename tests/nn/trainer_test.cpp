@@ -34,7 +34,7 @@ Dataset stripes(std::int64_t count) {
 Module classifier(bool is_noisy) {
     std::vector<Module> layers{Conv(1, 8, {3, 3}, {.padding = 1}), relu, MaxPool({.window = {2, 2}}), Linear(72, 3)};
     if (is_noisy) layers.insert(layers.begin() + 1, {BatchNorm(8), Dropout(0.2)});
-    const Sequential model(layers);
+    Sequential model(layers);
     model.initialize(1);
     return model;
 }

@@ -20,14 +20,16 @@ TEST_F(Options, Norms) {
     EXPECT_THAT(elements(lp_normalize(row({3, -4, 5}), 0, 3)), are({0.5, -4.0 / 6, 5.0 / 6}, 1e-6));
     EXPECT_THAT(elements(lp_normalize(row({3, 4}), 0, 2, 20)), are({0.15, 0.2}, 1e-6));
     const LocalResponseOptions plain{.alpha = 3, .beta = 1, .bias = 0, .within_channel = true};
-    EXPECT_THAT(elements(local_response_norm(of({1, 2, 3}, {1, 1, 3}), 3, plain)), are({0.2, 2.0 / 14, 3.0 / 13}, 1e-6));
+    EXPECT_THAT(elements(local_response_norm(of({1, 2, 3}, {1, 1, 3}), 3, plain)),
+                are({0.2, 2.0 / 14, 3.0 / 13}, 1e-6));
 }
 
 TEST_F(Options, PixelMaps) {
     const Value x = row({0, 10, 20, 30});
     const ResizeOptions blend{.interpolation = Interpolation::linear};
     EXPECT_THAT(elements(resize(x, {4}, {{.scale = 2}}, blend)), are({0, 2.5, 7.5, 12.5}));
-    EXPECT_THAT(elements(resize(x, {3}, {{.scale = 1, .input_offset = -0.25, .output_offset = -1}}, blend)), are({12.5, 22.5, 30}));
+    EXPECT_THAT(elements(resize(x, {3}, {{.scale = 1, .input_offset = -0.25, .output_offset = -1}}, blend)),
+                are({12.5, 22.5, 30}));
 }
 
 TEST_F(Options, Unfolding) {
