@@ -109,6 +109,8 @@ void add_scan_cases(Table& table) {
         const Value x = s.input({2, 5000});
         s.outputs({cumsum(x, 1), cummax(x, 1, {.exclusive = true})});
     });
+    table.add("scan_of_a_long_row", {f64, i64}, rounded,
+              [](Sample& s) { s.output(cumsum(s.input({40009}, {0, 9}), 0)); });
     table.add("scan_directions", {f32}, rounded, [](Sample& s) {
         const Value x = s.input({4, 45}, {0, 1});
         s.outputs(

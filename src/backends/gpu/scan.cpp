@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 
 #include <fmt/core.h>
 
@@ -158,7 +159,6 @@ private:
 
 ScanLayout scan_layout(const Kernel& kernel, const Limits& limits) {
     constexpr std::int64_t max_lanes = 8;
-    constexpr std::int64_t max_points = 32;
 
     const std::int64_t length = kernel.extents.back();
     const auto lanes = static_cast<int>(std::min(length, max_lanes));
@@ -168,8 +168,13 @@ ScanLayout scan_layout(const Kernel& kernel, const Limits& limits) {
     if (layout.threads.across == 1 && length > layout.length()) {
         layout.threads.lanes = natural_lanes(kernel, kernel.rank() - 1);
 
-        layout.rounds =
-            static_cast<int>(std::min(max_points / layout.threads.lanes, ceil_div(length, layout.length())));
+        // Each round takes a padded line of shared memory, and the threads' totals take one more.
+        const DType type =
+            std::ranges::find(kernel.code, kernel::Instruction::Kind::scan, &kernel::Instruction::kind)->type;
+        const std::size_t lines = limits.shared_bytes / (size_of(type) * (limits.threads * 33 / 32 + 1));
+        layout.rounds = static_cast<int>(std::min<std::int64_t>({limits.scan_points / layout.threads.lanes,
+                                                                 static_cast<std::int64_t>(std::bit_floor(lines - 1)),
+                                                                 ceil_div(length, layout.length())}));
     }
     layout.pieces = ceil_div(length, layout.length());
     return layout;

@@ -14,6 +14,8 @@ struct Limits {
     std::size_t shared_bytes = 16384;
     /// The threads that it takes to keep the whole device busy.
     std::int64_t busy_threads = 65536;
+    /// The most points that a thread of a scan holds. Groups that wait for each other need many loads in flight.
+    int scan_points = 32;
 };
 
 struct SharedArray {

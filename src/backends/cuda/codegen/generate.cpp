@@ -26,7 +26,10 @@ KernelSource wrap(const gpu::Shader& shader) {
 }
 
 gpu::Limits limits_of(const Chip& chip) {
-    return {.threads = 256, .shared_bytes = 32768, .busy_threads = chip.multiprocessors * std::int64_t{1024}};
+    return {.threads = 256,
+            .shared_bytes = 32768,
+            .busy_threads = chip.multiprocessors * std::int64_t{1024},
+            .scan_points = 64};
 }
 
 Sources wrap(const gpu::Schedule& schedule) {

@@ -15,8 +15,9 @@ void publish(volatile uint64_t* cell, T value) {
 
 template <class T>
 T await(const volatile uint64_t* cell) {
+    // Asking without a pause would slow the very loads that the answer waits for.
     uint64_t seen = 0;
-    while (seen == 0) seen = *cell;
+    while ((seen = *cell) == 0) __nanosleep(300);
     T value;
     memcpy(&value, &seen, sizeof value);
     return value;
