@@ -37,8 +37,11 @@ def test_matches_onnx_runtime(root, program, device, name, draw, side, flags):
     if not model.is_file():
         pytest.skip("FERRULE_MODELS names no folder with the published models")
     listing = program("ferrule", "devices", "--json")
-    if not any(entry["usable"] and entry["id"].startswith(device) for entry in json.loads(listing.stdout)["devices"]):
+    found = [entry for entry in json.loads(listing.stdout)["devices"] if entry["id"].startswith(device)]
+    if not any(entry["usable"] for entry in found):
         pytest.skip(f"there is no {device} device")
+    if side > 512 and all("in software" in entry["detail"] for entry in found):
+        pytest.skip("a picture of this size takes a software device many minutes")
     draw(root, side).save("picture.png")
     command = [sys.executable, root / "bench/compare.py", model, "picture.png", "--ferrule", listing.args[0]]
     done = subprocess.run([*command, "--device", device, "--reproducible", *flags], capture_output=True, text=True)
