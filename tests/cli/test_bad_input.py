@@ -46,9 +46,9 @@ def test_a_damaged_file(ferrule, refused, name, damage):
 
 @pytest.mark.parametrize("command", [RUN, "bench m.onnx", "inspect m.onnx"])
 def test_unsupported_operators_are_listed_together(refused, command):
-    nodes = [helper.make_node("TfIdfVectorizer", ["a"], ["t"]), helper.make_node("StringNormalizer", ["t"], ["y"])]
+    nodes = [helper.make_node("RegexFullMatch", ["a"], ["t"]), helper.make_node("StringNormalizer", ["t"], ["y"])]
     models.save(nodes, {"a": [2, 3], "b": [2, 3]}, {"y": [2, 3]})
-    refused(command, "m.onnx", "TfIdfVectorizer", "StringNormalizer")
+    refused(command, "m.onnx", "RegexFullMatch", "StringNormalizer")
 
 
 @pytest.mark.parametrize(
