@@ -111,7 +111,7 @@ private:
             links.push_back(gpu::row_output(gpu::padded_link((*chain_)[i], columns_[i] * fragment_.columns), 1));
         text.add_links(links);
         text.add_output(gpu::row_output(chain_->back(), half_lanes),
-                        {1, rows(), ceil_div(chain_->back().out_channels, half_lanes)});
+                        {1, subgroups_ * rows(), ceil_div(chain_->back().out_channels, half_lanes)});
         Source source = std::move(text).finish(embedded::chain_glsl);
         source.cooperative = true;
         return source;

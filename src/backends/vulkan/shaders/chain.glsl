@@ -96,7 +96,8 @@ void run(int thread_index, int group_index) {
     own = gl_SubgroupID % SUBGROUPS * ROWS * PITCH;
     first_row = (group_index * SUBGROUPS + gl_SubgroupID) * ROWS;
 #ifdef BOUNDED
-    if (!is_live(0, first_row, 0)) return;
+    // The whole group leaves or stays: on lavapipe, a subgroup that leaves alone spoils the others.
+    if (!is_live(0, group_index * SUBGROUPS * ROWS, 0)) return;
 #endif
     const Sums places = find_places(thread);
     fetch_points(thread);
