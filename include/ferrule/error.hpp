@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <stdexcept>
+#include <string>
 
 #include "ferrule/export.hpp"
 
@@ -28,6 +30,19 @@ public:
 class FERRULE_API Unsupported : public Error {
 public:
     using Error::Error;
+};
+
+/// No plan fits `CompileOptions::memory_budget`.
+class FERRULE_API OverBudget : public Unsupported {
+public:
+    OverBudget(const std::string& message, std::uint64_t smallest_budget)
+        : Unsupported(message), smallest_budget_(smallest_budget) {}
+
+    /// The fewest bytes with which a plan would have fitted.
+    std::uint64_t smallest_budget() const { return smallest_budget_; }
+
+private:
+    std::uint64_t smallest_budget_;
 };
 
 /// A device that is absent, or a driver or vendor library that failed.

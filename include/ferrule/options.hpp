@@ -29,6 +29,9 @@ struct CompileOptions {
     /// For a network that needs some extents to be multiples of a number, such as `{{"height", 16}, {"width", 16}}`.
     /// Inputs are padded at the end of those axes by repeating their edge, and outputs are cropped in proportion.
     std::map<std::string, std::int64_t> pad_to_multiple{};
+    /// The most bytes of temporary memory that a plan may use, vendor libraries' workspaces included, or 0 for no
+    /// limit. Inputs, outputs and weights do not count. Compiling throws OverBudget if no plan fits.
+    std::uint64_t memory_budget = 0;
 };
 
 }  // namespace ferrule

@@ -27,6 +27,9 @@ struct Statistics {
     std::uint64_t launches = 0;
     /// Plans compiled.
     std::uint64_t plans_compiled = 0;
+    /// Sparse matrices that were made dense for an operator, and the bytes that their dense forms took in all.
+    std::uint64_t sparse_conversions = 0;
+    std::uint64_t bytes_made_dense = 0;
     /// Bytes that tensors, weights and temporaries hold on the device, now and at most.
     std::uint64_t memory_bytes = 0;
     std::uint64_t peak_memory_bytes = 0;
