@@ -14,12 +14,9 @@ target_compile_definitions(ferrule_foundation PUBLIC FERRULE_BUILDING)
 target_link_libraries(ferrule_foundation PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 
 # The tests link these objects directly, to reach what the shared library hides.
-ferrule_sources(sources graph ops reference autodiff onnx compiler runtime interop io nn)
+ferrule_sources(sources graph ops reference autodiff onnx compiler compiler/formulas runtime interop io nn)
 add_library(ferrule_core OBJECT ${sources})
 ferrule_configure(ferrule_core)
-# In these, names such as Graph and Index mean the public types.
-set_source_files_properties(compiler/decompose.cpp compiler/filter_gradient.cpp compiler/flat_kernel.cpp
-    compiler/formula.cpp compiler/scattering.cpp compiler/sorting.cpp PROPERTIES UNITY_GROUP formulas)
 # It completes a public class with types of its own, which g++ allows only in the file that it was given.
 set_source_files_properties(graph/extent.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(ferrule_core SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR} PRIVATE ${STB_INCLUDE_DIR})

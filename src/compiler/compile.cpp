@@ -2,7 +2,7 @@
 
 #include "compiler/assemble.hpp"
 #include "compiler/chains.hpp"
-#include "compiler/decompose.hpp"
+#include "compiler/formulas/decompose.hpp"
 #include "compiler/layout.hpp"
 #include "compiler/lower.hpp"
 #include "compiler/passes.hpp"

@@ -1,4 +1,4 @@
-#include "compiler/sorting.hpp"
+#include "compiler/formulas/sorting.hpp"
 
 #include <algorithm>
 #include <bit>

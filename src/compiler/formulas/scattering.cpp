@@ -1,11 +1,11 @@
-#include "compiler/scattering.hpp"
+#include "compiler/formulas/scattering.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <limits>
 #include <span>
 
-#include "compiler/sorting.hpp"
+#include "compiler/formulas/sorting.hpp"
 #include "ferrule/kernel.hpp"
 #include "ferrule/ops.hpp"
 #include "ops/lowering.hpp"

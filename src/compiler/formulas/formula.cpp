@@ -1,4 +1,4 @@
-#include "compiler/formula.hpp"
+#include "compiler/formulas/formula.hpp"
 
 #include "graph/specialize.hpp"
 #include "ops/graph_access.hpp"

@@ -1,4 +1,4 @@
-#include "compiler/flat_kernel.hpp"
+#include "compiler/formulas/flat_kernel.hpp"
 
 #include <algorithm>
 #include <bit>

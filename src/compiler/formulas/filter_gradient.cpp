@@ -1,4 +1,4 @@
-#include "compiler/filter_gradient.hpp"
+#include "compiler/formulas/filter_gradient.hpp"
 
 #include <algorithm>
 
