@@ -56,7 +56,7 @@ nn::Module resnet18() {
 }
 
 std::vector<fr::Tensor> random_batch(const fr::Shape& shape, const fr::Device& device) {
-    const nn::Variable pictures(fr::Tensor::zeros(fr::f32, shape));
+    const nn::GradientPair pictures(fr::Tensor::zeros(fr::f32, shape));
     pictures.fill_normal(1, 1);
     std::vector<std::int64_t> labels(shape[0]);
     for (std::int64_t i = 0; i < shape[0]; ++i) labels[i] = i % 10;

@@ -5,6 +5,7 @@
 #include "ferrule/nn/block.hpp"
 #include "ferrule/nn/data_files.hpp"
 #include "ferrule/nn/dataset.hpp"
+#include "ferrule/nn/gradient_pair.hpp"
 #include "ferrule/nn/imported.hpp"
 #include "ferrule/nn/launch.hpp"
 #include "ferrule/nn/layers.hpp"
@@ -13,4 +14,3 @@
 #include "ferrule/nn/optimizer.hpp"
 #include "ferrule/nn/runner.hpp"
 #include "ferrule/nn/trainer.hpp"
-#include "ferrule/nn/variable.hpp"

@@ -42,9 +42,9 @@ Block from_contents(TensorSet contents) {
 }  // namespace
 
 Block::Block(std::int64_t width, std::int64_t height, std::int64_t depth, DType dtype)
-    : Variable(Tensor::zeros(dtype, {height, width, depth})) {}
+    : GradientPair(Tensor::zeros(dtype, {height, width, depth})) {}
 
-Block::Block(const Tensor& values) : Variable(values) {
+Block::Block(const Tensor& values) : GradientPair(values) {
     require(values.rank() == 3, "a block is [height, width, depth], not {}", ferrule::to_string(values.shape()));
 }
 

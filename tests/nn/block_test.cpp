@@ -158,7 +158,7 @@ void expect_right_gradients(const Module& layer, const Block& input, BlockAxes a
     output.assign(factors.values(), Half::gradient);
     runner.backward(input, output);
 
-    std::vector<Variable> moved;
+    std::vector<GradientPair> moved;
     if (moves_input) moved.push_back(input);
     for (const NamedParameter& entry : layer.parameters()) {
         if (entry.parameter.is_trained()) moved.push_back(entry.parameter);
@@ -170,11 +170,11 @@ void expect_right_gradients(const Module& layer, const Block& input, BlockAxes a
     double slope = 0;
     const auto total_after = [&](double step) {
         slope = 0;
-        for (const Variable& variable : moved) {
-            const Variable direction(variable.values());
-            direction.fill_uniform(variable.size(), -1, 1);
-            variable.accumulate(direction, step);
-            slope += dot(direction.values(), variable.gradient());
+        for (const GradientPair& pair : moved) {
+            const GradientPair direction(pair.values());
+            direction.fill_uniform(pair.size(), -1, 1);
+            pair.accumulate(direction, step);
+            slope += dot(direction.values(), pair.gradient());
         }
         return dot(runner.forward(input).values(), factors.values());
     };

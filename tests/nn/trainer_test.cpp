@@ -21,7 +21,7 @@ const TrainOptions reproducible{.compile = {.reproducible = true}};
 
 /// Noisy pictures of 6 x 6 pixels, in which the class is the pair of rows that is bright.
 Dataset stripes(std::int64_t count) {
-    const nn::Variable pictures(Tensor::zeros(f32, {count, 1, 6, 6}));
+    const nn::GradientPair pictures(Tensor::zeros(f32, {count, 1, 6, 6}));
     pictures.fill_normal(count, 0.3);
     std::vector<std::int32_t> labels;
     for (std::int64_t i = 0; i < count; ++i) {
@@ -261,7 +261,7 @@ TEST_F(OnCpu, TwoRanksMatchOneWithTwiceTheBatch) {
         options.group = {rank, 2, [&](const Tensor& tensor, const Device& /*device*/) {
                              offered.at(rank) = tensor.to_doubles();
                              barrier.arrive_and_wait();
-                             const nn::Variable sums(Tensor::zeros(tensor.dtype(), tensor.shape()));
+                             const nn::GradientPair sums(Tensor::zeros(tensor.dtype(), tensor.shape()));
                              for (std::int64_t i = 0; i < tensor.size(); ++i)
                                  sums.set(i, offered[0][i] + offered[1][i]);
                              tensor.copy_from(sums.values());

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string>
 
-#include "ferrule/nn/variable.hpp"
+#include "ferrule/nn/gradient_pair.hpp"
 
 namespace ferrule::nn {
 
@@ -14,9 +14,9 @@ struct Position {
     std::int64_t d = 0;
 };
 
-/// A variable with a width, a height and a depth: one picture, feature map or vector, with its gradient.
+/// A gradient pair with a width, a height and a depth: one picture, feature map or vector, with its gradient.
 /// Its shape is [height, width, depth], so element (x, y, d) is at `(width * y + x) * depth + d`.
-class FERRULE_API Block : public Variable {
+class FERRULE_API Block : public GradientPair {
 public:
     /// Zeros.
     Block(std::int64_t width, std::int64_t height, std::int64_t depth, DType dtype = f32);
@@ -41,9 +41,9 @@ public:
     /// Throws InvalidArgument if a coordinate is out of range.
     std::int64_t index(Position at) const;
 
-    using Variable::add;
-    using Variable::get;
-    using Variable::set;
+    using GradientPair::add;
+    using GradientPair::get;
+    using GradientPair::set;
     double get(Position at, Half half = Half::values) const { return get(index(at), half); }
     void set(Position at, double number, Half half = Half::values) const { set(index(at), number, half); }
     void add(Position at, double number, Half half = Half::values) const { add(index(at), number, half); }

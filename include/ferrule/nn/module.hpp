@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "ferrule/graph.hpp"
-#include "ferrule/nn/variable.hpp"
+#include "ferrule/nn/gradient_pair.hpp"
 #include "ferrule/ops/random.hpp"
 
 namespace ferrule::nn {

@@ -7,16 +7,16 @@
 
 namespace ferrule::nn {
 
-/// The two tensors of a `Variable`.
+/// The two tensors of a `GradientPair`.
 enum class Half : std::uint8_t { values, gradient };
 
 /// Values of f32 or f64 and their gradient, which has the same shape. It is a shared handle. Both halves are ordinary
 /// tensors, so what the host writes reaches a device by itself. The calls here work on the host, and block as
 /// `Tensor::read` and `Tensor::write` do. They throw InvalidArgument for an index or a size that does not fit.
-class FERRULE_API Variable {
+class FERRULE_API GradientPair {
 public:
     /// Starts with a copy of `values`, and a gradient of zeros.
-    explicit Variable(const Tensor& values);
+    explicit GradientPair(const Tensor& values);
 
     DType dtype() const;
     const Shape& shape() const;
@@ -41,8 +41,8 @@ public:
     void fill_uniform(std::uint64_t seed, double low, double high) const;
     /// Draws the values from a normal distribution around 0.
     void fill_normal(std::uint64_t seed, double deviation) const;
-    /// Adds `factor` times one half of another variable, which has the same shape, to the same half of this one.
-    void accumulate(const Variable& other, double factor = 1, Half half = Half::values) const;
+    /// Adds `factor` times one half of another pair, which has the same shape, to the same half of this one.
+    void accumulate(const GradientPair& other, double factor = 1, Half half = Half::values) const;
 
     void clear_gradient() const { fill(0, Half::gradient); }
     void scale_gradient(double factor) const;
@@ -65,8 +65,8 @@ struct Distribution {
     bool is_normal = false;
 };
 
-/// A variable that belongs to a module.
-class FERRULE_API Parameter : public Variable {
+/// Values and a gradient that belong to a module.
+class FERRULE_API Parameter : public GradientPair {
 public:
     /// With given values, which `initialize` leaves alone.
     explicit Parameter(const Tensor& values);

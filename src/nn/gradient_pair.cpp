@@ -1,4 +1,4 @@
-#include "ferrule/nn/variable.hpp"
+#include "ferrule/nn/gradient_pair.hpp"
 
 #include <atomic>
 #include <cmath>
@@ -13,7 +13,7 @@ namespace ferrule::nn {
 namespace {
 
 void require_real(DType dtype) {
-    require(dtype == f32 || dtype == f64, "a variable holds f32 or f64, not {}", to_string(dtype));
+    require(dtype == f32 || dtype == f64, "a block or parameter holds f32 or f64, not {}", to_string(dtype));
 }
 
 /// Calls `work` with an access for reading and writing.
@@ -36,7 +36,7 @@ void transform(const Tensor& tensor, Formula formula) {
 }
 
 std::vector<double> as_many(const Tensor& elements, std::int64_t count) {
-    require(elements.size() == count, "{} elements were given, but the variable has {}", elements.size(), count);
+    require(elements.size() == count, "{} elements were given, but it has {}", elements.size(), count);
     return elements.to_doubles();
 }
 
@@ -57,7 +57,7 @@ double normal(std::uint64_t seed, std::uint64_t position) {
 
 }  // namespace
 
-struct Variable::Halves {
+struct GradientPair::Halves {
     explicit Halves(Tensor initial) : values(std::move(initial)) {}
 
     Tensor values;
@@ -66,74 +66,74 @@ struct Variable::Halves {
     std::mutex mutex;
 };
 
-Variable::Variable(const Tensor& values) : halves_(std::make_shared<Halves>(values.clone())) {
+GradientPair::GradientPair(const Tensor& values) : halves_(std::make_shared<Halves>(values.clone())) {
     require_real(values.dtype());
 }
 
-DType Variable::dtype() const {
+DType GradientPair::dtype() const {
     return halves_->values.dtype();
 }
 
-const Shape& Variable::shape() const {
+const Shape& GradientPair::shape() const {
     return halves_->values.shape();
 }
 
-std::int64_t Variable::size() const {
+std::int64_t GradientPair::size() const {
     return halves_->values.size();
 }
 
-Tensor Variable::tensor(Half half) const {
+Tensor GradientPair::tensor(Half half) const {
     if (half == Half::values) return halves_->values;
     const std::scoped_lock lock(halves_->mutex);
     if (!halves_->gradient) halves_->gradient = Tensor::zeros(dtype(), shape());
     return *halves_->gradient;
 }
 
-double Variable::get(std::int64_t index, Half half) const {
+double GradientPair::get(std::int64_t index, Half half) const {
     return dtype() == f32 ? tensor(half).read<float>()[index] : tensor(half).read<double>()[index];
 }
 
-void Variable::set(std::int64_t index, double number, Half half) const {
+void GradientPair::set(std::int64_t index, double number, Half half) const {
     with_access(tensor(half), [&]<class T>(const Access<T>& access) { access[index] = static_cast<T>(number); });
 }
 
-void Variable::add(std::int64_t index, double number, Half half) const {
+void GradientPair::add(std::int64_t index, double number, Half half) const {
     set(index, get(index, half) + number, half);
 }
 
-void Variable::assign(const Tensor& elements, Half half) const {
+void GradientPair::assign(const Tensor& elements, Half half) const {
     copy(elements, tensor(half));
 }
 
-void Variable::fill(double number, Half half) const {
+void GradientPair::fill(double number, Half half) const {
     transform(tensor(half), [&](std::size_t /*i*/, double /*old*/) { return number; });
 }
 
-void Variable::fill_uniform(std::uint64_t seed, double low, double high) const {
+void GradientPair::fill_uniform(std::uint64_t seed, double low, double high) const {
     transform(values(), [&](std::size_t i, double /*old*/) { return low + (uniform(seed, i) * (high - low)); });
 }
 
-void Variable::fill_normal(std::uint64_t seed, double deviation) const {
+void GradientPair::fill_normal(std::uint64_t seed, double deviation) const {
     transform(values(), [&](std::size_t i, double /*old*/) { return normal(seed, i) * deviation; });
 }
 
-void Variable::accumulate(const Variable& other, double factor, Half half) const {
-    require(other.shape() == shape(), "a variable of {} cannot be added to one of {}", to_string(other.shape()),
+void GradientPair::accumulate(const GradientPair& other, double factor, Half half) const {
+    require(other.shape() == shape(), "a gradient pair of {} cannot be added to one of {}", to_string(other.shape()),
             to_string(shape()));
     const std::vector<double> terms = other.tensor(half).to_doubles();
     transform(tensor(half), [&](std::size_t i, double old) { return old + (terms[i] * factor); });
 }
 
-void Variable::scale_gradient(double factor) const {
+void GradientPair::scale_gradient(double factor) const {
     transform(gradient(), [&](std::size_t /*i*/, double old) { return old * factor; });
 }
 
-void Variable::subtract_from_gradient(const Tensor& elements) const {
+void GradientPair::subtract_from_gradient(const Tensor& elements) const {
     const std::vector<double> terms = as_many(elements, size());
     transform(gradient(), [&](std::size_t i, double old) { return old - terms[i]; });
 }
 
-void Variable::change_type(DType dtype) const {
+void GradientPair::change_type(DType dtype) const {
     require_real(dtype);
     const auto convert = [&](Tensor& tensor) {
         const Tensor old = std::exchange(tensor, Tensor::zeros(dtype, tensor.shape()));
@@ -149,7 +149,7 @@ struct Parameter::Traits {
     bool is_statistic = false;
 };
 
-Parameter::Parameter(const Tensor& values) : Variable(values), traits_(std::make_shared<Traits>()) {}
+Parameter::Parameter(const Tensor& values) : GradientPair(values), traits_(std::make_shared<Traits>()) {}
 
 Parameter::Parameter(const Shape& shape, const Distribution& distribution) : Parameter(Tensor::zeros(f32, shape)) {
     static std::atomic<std::uint64_t> drawn = 0;
