@@ -62,7 +62,10 @@ LoopResult divide(const Values& results, std::size_t carried) {
 /// The nodes that are added to a graph from now on, as a region.
 class BodyTrace {
 public:
-    explicit BodyTrace(Graph graph) : graph_(std::move(graph)), first_(nodes_of(graph_).value_count()) {}
+    explicit BodyTrace(Graph graph)
+        : graph_(std::move(graph)),
+          first_(nodes_of(graph_).value_count()),
+          outputs_(nodes_of(graph_).outputs().size()) {}
 
     Value argument(ir::Type type) {
         const Value value = emit(graph_, ir::Argument{std::move(type)});
@@ -77,6 +80,12 @@ public:
     /// Ends the trace. Nodes that are added later stay outside.
     void stop() {
         const ir::Graph& graph = nodes_of(graph_);
+        for (const detail::StateDeclaration& state : GraphAccess::state(graph_)->states) {
+            const std::string& name = graph.inputs()[state.input].name;
+            require(!state.output || *state.output < outputs_ || name == random_state_name,
+                    "state '{}' is updated inside a body; give its next value as a result, and update it outside",
+                    name);
+        }
         inside_.assign(graph.value_count(), false);
         for (auto value = static_cast<ir::ValueId>(first_); value < graph.value_count(); ++value) {
             inside_[value] = !graph.producer(value).is<ir::Input>();
@@ -126,6 +135,8 @@ private:
 
     Graph graph_;
     std::size_t first_;
+    /// How many the graph had before.
+    std::size_t outputs_;
     Ids inputs_;
     std::size_t arguments_ = 0;
     std::vector<bool> inside_;
@@ -231,30 +242,6 @@ LoopResult do_while(const Value& starts, const Values& initial, const std::funct
 }  // namespace ops
 
 using namespace ops;
-
-std::vector<Value> call(const Graph& callee, const std::vector<Value>& arguments) {
-    require(!arguments.empty(), "call: it needs at least one argument, whose graph it adds to");
-    const Graph graph = arguments[0].graph();
-    return named("call", graph, [&] {
-        require(GraphAccess::state(callee) != GraphAccess::state(graph), "a graph cannot call itself");
-        const ir::Graph& source = nodes_of(callee);
-        std::vector<Extents> shapes;
-        for (const Value& argument : arguments) shapes.push_back(argument.shape());
-        ir::Substitution names;
-        ir::bind_inputs(source, shapes, names);
-        for (std::size_t i = 0; i < arguments.size(); ++i) {
-            const auto& [name, value] = source.inputs()[i];
-            require(arguments[i].dtype() == source.type(value).dtype, "input '{}' holds {}, but the graph needs {}",
-                    name, to_string(arguments[i].dtype()), to_string(source.type(value).dtype));
-        }
-        // The reshape checks, once there are numbers, what the callee takes for granted.
-        Values fitted;
-        for (const auto& [name, value] : source.inputs()) {
-            fitted.push_back(reshape(arguments[fitted.size()], names(source.type(value)).shape));
-        }
-        return values_of(graph, ir::Copier(nodes_of(graph), std::move(names)).copy(source, ids_of(graph, fitted)));
-    });
-}
 
 LoopResult loop(const Extent& count, const std::vector<Value>& initial, const LoopBody& body,
                 const LoopOptions& options) {

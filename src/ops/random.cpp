@@ -104,6 +104,12 @@ bool ops::reads_random_state(const ir::Graph& graph, const ir::Node& node) {
     return state != graph.inputs().end() && std::ranges::count(node.operands, state->value) > 0;
 }
 
+Value ops::fork_random_state(const Graph& graph) {
+    const Value seed = slice(random_state(graph), 0, {.stop = 1});
+    const Values words = split(cast(random_bits(next_random_key(graph, 0), {2}), u64), 0, {1, 1});
+    return concat({seed, (words[0] * (std::uint64_t{1} << 32U)) + words[1]}, 0);
+}
+
 RandomKey next_random_key(const Graph& graph, std::optional<std::uint64_t> seed) {
     return named("next_random_key", graph, [&] {
         const Values words = split(random_state(graph), 0, {1, 1});

@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "ferrule/graph.hpp"
 #include "graph/graph.hpp"
 
 namespace ferrule::ops {
@@ -11,5 +12,8 @@ inline constexpr std::string_view random_state_name = "ferrule.random";
 
 /// True for a node that makes a key of that state.
 bool reads_random_state(const ir::Graph& graph, const ir::Node& node);
+
+/// That state as a graph that is called here sees it: at a count that no other key of this graph has.
+Value fork_random_state(const Graph& graph);
 
 }  // namespace ferrule::ops

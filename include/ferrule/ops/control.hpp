@@ -12,6 +12,9 @@ namespace ferrule {
 
 /// Adds the nodes of `callee`, with `arguments` for its inputs, and gives its outputs. Its named extents take the
 /// arguments' extents. Later changes to `callee` have no effect.
+/// Its state and parameters become the caller's, under their names. Several calls share parameters, and draw different
+/// random numbers. Throws InvalidArgument if a name is taken, or if state would be updated twice or inside a body, and
+/// Unsupported for state whose shape is open.
 FERRULE_API std::vector<Value> call(const Graph& callee, const std::vector<Value>& arguments);
 
 /// What one step of a loop gives, and what the whole loop does.
