@@ -41,7 +41,7 @@ public:
         : traits_(traits_of(context->hardware())),
           queue_(std::make_shared<Queue>(context)),
           allocator_(std::make_shared<Allocator>(queue_, options.meter)),
-          timeline_(make_timeline(queue_, allocator_)),
+          timeline_(context, queue_, allocator_),
           staging_(queue_),
           pipelines_(std::make_shared<PipelineFactory>(context, options.cache)),
           embedder_(make_embedder(context, allocator_, pipelines_)) {}
@@ -58,8 +58,8 @@ public:
         staging_.download(place_of(source), target);
     }
 
-    void synchronize() override { queue_->wait_for_all(); }
-    device::Timeline& timeline() override { return *timeline_; }
+    void synchronize() override { timeline_.synchronize(); }
+    device::Timeline& timeline() override { return timeline_; }
     device::Embedder& embedder() override { return *embedder_; }
 
     std::shared_ptr<device::Executable> compile(const kernel::Kernel& kernel) override {
@@ -91,7 +91,7 @@ private:
     device::Traits traits_;
     std::shared_ptr<Queue> queue_;
     std::shared_ptr<Allocator> allocator_;
-    std::unique_ptr<device::Timeline> timeline_;
+    Timeline timeline_;
     Staging staging_;
     std::shared_ptr<const PipelineFactory> pipelines_;
     std::shared_ptr<device::Embedder> embedder_;

@@ -9,20 +9,32 @@ namespace ferrule::vulkan {
 
 Context::Context(Hardware hardware, const device::Debug& debug)
     : hardware_(std::move(hardware)), listener_(hardware_.instance, debug) {
-    const float priority = 1;
-    const VkDeviceQueueCreateInfo family{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
-                                         .queueFamilyIndex = hardware_.queue_family,
-                                         .queueCount = 1,
-                                         .pQueuePriorities = &priority};
-    VkDeviceCreateInfo info{
-        .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, .queueCreateInfoCount = 1, .pQueueCreateInfos = &family};
+    const std::array<float, 2> priorities{1, 1};
+    const auto queues_of = [&](std::uint32_t family, std::uint32_t count) {
+        return VkDeviceQueueCreateInfo{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                                       .queueFamilyIndex = family,
+                                       .queueCount = count,
+                                       .pQueuePriorities = priorities.data()};
+    };
+    const std::array families{queues_of(hardware_.queue_family, 1),
+                              queues_of(hardware_.copy_family.value_or(0), hardware_.copy_queues)};
+    // A queue that only copies cannot reset a timer. Every device with Vulkan 1.2 lets the host do that.
+    VkPhysicalDeviceHostQueryResetFeatures timers{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_HOST_QUERY_RESET_FEATURES, nullptr,
+                                                  VK_TRUE};
+    VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+                            .pNext = &timers,
+                            .queueCreateInfoCount = hardware_.copy_queues > 0 ? 2U : 1U,
+                            .pQueueCreateInfos = families.data()};
     const Features features = features_of(hardware_);
     features.enable(info);
     check(vkCreateDevice(hardware_.handle, &info, nullptr, &device_), "opening the device");
     volkLoadDeviceTable(&vk_, device_);
-    VkQueue queue{};
-    vk_.vkGetDeviceQueue(device_, hardware_.queue_family, 0, &queue);
-    submit_ = [this, queue](const VkSubmitInfo& work) { return vk_.vkQueueSubmit(queue, 1, &work, VK_NULL_HANDLE); };
+    auto& [work, upload, download] = queues_;
+    vk_.vkGetDeviceQueue(device_, hardware_.queue_family, 0, &work);
+    upload = download = work;
+    if (hardware_.copy_queues == 0) return;
+    vk_.vkGetDeviceQueue(device_, families[1].queueFamilyIndex, 0, &upload);
+    vk_.vkGetDeviceQueue(device_, families[1].queueFamilyIndex, hardware_.copy_queues - 1, &download);
 }
 
 Context::Context(const Adoption& adoption, const device::Debug& debug)
@@ -40,6 +52,12 @@ Context::Context(const Adoption& adoption, const device::Debug& debug)
     restrict_to(hardware_, *adoption.create_info);
     volkLoadDeviceTable(&vk_, device_);
     require<DeviceError>(vk_.vkGetBufferDeviceAddress != nullptr, "its instance was not made for Vulkan 1.2 or later");
+}
+
+VkResult Context::submit(device::Lane lane, const VkSubmitInfo& work) const {
+    const std::scoped_lock lock(submitting_);
+    if (is_adopted_) return submit_(work);
+    return vk_.vkQueueSubmit(queues_.at(static_cast<std::size_t>(lane)), 1, &work, VK_NULL_HANDLE);
 }
 
 Context::~Context() {

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <array>
 #include <memory>
+#include <mutex>
 #include <type_traits>
 
 #include "backends/vulkan/hardware.hpp"
+#include "device/timeline.hpp"
 #include "ferrule/vulkan.hpp"
 
 namespace ferrule::vulkan {
@@ -27,8 +30,8 @@ public:
     bool is_adopted() const { return is_adopted_; }
     /// True if Ferrule's own slow checks are wanted.
     bool is_checked() const { return listener_.has_callback() || is_validating(); }
-    /// The only way to the device's queue, for one thread at a time.
-    VkResult submit(const VkSubmitInfo& work) const { return submit_(work); }
+    /// The only way to the device's queues. Any thread may call it.
+    VkResult submit(device::Lane lane, const VkSubmitInfo& work) const;
     /// The device's own entry points, which skip the loader.
     const VolkDeviceTable& vk() const { return vk_; }
 
@@ -52,6 +55,9 @@ private:
     Listener listener_;
     VkDevice device_{};
     VolkDeviceTable vk_{};
+    /// By lane, and perhaps the same for several. An adopted device has the application's hook instead.
+    std::array<VkQueue, 3> queues_{};
+    mutable std::mutex submitting_;
     std::function<VkResult(const VkSubmitInfo&)> submit_;
     bool is_adopted_ = false;
 };

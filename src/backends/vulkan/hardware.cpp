@@ -80,6 +80,18 @@ void find_queue(Hardware& hardware) {
     }
     hardware.queue_family = family - families.begin();
     hardware.timestamp_bits = family->timestampValidBits;
+
+    // A family that can do nothing else stands for the device's copy engines.
+    const auto copier = std::ranges::find_if(families, [&](const VkQueueFamilyProperties& other) {
+        return (other.queueFlags & ~VkQueueFlags{VK_QUEUE_SPARSE_BINDING_BIT}) == VK_QUEUE_TRANSFER_BIT &&
+               other.timestampValidBits == family->timestampValidBits;
+    });
+    if (copier != families.end()) {
+        hardware.copy_family = copier - families.begin();
+        hardware.copy_queues = std::min(copier->queueCount, 2U);
+    } else if (is_on(Switch::copy_lanes)) {
+        hardware.copy_family = hardware.queue_family;
+    }
 }
 
 ShaderFeatures find_features(VkPhysicalDevice handle, const Inquiry& inquiry) {
@@ -269,6 +281,9 @@ Hardware examine_lent(VkInstance instance, VkPhysicalDevice handle, std::optiona
     require(hardware.queue_family < families.size() && is_usable(families[hardware.queue_family]),
             "{} has no queue family {} with compute and timestamps", hardware.name, hardware.queue_family);
     hardware.timestamp_bits = families[hardware.queue_family].timestampValidBits;
+    // The application lends one queue.
+    hardware.copy_family.reset();
+    hardware.copy_queues = 0;
     return hardware;
 }
 

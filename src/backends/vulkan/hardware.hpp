@@ -35,6 +35,9 @@ struct Hardware {
     std::string lacks;
 
     std::uint32_t queue_family = 0;
+    /// The family that copies beside the work, and how many of its queues to open. With none, the work's is used.
+    std::optional<std::uint32_t> copy_family;
+    std::uint32_t copy_queues = 0;
     unsigned timestamp_bits = 0;
     double timestamp_seconds = 0;
     VkPhysicalDeviceMemoryProperties memory{};

@@ -37,8 +37,14 @@ Block::Block(const Context& context, std::size_t size, Use use) : bytes(size) {
         usage |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
                  VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT;
     }
-    buffer = context.create(vk.vkCreateBuffer, vk.vkDestroyBuffer,
-                            {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = bytes, .usage = usage}, action);
+    VkBufferCreateInfo description{.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = bytes, .usage = usage};
+    const std::array families{context.hardware().queue_family, context.hardware().copy_family.value_or(0)};
+    if (context.hardware().copy_queues > 0) {
+        description.sharingMode = VK_SHARING_MODE_CONCURRENT;
+        description.queueFamilyIndexCount = families.size();
+        description.pQueueFamilyIndices = families.data();
+    }
+    buffer = context.create(vk.vkCreateBuffer, vk.vkDestroyBuffer, description, action);
     VkMemoryRequirements needs{};
     vk.vkGetBufferMemoryRequirements(context.device(), buffer.get(), &needs);
     const std::uint32_t type = choose_memory_type(context.hardware(), needs.memoryTypeBits, use);
@@ -104,27 +110,29 @@ Allocator::~Allocator() {
 }
 
 void Allocator::drop_empty_blocks() {
-    const std::size_t dropped = heaps_.remove_if([&](const Heap& heap) {
+    heaps_.remove_if([&](const Heap& heap) {
         const bool empty = !heap.gaps.empty() && heap.gaps.begin()->second == heap.block->bytes;
-        if (empty) queue_->retire(heap.block);
+        // This also sends the waits for copies that may still use the block.
+        if (empty) queue_->wait_for_all();
         return empty;
     });
-    if (dropped > 0) queue_->wait_for_all();
 }
 
 void Allocator::trim() {
     const std::scoped_lock lock(mutex_);
+    if (!resting_.empty()) queue_->wait_for_all();
+    wake_rested();
     drop_empty_blocks();
 }
 
-Allocator::Heap& Allocator::grow(std::size_t bytes) {
+Allocator::Heap& Allocator::grow(std::size_t bytes, device::Lane first_use) {
     // Blocks that are empty now are too small for what the application has come to need.
     drop_empty_blocks();
     auto block = std::make_shared<Block>(queue_->context(), std::max(bytes, least_block_bytes), Block::Use::device);
-    return heaps_.emplace_back(Heap{block, {{0, block->bytes}}});
+    return heaps_.emplace_back(Heap{block, {{0, block->bytes}}, first_use});
 }
 
-std::shared_ptr<device::Buffer> Allocator::allocate(std::size_t bytes) {
+std::shared_ptr<device::Buffer> Allocator::allocate(std::size_t bytes, device::Lane first_use) {
     const Hardware& hardware = queue_->context().hardware();
     require<OutOfMemory>(bytes <= hardware.max_allocation_bytes / device::alignment * device::alignment,
                          "{} bytes are more than the {} that {} can allocate in one piece", bytes,
@@ -134,9 +142,11 @@ std::shared_ptr<device::Buffer> Allocator::allocate(std::size_t bytes) {
     bytes = round_up(std::max<std::size_t>(bytes, 1), device::alignment);
 
     std::unique_lock lock(mutex_);
+    wake_rested();
     Heap* best = nullptr;
     std::pair<std::size_t, std::size_t> gap{0, SIZE_MAX};
     for (Heap& heap : heaps_) {
+        if (heap.first_use != first_use) continue;
         for (const auto& other : heap.gaps) {
             if (other.second < bytes || other.second >= gap.second) continue;
             best = &heap;
@@ -144,7 +154,7 @@ std::shared_ptr<device::Buffer> Allocator::allocate(std::size_t bytes) {
         }
     }
     if (best == nullptr) {
-        best = &grow(bytes);
+        best = &grow(bytes, first_use);
         gap = *best->gaps.begin();
     }
     if (gap.second > bytes) best->gaps.emplace(gap.first + bytes, gap.second - bytes);
@@ -155,6 +165,19 @@ std::shared_ptr<device::Buffer> Allocator::allocate(std::size_t bytes) {
 
 void Allocator::release(Heap& heap, std::size_t offset, std::size_t bytes) {
     const std::scoped_lock lock(mutex_);
+    if (heap.first_use == device::Lane::work) {
+        add_gap(heap, offset, bytes);
+    } else {
+        resting_.push_back({&heap, offset, bytes, queue_->horizon()});
+    }
+}
+
+void Allocator::wake_rested() {
+    for (; !resting_.empty() && queue_->wait_for(resting_.front().until, {}); resting_.pop_front())
+        add_gap(*resting_.front().heap, resting_.front().offset, resting_.front().bytes);
+}
+
+void Allocator::add_gap(Heap& heap, std::size_t offset, std::size_t bytes) {
     if (const auto next = heap.gaps.extract(offset + bytes)) bytes += next.mapped();
     const auto gap = heap.gaps.emplace(offset, bytes).first;
     if (gap == heap.gaps.begin()) return;

@@ -37,8 +37,8 @@ enum class Reader : std::uint8_t { device, host };
 /// Copies in the queue's order. `reader` is who will look at the target.
 Ticket submit_copy(Queue& queue, const Place& source, const Place& target, std::size_t bytes, Reader reader);
 
-/// Cuts buffers out of a few large blocks. Only the queue touches them, and it does so in order, so a freed range can
-/// be given out again at once, however much submitted work still uses it. Any thread may call it.
+/// Cuts buffers out of a few large blocks. The work's queue goes in order, so it can be given a freed range at once,
+/// however much submitted work still uses it. Any thread may call it.
 class Allocator : public std::enable_shared_from_this<Allocator> {
 public:
     Allocator(std::shared_ptr<Queue> queue, std::shared_ptr<device::Meter> meter)
@@ -47,7 +47,9 @@ public:
     Allocator& operator=(const Allocator&) = delete;
     ~Allocator();
 
-    std::shared_ptr<device::Buffer> allocate(std::size_t bytes);
+    /// Memory that another lane writes first comes from blocks of its own, in which a freed range rests until the work
+    /// before it has ended.
+    std::shared_ptr<device::Buffer> allocate(std::size_t bytes, device::Lane first_use = device::Lane::work);
     /// Frees the blocks that are empty, for which it waits until all work has ended.
     void trim();
 
@@ -56,18 +58,29 @@ private:
         std::shared_ptr<const Block> block;
         /// The length of each free range, by its offset. No two touch.
         std::map<std::size_t, std::size_t> gaps;
+        device::Lane first_use;
+    };
+    struct Resting {
+        Heap* heap;
+        std::size_t offset;
+        std::size_t bytes;
+        Ticket until;
     };
     class Lease;
     friend Place place_of(const device::Binding& binding);
 
     void drop_empty_blocks();
-    Heap& grow(std::size_t bytes);
+    Heap& grow(std::size_t bytes, device::Lane first_use);
+    void wake_rested();
+    static void add_gap(Heap& heap, std::size_t offset, std::size_t bytes);
     void release(Heap& heap, std::size_t offset, std::size_t bytes);
 
     std::shared_ptr<Queue> queue_;
     std::shared_ptr<device::Meter> meter_;
     std::mutex mutex_;
     std::list<Heap> heaps_;
+    /// In the order of their tickets.
+    std::deque<Resting> resting_;
 };
 
 }  // namespace ferrule::vulkan

@@ -1,5 +1,6 @@
 #include "backends/vulkan/queue.hpp"
 
+#include <algorithm>
 #include <array>
 #include <limits>
 
@@ -9,12 +10,21 @@ namespace {
 /// A host that runs further ahead of the device than this many one-off command buffers waits for it.
 constexpr std::size_t max_commands_in_flight = 256;
 
+/// All that a queue which only copies can wait for.
+void record_copy_barrier(const Context& context, VkCommandBuffer commands) {
+    const VkMemoryBarrier barrier{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_TRANSFER_WRITE_BIT,
+                                  VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT};
+    context.vk().vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_TRANSFER_BIT, 0, 1,
+                                      &barrier, 0, nullptr, 0, nullptr);
+}
+
 }  // namespace
 
-Queue::Queue(std::shared_ptr<const Context> context)
+Queue::Queue(std::shared_ptr<const Context> context, device::Lane lane)
     : context_(std::move(context)),
+      lane_(lane),
       pool_(create_command_pool(
-          *context_, VK_COMMAND_POOL_CREATE_TRANSIENT_BIT | VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT)) {
+          *context_, VK_COMMAND_POOL_CREATE_TRANSIENT_BIT | VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, lane)) {
     used_.reserve(max_commands_in_flight + 1);
     const VolkDeviceTable& vk = context_->vk();
     const VkSemaphoreTypeCreateInfo type{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
@@ -62,7 +72,7 @@ VkCommandBuffer Queue::record(const Commands& commands) {
     }
     used_.emplace_back(submitted_ + 1, buffer);
     begin_commands(*context_, buffer, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT);
-    record_full_barrier(*context_, buffer);
+    (lane_ == device::Lane::work ? record_full_barrier : record_copy_barrier)(*context_, buffer);
     commands(buffer);
     check(context_->vk().vkEndCommandBuffer(buffer), "recording commands");
     return buffer;
@@ -76,27 +86,66 @@ Ticket Queue::submit(const Commands& before, VkCommandBuffer recorded, const Com
     if (before) buffers.at(count++) = record(before);
     if (recorded != nullptr) buffers.at(count++) = recorded;
     if (after) buffers.at(count++) = record(after);
+    return send(std::span(buffers).first(count));
+}
 
+/// A semaphore's wait also holds back all later submissions to its queue.
+Ticket Queue::send(std::span<const VkCommandBuffer> buffers) {
+    std::array<VkSemaphore, 3> awaited{};
+    std::array<Ticket, 3> values{};
+    std::array<VkPipelineStageFlags, 3> stages{};
+    stages.fill(VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
+    std::uint32_t waits = 0;
+    for (const Debt& debt : debts_) {
+        if (debt.ticket == debt.paid) continue;
+        awaited.at(waits) = debt.semaphore.get();
+        values.at(waits++) = debt.ticket;
+    }
     const Ticket ticket = submitted_ + 1;
     VkSemaphore const semaphore = timeline_.get();
-    const VkTimelineSemaphoreSubmitInfo signal{.sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
-                                               .signalSemaphoreValueCount = 1,
-                                               .pSignalSemaphoreValues = &ticket};
+    const VkTimelineSemaphoreSubmitInfo timelines{.sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
+                                                  .waitSemaphoreValueCount = waits,
+                                                  .pWaitSemaphoreValues = values.data(),
+                                                  .signalSemaphoreValueCount = 1,
+                                                  .pSignalSemaphoreValues = &ticket};
     const VkSubmitInfo info{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
-                            .pNext = &signal,
-                            .commandBufferCount = count,
+                            .pNext = &timelines,
+                            .waitSemaphoreCount = waits,
+                            .pWaitSemaphores = awaited.data(),
+                            .pWaitDstStageMask = stages.data(),
+                            .commandBufferCount = static_cast<std::uint32_t>(buffers.size()),
                             .pCommandBuffers = buffers.data(),
                             .signalSemaphoreCount = 1,
                             .pSignalSemaphores = &semaphore};
-    const VkResult result = context_->submit(info);
-    if (result == VK_SUCCESS) submitted_ = ticket;
+    const VkResult result = context_->submit(lane_, info);
+    if (result == VK_SUCCESS) {
+        submitted_ = ticket;
+        for (Debt& debt : debts_) debt.paid = debt.ticket;
+    }
     check(result, "submitting work");
     return ticket;
 }
 
+void Queue::follow(const Queue& other, Ticket ticket) {
+    if (&other == this) return;
+    const std::scoped_lock lock(mutex_);
+    Debt& debt = debts_.at(static_cast<std::size_t>(other.lane_));
+    debt.semaphore = other.timeline_;
+    debt.ticket = std::max(debt.ticket, ticket);
+}
+
+bool Queue::has_debts() const {
+    return std::ranges::any_of(debts_, [](const Debt& debt) { return debt.ticket > debt.paid; });
+}
+
 Ticket Queue::submitted() {
     const std::scoped_lock lock(mutex_);
-    return submitted_;
+    return has_debts() ? send({}) : submitted_;
+}
+
+Ticket Queue::horizon() {
+    const std::scoped_lock lock(mutex_);
+    return submitted_ + (has_debts() ? 1 : 0);
 }
 
 bool Queue::wait_for(Ticket ticket, std::chrono::nanoseconds timeout) {
@@ -122,9 +171,11 @@ void Queue::retire(std::shared_ptr<const void> object) {
     retired_.emplace_back(submitted_, std::move(object));
 }
 
-Owned<VkCommandPool> create_command_pool(const Context& context, VkCommandPoolCreateFlags flags) {
+Owned<VkCommandPool> create_command_pool(const Context& context, VkCommandPoolCreateFlags flags, device::Lane lane) {
+    const Hardware& hardware = context.hardware();
+    const std::uint32_t family = lane == device::Lane::work ? hardware.queue_family : hardware.copy_family.value();
     return context.create(context.vk().vkCreateCommandPool, context.vk().vkDestroyCommandPool,
-                          {VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, nullptr, flags, context.hardware().queue_family},
+                          {VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, nullptr, flags, family},
                           "making a command pool");
 }
 

@@ -5,6 +5,8 @@
 namespace ferrule::vulkan {
 namespace {
 
+using device::Lane;
+
 class Stamp final : public device::Stamp {
 public:
     explicit Stamp(Queue& queue) : queue_(queue) {
@@ -12,8 +14,10 @@ public:
         query_ = queue.context().create(
             vk.vkCreateQueryPool, vk.vkDestroyQueryPool,
             {VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO, nullptr, 0, VK_QUERY_TYPE_TIMESTAMP, 1}, "making a timer");
+        const bool is_work = queue.lane() == Lane::work;
+        if (!is_work) vk.vkResetQueryPool(queue.context().device(), query_.get(), 0, 1);
         ticket_ = queue.submit([&](VkCommandBuffer commands) {
-            vk.vkCmdResetQueryPool(commands, query_.get(), 0, 1);
+            if (is_work) vk.vkCmdResetQueryPool(commands, query_.get(), 0, 1);
             vk.vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, query_.get(), 0);
         });
         queue.retire(query_);
@@ -57,66 +61,80 @@ private:
     Block block_;
 };
 
-class Timeline final : public device::Timeline, public device::Transfers {
-public:
-    Timeline(std::shared_ptr<Queue> queue, std::shared_ptr<Allocator> allocator)
-        : queue_(std::move(queue)), allocator_(std::move(allocator)) {}
-
-    device::Ticket mark() override { return {device::Lane::work, queue_->submitted()}; }
-    bool wait(device::Ticket ticket, std::chrono::nanoseconds timeout) override {
-        return ticket.count == 0 || queue_->wait_for(ticket.count, timeout);
-    }
-    // There is only one lane.
-    void order_after(device::Ticket /*ticket*/) override {}
-    std::unique_ptr<device::Stamp> stamp(device::Lane /*lane*/, device::Ticket /*after*/) override {
-        return std::make_unique<Stamp>(*queue_);
-    }
-
-    void copy(const device::Binding& source, const device::Binding& target, std::size_t bytes) override {
-        submit_copy(*queue_, place_of(source), place_of(target), bytes, Reader::device);
-    }
-
-    void clear(const device::Binding& target, std::size_t bytes) override {
-        const Place place = place_of(target);
-        // A fill takes whole words, and every buffer has room for them.
-        queue_->submit([&](VkCommandBuffer commands) {
-            queue_->context().vk().vkCmdFillBuffer(commands, place.buffer, place.offset, round_up(bytes, 4), 0);
-        });
-    }
-
-    NativeBuffer native(const device::Binding& binding) override {
-        const Place place = place_of(binding);
-        return {place.address, place.buffer, place.offset};
-    }
-    NativeEvent native(device::Ticket ticket) override { return {queue_->semaphore(), ticket.count}; }
-
-    Transfers* transfers() override { return this; }
-    std::unique_ptr<device::Pinned> pin(std::size_t bytes) override {
-        return std::make_unique<Pinned>(queue_->context(), bytes);
-    }
-    std::shared_ptr<device::Buffer> allocate_for_upload(std::size_t bytes) override {
-        return allocator_->allocate(bytes);
-    }
-    device::Ticket upload(device::PinnedPlace source, const device::Binding& target, std::size_t bytes,
-                          device::Ticket /*after*/) override {
-        return {device::Lane::work,
-                submit_copy(*queue_, Pinned::place_of(source), place_of(target), bytes, Reader::device)};
-    }
-    device::Ticket download(const device::Binding& source, device::PinnedPlace target, std::size_t bytes,
-                            device::Ticket /*after*/) override {
-        return {device::Lane::work,
-                submit_copy(*queue_, place_of(source), Pinned::place_of(target), bytes, Reader::host)};
-    }
-
-private:
-    std::shared_ptr<Queue> queue_;
-    std::shared_ptr<Allocator> allocator_;
-};
-
 }  // namespace
 
-std::unique_ptr<device::Timeline> make_timeline(std::shared_ptr<Queue> queue, std::shared_ptr<Allocator> allocator) {
-    return std::make_unique<Timeline>(std::move(queue), std::move(allocator));
+Timeline::Timeline(const std::shared_ptr<const Context>& context, const std::shared_ptr<Queue>& work,
+                   std::shared_ptr<Allocator> allocator)
+    : allocator_(std::move(allocator)), lanes_{work, work, work} {
+    if (!context->hardware().copy_family) return;
+    lanes_ = {work, std::make_shared<Queue>(context, Lane::upload), std::make_shared<Queue>(context, Lane::download)};
+}
+
+void Timeline::synchronize() {
+    for (const std::shared_ptr<Queue>& lane : lanes_) lane->wait_for_all();
+}
+
+device::Ticket Timeline::mark() {
+    return {Lane::work, queue(Lane::work).submitted()};
+}
+
+bool Timeline::wait(device::Ticket ticket, std::chrono::nanoseconds timeout) {
+    return ticket.count == 0 || queue(ticket.lane).wait_for(ticket.count, timeout);
+}
+
+Queue& Timeline::following(Lane lane, device::Ticket after) const {
+    queue(lane).follow(queue(after.lane), after.count);
+    return queue(lane);
+}
+
+void Timeline::order_after(device::Ticket ticket) {
+    following(Lane::work, ticket);
+}
+
+std::unique_ptr<device::Stamp> Timeline::stamp(Lane lane, device::Ticket after) {
+    return std::make_unique<Stamp>(following(lane, after));
+}
+
+void Timeline::copy(const device::Binding& source, const device::Binding& target, std::size_t bytes) {
+    submit_copy(queue(Lane::work), place_of(source), place_of(target), bytes, Reader::device);
+}
+
+void Timeline::clear(const device::Binding& target, std::size_t bytes) {
+    const Place place = place_of(target);
+    Queue& work = queue(Lane::work);
+    // A fill takes whole words, and every buffer has room for them.
+    work.submit([&](VkCommandBuffer commands) {
+        work.context().vk().vkCmdFillBuffer(commands, place.buffer, place.offset, round_up(bytes, 4), 0);
+    });
+}
+
+NativeBuffer Timeline::native(const device::Binding& binding) {
+    const Place place = place_of(binding);
+    return {place.address, place.buffer, place.offset};
+}
+
+NativeEvent Timeline::native(device::Ticket ticket) {
+    return {queue(ticket.lane).semaphore(), ticket.count};
+}
+
+std::unique_ptr<device::Pinned> Timeline::pin(std::size_t bytes) {
+    return std::make_unique<Pinned>(queue(Lane::work).context(), bytes);
+}
+
+std::shared_ptr<device::Buffer> Timeline::allocate_for_upload(std::size_t bytes) {
+    return allocator_->allocate(bytes, queue(Lane::upload).lane());
+}
+
+device::Ticket Timeline::upload(device::PinnedPlace source, const device::Binding& target, std::size_t bytes,
+                                device::Ticket after) {
+    Queue& lane = following(Lane::upload, after);
+    return {lane.lane(), submit_copy(lane, Pinned::place_of(source), place_of(target), bytes, Reader::device)};
+}
+
+device::Ticket Timeline::download(const device::Binding& source, device::PinnedPlace target, std::size_t bytes,
+                                  device::Ticket after) {
+    Queue& lane = following(Lane::download, after);
+    return {lane.lane(), submit_copy(lane, place_of(source), Pinned::place_of(target), bytes, Reader::host)};
 }
 
 }  // namespace ferrule::vulkan
