@@ -8,6 +8,7 @@
 #include "ferrule/ops/logic.hpp"
 #include "ferrule/ops/movement.hpp"
 #include "ferrule/ops/reduction.hpp"
+#include "ops/with_gradient.hpp"
 
 // A composite's gradient is that of its decomposition, which is written out again for the purpose; the compiler then
 // shares what the two have in common. The exceptions are here.
@@ -102,27 +103,8 @@ Value stop_gradient(const Value& x) {
 
 Value custom_gradient(const std::vector<Value>& operands,
                       const std::function<Value(const std::vector<Value>&)>& forward, const GradientRule& backward) {
-    using namespace autodiff;
     require(!operands.empty(), "custom_gradient: it needs an operand");
-    return ops::named("custom_gradient", operands[0], [&] {
-        std::vector<ir::Type> types = types_of(operands);
-        const ir::Region body = make_region(types, [&](const Values& in) { return Values{forward(in)}; });
-        types.insert(types.end(), 2, body->type(body->outputs()[0].value));
-        const ir::Region gradient = make_region(types, [&](const Values& in) {
-            Values gradients = backward({in.begin(), in.end() - 2}, in[operands.size()], in.back());
-            require(gradients.size() == operands.size(), "the rule gives {} gradients for {} operands",
-                    gradients.size(), operands.size());
-            for (std::size_t i = 0; i < operands.size(); ++i) {
-                if (!is_float(in[i].dtype())) continue;
-                require(gradients[i].dtype() == in[i].dtype(), "operand {} is {}, but its gradient is {}", i,
-                        to_string(in[i].dtype()), to_string(gradients[i].dtype()));
-                gradients[i] = broadcast_to(gradients[i], in[i].shape());
-            }
-            return gradients;
-        });
-        const ir::Node node{.primitive = ir::Composite{"custom_gradient"}, .regions = {body, gradient}};
-        return add_node(operands[0].graph(), node, operands)[0];
-    });
+    return ops::with_gradient("custom_gradient", operands, forward, backward);
 }
 
 }  // namespace ferrule

@@ -145,19 +145,6 @@ Gradients sweep_region(const Inlined& region, const Gradients& seeds, const std:
     return gradients;
 }
 
-ir::Region make_region(const std::vector<ir::Type>& inputs, const std::function<Values(const Values&)>& body) {
-    const auto state = std::make_shared<detail::GraphState>();
-    Values stand_ins;
-    for (const ir::Type& type : inputs) {
-        stand_ins.push_back(GraphAccess::value(state, state->graph.add_input(std::to_string(stand_ins.size()), type)));
-    }
-    for (const Value& result : body(stand_ins)) {
-        require(GraphAccess::state(result) == state, "a result is not made from the values that were given");
-        state->graph.add_output(std::to_string(state->graph.outputs().size()), GraphAccess::id(result));
-    }
-    return {state, &state->graph};
-}
-
 std::vector<ir::Type> types_of(const Values& values) {
     std::vector<ir::Type> types;
     for (const Value& value : values) types.push_back({value.dtype(), value.shape()});

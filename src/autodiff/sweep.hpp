@@ -51,9 +51,6 @@ Inlined inline_region(const Graph& graph, const ir::Graph& region, const Values&
 /// The gradients of those inputs that are `wanted`, and nothing for the others.
 Gradients sweep_region(const Inlined& region, const Gradients& seeds, const std::vector<bool>& wanted);
 
-/// Builds a region from stand-ins for inputs of the given types.
-ir::Region make_region(const std::vector<ir::Type>& inputs, const std::function<Values(const Values&)>& body);
-
 /// Adds a node that may have regions and several results.
 Values add_node(const Graph& graph, ir::Node node, const Values& operands);
 

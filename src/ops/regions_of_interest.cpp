@@ -1,18 +1,22 @@
 #include "ferrule/ops/regions_of_interest.hpp"
 
 #include <array>
+#include <limits>
 
 #include "ferrule/kernel.hpp"
 #include "ferrule/ops/arithmetic.hpp"
 #include "ferrule/ops/creation.hpp"
+#include "ferrule/ops/indexing.hpp"
 #include "ferrule/ops/logic.hpp"
+#include "ferrule/ops/matmul.hpp"
 #include "ferrule/ops/movement.hpp"
 #include "ferrule/ops/reduction.hpp"
-#include "ops/lowering.hpp"
 #include "ops/sample.hpp"
+#include "ops/with_gradient.hpp"
 
-// Where the data decides how many pixels a bin reads, the operator is a kernel with loops. Axis 0 is the height here,
-// and axis 1 the width.
+// Where the data decides how many pixels a bin reads, a kernel loops over them. One that looks for the largest gives
+// only its place, so that ordinary operators read it and pass its gradient on. Axis 0 is the height here, and axis 1
+// the width.
 
 namespace ferrule {
 namespace {
@@ -56,15 +60,16 @@ Points place_points(const Value& boxes, int axis, std::int64_t bins, const RoiAl
     return {first, broadcast_to(spacing, first.shape()), broadcast_to(cast(count, i64), first.shape())};
 }
 
-Value align_evenly(const Value& x, const Value& images, const std::array<Points, 2>& points,
-                   const RoiAlignOptions& options) {
-    // Everything broadcasts to [boxes, channels, rows, columns, points down, points across].
+/// The values of the points with these numbers along each axis. Everything broadcasts to
+/// [boxes, channels, rows, columns, points down, points across].
+Value sample_points(const Value& x, const Value& images, const std::array<Points, 2>& points,
+                    const std::array<Value, 2>& numbers, const RoiAlignOptions& options) {
     const Graph graph = x.graph();
     Values pixels;
     Value inside = full(graph, boolean, {}, true);
     for (const int axis : {0, 1}) {
         const auto spread = [&](const Value& v) { return expand_dims(v, {1, 3 - axis, 4, 5}); };
-        const Value k = along(arange(graph, options.most_points, x.dtype()), 4 + axis, 6);
+        const Value k = cast(numbers[axis], x.dtype());
         pixels.push_back(spread(points[axis].first) + (k * spread(points[axis].spacing)));
         const Value extent = extent_value(graph, x.extent(2 + axis), x.dtype());
         inside = inside & (pixels[axis] >= -1) & (pixels[axis] <= extent);
@@ -78,67 +83,184 @@ Value align_evenly(const Value& x, const Value& images, const std::array<Points,
     for (const Value& term : std::span(terms).subspan(1)) {
         total = options.reduction == RoiReduction::max_term ? maximum(total, term) : total + term;
     }
-    total = where(inside, total, options.fill);
-    return options.reduction == RoiReduction::mean ? mean(total, {4, 5}) : max(total, {4, 5});
+    return where(inside, total, options.fill);
 }
 
-/// The two pixels around a point along one axis, and the weight of the second.
+Value align_evenly(const Value& x, const Value& images, const std::array<Points, 2>& points,
+                   const RoiAlignOptions& options) {
+    const Value k = arange(x.graph(), options.most_points, x.dtype());
+    const Value values = sample_points(x, images, points, {along(k, 4, 6), along(k, 5, 6)}, options);
+    return options.reduction == RoiReduction::mean ? mean(values, {4, 5}) : max(values, {4, 5});
+}
+
+/// The row and column of the first largest term, or of a NaN. Both are 0 if there is none.
+std::vector<Scalar> place_of_largest(const Scalar& rows, const Scalar& columns, DType dtype,
+                                     const std::function<Scalar(Scalar, Scalar)>& term) {
+    Variable best = cast(Scalar(-std::numeric_limits<float>::infinity()), dtype);
+    Variable best_row = 0;
+    Variable best_column = 0;
+    loop_over(rows, [&](const Scalar& row) {
+        loop_over(columns, [&](const Scalar& column) {
+            const Scalar value = term(row, column);
+            // NOLINTNEXTLINE(misc-redundant-expression): only NaN differs from itself.
+            if_then(value > best || value != value, [&] {
+                best = value;
+                best_row = row;
+                best_column = column;
+            });
+        });
+    });
+    return {best_row, best_column};
+}
+
+/// The two pixels around a point along one axis.
 struct Neighbours {
     std::array<Scalar, 2> pixels;
-    Scalar share;
+    std::array<Scalar, 2> weights;
+    /// How fast the second weight grows as the point moves.
+    Scalar slope;
     Scalar inside;
 };
 
-Neighbours neighbours(const Scalar& position, const Extent& extent, Interpolation interpolation) {
+/// Those of point `k` of one bin of one box.
+Neighbours neighbours(const Points& points, const Index& bin, const Scalar& k, const Extent& extent,
+                      Interpolation interpolation) {
+    const Scalar position = points.first[bin] + (cast(k, points.first.dtype()) * points.spacing[bin]);
     const Scalar last = cast(Scalar(extent - 1), position.dtype());
     const Scalar clamped = clip(position, 0, last);
-    const Scalar below = interpolation == Interpolation::nearest ? round(clamped) : floor(clamped);
+    const bool is_linear = interpolation == Interpolation::linear;
+    const Scalar below = is_linear ? floor(clamped) : round(clamped);
+    const Scalar share = (clamped - below) * (is_linear ? 1 : 0);
     return {{cast(below, i64), cast(minimum(below + 1, last), i64)},
-            clamped - below,
+            {1 - share, share},
+            cast(position > 0 && position < last, position.dtype()) * (is_linear ? 1 : 0),
             position >= -1 && position <= last + 1};
 }
 
-Scalar point_value(const Value& x, const Scalar& image, const Scalar& channel, const Neighbours& down,
-                   const Neighbours& across, const RoiAlignOptions& options) {
-    const auto pixel = [&](int row, int column) {
-        return x[{image, channel, down.pixels[row], across.pixels[column]}];
-    };
+/// The bins of all boxes and channels, each with as many points as its size gives it.
+struct Bins {
+    Value x;
+    Value images;
+    std::array<Points, 2> points;
+    RoiAlignOptions options;
+
+    Extents space() const {
+        return {images.extent(0), x.extent(1), points[0].first.extent(1), points[1].first.extent(1)};
+    }
+    Scalar count(const Index& i, int axis) const { return points[axis].count[{i[0], i[2 + axis]}]; }
+    Neighbours around(const Index& i, int axis, const Scalar& k) const {
+        return neighbours(points[axis], {i[0], i[2 + axis]}, k, x.extent(2 + axis), options.interpolation);
+    }
+    Scalar value(const Index& i, const Neighbours& down, const Neighbours& across, double fill) const;
+};
+
+Scalar Bins::value(const Index& i, const Neighbours& down, const Neighbours& across, double fill) const {
     const auto term = [&](int row, int column) {
-        return pixel(row, column) *
-               ((row == 0 ? 1 - down.share : down.share) * (column == 0 ? 1 - across.share : across.share));
+        return x[{images[i[0]], i[1], down.pixels[row], across.pixels[column]}] *
+               (down.weights[row] * across.weights[column]);
     };
     const auto join = [&](const Scalar& a, const Scalar& b) {
         return options.reduction == RoiReduction::max_term ? maximum(a, b) : a + b;
     };
-    const Scalar value = options.interpolation == Interpolation::nearest
-                             ? pixel(0, 0)
+    const Scalar total = options.interpolation == Interpolation::nearest
+                             ? term(0, 0)
                              : join(join(term(0, 0), term(0, 1)), join(term(1, 0), term(1, 1)));
-    return where(down.inside && across.inside, value, options.fill);
+    return where(down.inside && across.inside, total, fill);
+}
+
+Value largest_points(const Bins& bins) {
+    const Values place = parallel_for_each(bins.space(), [&](const Index& i) {
+        return place_of_largest(bins.count(i, 0), bins.count(i, 1), bins.x.dtype(), [&](auto row, auto column) {
+            return bins.value(i, bins.around(i, 0, row), bins.around(i, 1, column), bins.options.fill);
+        });
+    });
+    const Value values = sample_points(bins.x, bins.images, bins.points,
+                                       {expand_dims(place[0], {4, 5}), expand_dims(place[1], {4, 5})}, bins.options);
+    const Value counts = expand_dims(bins.points[0].count, {1, 3}) * expand_dims(bins.points[1].count, {1, 2});
+    return where(counts > 0, reshape(values, bins.space()), 0);
+}
+
+/// The mean of each bin's points. `adjust(axis, k, neighbours)` may change the weights of point `k` along an axis.
+Value mean_points(const Bins& bins, double fill, const std::function<void(int, Scalar, Neighbours&)>& adjust = {}) {
+    return parallel_for_each(bins.space(), [&](const Index& i) {
+        const auto around = [&](int axis, const Scalar& k) {
+            Neighbours found = bins.around(i, axis, k);
+            if (adjust) adjust(axis, k, found);
+            return found;
+        };
+        const Scalar rows = bins.count(i, 0);
+        const Scalar columns = bins.count(i, 1);
+        const Scalar total = sum_over(rows, [&](const Scalar& row) {
+            const Neighbours down = around(0, row);
+            return sum_over(columns,
+                            [&](const Scalar& column) { return bins.value(i, down, around(1, column), fill); });
+        });
+        return where(rows * columns > 0, total / cast(rows * columns, bins.x.dtype()), 0);
+    });
+}
+
+/// The share of each pixel along one axis in the mean of each bin, as [boxes, bins, pixels].
+Value pixel_shares(const Bins& bins, int axis) {
+    const Points& points = bins.points[axis];
+    const Extent extent = bins.x.extent(2 + axis);
+    return parallel_for_each(joined(points.first.shape(), {extent}), [&](const Index& i) {
+        const Index bin{i[0], i[1]};
+        const Scalar total = sum_over(points.count[bin], [&](const Scalar& k) {
+            const Neighbours found = neighbours(points, bin, k, extent, bins.options.interpolation);
+            const auto share = [&](int side) {
+                return where(found.inside && found.pixels[side] == i[2], found.weights[side], 0);
+            };
+            return share(0) + share(1);
+        });
+        return total / cast(maximum(points.count[bin], 1), total.dtype());
+    });
+}
+
+/// A mean treats the two axes apart, so its gradient is two matrix products, which add overlapping boxes in order.
+Value gradient_of_images(const Bins& bins, const Value& gradient) {
+    const Value& x = bins.x;
+    const Extents space = bins.space();
+    const Extent bin_rows = space[0] * space[2];
+    const Value by_row = reshape(transpose(gradient, 1, 2), {space[0], space[2] * space[1], space[3]});
+    const Value widened = reshape(matmul(by_row, pixel_shares(bins, 1)), {bin_rows, x.extent(1) * x.extent(3)});
+    const Value in_image = along(bins.images, 0, 4) == along(arange(x.graph(), x.extent(0)), 2, 4);
+    const Value down =
+        reshape(where(in_image, expand_dims(pixel_shares(bins, 0), {2}), 0), {bin_rows, x.extent(0) * x.extent(2)});
+    return transpose(reshape(matmul(transpose(down), widened), {x.extent(0), x.extent(2), x.extent(1), x.extent(3)}), 1,
+                     2);
+}
+
+/// That of the points' `first` along an axis, or of their `spacing`, which moves point `k` that many times as far.
+Value gradient_of_places(const Bins& bins, const Value& gradient, int moved, bool of_spacing) {
+    const Value slopes = mean_points(bins, 0, [&](int axis, const Scalar& k, Neighbours& found) {
+        if (axis != moved) return;
+        const Scalar slope = of_spacing ? found.slope * cast(k, found.slope.dtype()) : found.slope;
+        found.weights = {-slope, slope};
+    });
+    return sum(gradient * slopes, {1, 3 - moved});
 }
 
 Value align_by_size(const Value& x, const Value& images, const std::array<Points, 2>& points,
                     const RoiAlignOptions& options) {
-    const bool averages = options.reduction == RoiReduction::mean;
-    const auto combine = averages ? sum_over : max_over;
-    const Extents space{images.extent(0), x.extent(1), points[0].first.extent(1), points[1].first.extent(1)};
-    return parallel_for_each(space, [&](const Index& i) {
-        const auto of_bin = [&](const Value& table, int axis) { return table[{i[0], i[2 + axis]}]; };
-        const auto around = [&](int axis, const Scalar& k) {
-            const Scalar position =
-                of_bin(points[axis].first, axis) + (cast(k, x.dtype()) * of_bin(points[axis].spacing, axis));
-            return neighbours(position, x.extent(2 + axis), options.interpolation);
-        };
-        const Scalar image = images[i[0]];
-        const Scalar rows = of_bin(points[0].count, 0);
-        const Scalar columns = of_bin(points[1].count, 1);
-        const Scalar total = combine(rows, [&](const Scalar& row) {
-            const Neighbours down = around(0, row);
-            return combine(columns, [&](const Scalar& column) {
-                return point_value(x, image, i[1], down, around(1, column), options);
-            });
-        });
-        return where(rows * columns > 0, averages ? total / cast(rows * columns, x.dtype()) : total, 0);
-    });
+    if (options.reduction != RoiReduction::mean) return largest_points({x, images, points, options});
+    const auto bins_of = [&](const Values& in) {
+        return Bins{in[0], in[1], {{{in[2], in[3], in[4]}, {in[5], in[6], in[7]}}}, options};
+    };
+    const auto backward = [&](const Values& in, const Value& /*result*/, const Value& gradient) {
+        const Bins bins = bins_of(in);
+        Values gradients{gradient_of_images(bins, gradient), bins.images};
+        for (const int axis : {0, 1}) {
+            gradients.insert(gradients.end(),
+                             {gradient_of_places(bins, gradient, axis, false),
+                              gradient_of_places(bins, gradient, axis, true), bins.points[axis].count});
+        }
+        return gradients;
+    };
+    Values operands{x, images};
+    for (const Points& along_axis : points)
+        operands.insert(operands.end(), {along_axis.first, along_axis.spacing, along_axis.count});
+    return with_gradient(
+        "roi_align", operands, [&](const Values& in) { return mean_points(bins_of(in), options.fill); }, backward);
 }
 
 /// The first pixel of each bin along one axis and the number of its pixels, as [boxes, bins].
@@ -177,18 +299,19 @@ Value roi_pool(const Value& x, const Value& boxes, const Value& samples, const S
         const std::array runs{pixel_runs(corners, 0, bins[0], v.extent(2)),
                               pixel_runs(corners, 1, bins[1], v.extent(3))};
         const Value images = image_numbers(v, boxes, samples);
-        return parallel_for_each({boxes.extent(0), v.extent(1), bins[0], bins[1]}, [&](const Index& i) {
+        const Values place = parallel_for_each({boxes.extent(0), v.extent(1), bins[0], bins[1]}, [&](const Index& i) {
             const auto first = [&](int axis) { return runs[axis][0][{i[0], i[2 + axis]}]; };
             const auto count = [&](int axis) { return runs[axis][1][{i[0], i[2 + axis]}]; };
             const Scalar image = images[i[0]];
             const Scalar top = first(0);
             const Scalar left = first(1);
-            const Scalar largest = max_over(count(0), [&](const Scalar& row) {
-                return max_over(count(1),
-                                [&](const Scalar& column) { return v[{image, i[1], top + row, left + column}]; });
-            });
-            return where(count(0) > 0 && count(1) > 0, largest, 0);
+            const std::vector<Scalar> best =
+                place_of_largest(count(0), count(1), v.dtype(),
+                                 [&](auto row, auto column) { return v[{image, i[1], top + row, left + column}]; });
+            const Scalar row = (((image * Scalar(v.extent(1))) + i[1]) * Scalar(v.extent(2))) + top + best[0];
+            return std::vector{(row * Scalar(v.extent(3))) + left + best[1], count(0) > 0 && count(1) > 0};
         });
+        return where(place[1], take(flatten(v), place[0]), 0);
     });
 }
 

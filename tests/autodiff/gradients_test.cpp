@@ -23,6 +23,28 @@ testing::AssertionResult matches_differences(const std::function<void(Sample&)>&
     return differentiated.has_gradients() ? differentiated.matches_differences() : testing::AssertionFailure();
 }
 
+TEST(GradientsOfRegions, MatchDifferencesForImagesAndBoxes) {
+    const auto check = [](const auto& pooling) {
+        return matches_differences([&](Sample& s) {
+            // One box reaches past its image, two overlap, and one is empty.
+            const Value boxes =
+                s.input_of({0.3, 1.1, 9.4, 7.7, -3.3, 2.1, 4.2, 14.6, 1.3, 0.6, 8.1, 5.2, 5.1, 5.2, 4.4, 5.9});
+            const Value images = arange(s.graph(), 4) / 3;
+            s.output(pooling(s.input({2, 2, 9, 11}), reshape(boxes, {4, 4}), images));
+        });
+    };
+    for (const RoiAlignOptions& options : {RoiAlignOptions{.fill = 2},
+                                           {.align_corners = true},
+                                           {.interpolation = Interpolation::nearest},
+                                           {.reduction = RoiReduction::max},
+                                           {.reduction = RoiReduction::max_term}}) {
+        EXPECT_TRUE(
+            check([&](auto x, auto boxes, auto images) { return roi_align(x, boxes, images, {2, 3}, options); }));
+    }
+    EXPECT_TRUE(
+        check([](auto x, auto boxes, auto images) { return roi_pool(x, stop_gradient(boxes), images, {2, 4}); }));
+}
+
 TEST_F(Gradient, AtCornersFollowsTheConventions) {
     const Value x = row({-1, 0, 1});
     EXPECT_THAT(of_sum(relu(x), x), are({0, 0, 1}));

@@ -1,3 +1,4 @@
+#include "ferrule/autodiff.hpp"
 #include "ferrule/ops.hpp"
 #include "operators/cases.hpp"
 
@@ -60,6 +61,13 @@ void add_image_cases(Table& table) {
                               .align_corners = true,
                               .reduction = RoiReduction::max,
                               .fill = -1})});
+    });
+    table.add("gradients_of_regions", {f32}, rounded, [](Sample& s) {
+        const Value x = s.input({2, 3, 9, 11});
+        const Value boxes = reshape(s.input_of({0.3, 1.1, 9.4, 7.7, -3.3, 2.1, 4.2, 14.6, 1.3, 0.6, 8.1, 5.2}), {3, 4});
+        const Value samples = s.input(i32, {3}, {0, 1});
+        s.outputs(gradients({roi_align(x, boxes, samples, {2, 3})}, {s.input({3, 3, 2, 3})}, {x, boxes}));
+        s.outputs(gradients({roi_pool(x, boxes, samples, {2, 3})}, {s.input({3, 3, 2, 3})}, {x}));
     });
     table.add("resize_with_offsets", {f32}, rounded, [](Sample& s) {
         s.output(resize(s.input({2, 5, 6}), {7, 4}, {{1.5, 0.25, 0}, {0.7}}, {.interpolation = Interpolation::linear}));

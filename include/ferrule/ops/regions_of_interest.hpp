@@ -24,8 +24,7 @@ struct RoiAlignOptions {
     double pixel_offset = 0.5;
     /// A smaller box is widened to this many pixels, unless it is 0.
     double least_size = 0;
-    /// Along each axis a bin has one point for each pixel, but no fewer or more than these. Only where the two are
-    /// equal does the operator have a gradient.
+    /// Along each axis a bin has one point for each pixel, but no fewer or more than these.
     std::int64_t fewest_points = 0;
     std::int64_t most_points = 1024;
     /// Puts the first and last points of a box on its edges, instead of each in the middle of its share.
@@ -42,7 +41,7 @@ FERRULE_API Value roi_align(const Value& x, const Value& boxes, const Value& sam
                             const RoiAlignOptions& options = {});
 
 /// The largest pixel of each bin, or 0 if it has none, as in Fast R-CNN: the corners are multiplied by `scale` and
-/// rounded, and both belong to the box. It has no gradient.
+/// rounded, and both belong to the box.
 FERRULE_API Value roi_pool(const Value& x, const Value& boxes, const Value& samples, const Shape& bins,
                            double scale = 1);
 
