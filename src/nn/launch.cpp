@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/system.hpp"
-#include "nn/ranks.hpp"
+#include "nn/group.hpp"
 
 namespace ferrule::nn {
 
@@ -18,14 +18,7 @@ Group launched_group() {
     } catch (const Error&) {
         rethrow_with_context(fmt::format("{} ranks were started, but they cannot use MPI", count));
     }
-    return {ranks->rank(), ranks->size(), [ranks](const Tensor& tensor, const Device& /*device*/) {
-                const auto sum = [&](const auto& access) { ranks->sum(access.span()); };
-                if (tensor.dtype() == f64) {
-                    sum(tensor.write<double>());
-                } else {
-                    sum(tensor.write<float>());
-                }
-            }};
+    return group_of(std::move(ranks));
 }
 
 }  // namespace ferrule::nn

@@ -75,6 +75,7 @@ public:
 
     const device::Traits& traits() const override { return traits_; }
     std::shared_ptr<CUctx_st> context() const override { return queue_->context(); }
+    CUstream stream() const override { return queue_->stream(); }
     const Chip& chip() const override { return chip_; }
 
     std::shared_ptr<device::Buffer> allocate(std::size_t bytes) override {

@@ -37,6 +37,8 @@ public:
     /// The application's context, or else the device's primary one, which the pointer retains. Vendor libraries use it
     /// too.
     virtual std::shared_ptr<CUctx_st> context() const = 0;
+    /// The one that runs plans.
+    virtual CUstream stream() const = 0;
     virtual const Chip& chip() const = 0;
 };
 
