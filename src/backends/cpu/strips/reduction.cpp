@@ -2,6 +2,7 @@
 #include <memory>
 
 #include "backends/cpu/strips/compile.hpp"
+#include "backends/cpu/strips/moments.hpp"
 #include "backends/cpu/strips/rows.hpp"
 #include "base/math.hpp"
 #include "kernel/transform.hpp"
@@ -20,6 +21,8 @@ struct Sweep {
     /// The number of its first total among all of the kernel's.
     std::size_t first_total;
     std::size_t frame_offset;
+    /// If set, it does the work of `body` and the folds.
+    std::optional<PairMoments> moments{};
 };
 
 class Reduction final : public Executable {
@@ -59,6 +62,7 @@ private:
             const DType type = arithmetic_type(sweep.body.code[sweep.body.results[i]].type);
             added.combiners.emplace_back(sweep.reductions[i], type, layout_.totals());
         }
+        if (layout_.outer_axes() == 0) added.moments = PairMoments::match(sweep);
         totals_ += added.combiners.size();
         frames_bytes_ += added.body.frame_bytes;
         sweeps_.push_back(std::move(added));
@@ -117,7 +121,10 @@ public:
         const std::int64_t strips = layout.first_strip(part + 1) - layout.first_strip(part);
         layout.along().place(box_, layout.first_strip(part));
         for (std::int64_t done = 1; done <= strips; ++done) {
-            if (clip(sweep)) {
+            if (sweep.moments) {
+                sweep.moments->add(buffers_, box_.origin[0], box_.size[0], level(lowest) + offset(sweep, 0),
+                                   layout.totals_bytes());
+            } else if (clip(sweep)) {
                 frames_[number].run(box_, arguments_);
                 for (std::size_t i = 0; i < sweep.combiners.size(); ++i) {
                     sweep.combiners[i].fold(layout.matrix(box_), frames_[number].result(i),
