@@ -33,3 +33,7 @@ endif()
 add_executable(bench_training training.cpp)
 ferrule_configure(bench_training)
 target_link_libraries(bench_training PRIVATE ferrule::ferrule)
+
+add_executable(bench_linalg linalg.cpp)
+ferrule_configure(bench_linalg)
+target_link_libraries(bench_linalg PRIVATE ferrule::ferrule fmt::fmt)

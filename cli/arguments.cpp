@@ -196,6 +196,27 @@ void add_train_flags(CLI::App& app, Arguments& arguments) {
                       arguments.input_pictures);
 }
 
+void add_fit_flags(CLI::App& app, FitArguments& flags) {
+    const auto complaint = [](const std::string& name) {
+        return name.empty() ? "a column's name cannot be empty" : "";
+    };
+    app.add_option("TABLE", flags.table, "Rows with commas, semicolons or tabs")->required()->type_name("FILE");
+    app.add_option("--y", flags.reading.y, "The outcome")->required()->check(complaint)->type_name("COLUMN");
+    app.add_option("--x", flags.reading.x, "The predictors; by default, every other column")->type_name("COLUMN");
+    app.add_option("--degree", flags.model.degree, "The highest power of each predictor")
+        ->check(CLI::Range(1, 32).description(""))
+        ->capture_default_str();
+    app.add_flag_callback("--no-intercept", [&flags] { flags.model.intercept = false; }, "Fit no constant term");
+    app.add_flag("--logistic", flags.model.logistic, "The outcome is yes or no; fit its log-odds");
+    CLI::Option* predict = app.add_option("--predict", flags.predict, "A table of new rows")->type_name("FILE");
+    app.add_option("-o,--output", flags.output, "Write their predictions as CSV")->needs(predict)->type_name("FILE");
+    app.add_option("--plot", flags.plot, "Draw the rows and the fit as SVG")->type_name("FILE");
+    add_choice<DecimalMark>(app, "--decimal", flags.reading.decimal_mark,
+                            {{"point", DecimalMark::point}, {"comma", DecimalMark::comma}},
+                            "The decimal mark, where the numbers leave it open");
+    app.add_flag("--keep-totals", flags.reading.keep_totals, "Take rows that look like totals as data");
+}
+
 void add_commands(CLI::App& app, Arguments& arguments) {
     const auto add = [&](const std::string& name, auto command, const std::string& help) -> CLI::App& {
         CLI::App& added =
@@ -225,6 +246,11 @@ void add_commands(CLI::App& app, Arguments& arguments) {
     inspector.add_flag("--trace", arguments.trace, "Print the steps' times for Perfetto")->excludes("--json", "--dot");
 
     add_train_flags(add_on_model("train", train, "Train or fine-tune a model"), arguments);
+
+    CLI::App& fitter = add("fit", fit, "Fit a line, a polynomial or a logistic model to a table");
+    add_fit_flags(fitter, arguments.fit);
+    add_device_flags(fitter, arguments);
+    fitter.get_option("--device")->description("cpu, cuda[:N] or vulkan[:N]; here auto is the CPU");
 
     CLI::App& checker = add("check", check, "Run test cases in ONNX's layout");
     checker.add_option("DIR", arguments.folders, "A case, or a folder with cases below it")->required()->type_name("");

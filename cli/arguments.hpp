@@ -9,6 +9,7 @@
 #include <ferrule/image.hpp>
 #include <ferrule/options.hpp>
 
+#include "fit_arguments.hpp"
 #include "train_arguments.hpp"
 
 namespace ferrule::cli {
@@ -48,6 +49,7 @@ struct Arguments {
     int runs = 60;
 
     TrainArguments train;
+    FitArguments fit;
 
     bool json = false;
     bool dot = false;

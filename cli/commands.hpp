@@ -11,5 +11,6 @@ ExitStatus bench(const Arguments& arguments);
 ExitStatus inspect(const Arguments& arguments);
 ExitStatus check(const Arguments& arguments);
 ExitStatus train(const Arguments& arguments);
+ExitStatus fit(const Arguments& arguments);
 
 }  // namespace ferrule::cli

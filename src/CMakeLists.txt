@@ -4,6 +4,9 @@ find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 find_path(STB_INCLUDE_DIR stb/stb_image.h REQUIRED)
+find_path(FAST_FLOAT_INCLUDE_DIR fast_float/fast_float.h REQUIRED)
+find_library(CSV_LIBRARY csv REQUIRED)
+find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 
 # What the core and every module each hold a private copy of.
 ferrule_sources(sources base kernel device)
@@ -14,13 +17,15 @@ target_compile_definitions(ferrule_foundation PUBLIC FERRULE_BUILDING)
 target_link_libraries(ferrule_foundation PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 
 # The tests link these objects directly, to reach what the shared library hides.
-ferrule_sources(sources graph ops reference autodiff onnx compiler compiler/formulas runtime interop io nn)
+ferrule_sources(sources graph ops reference autodiff onnx compiler compiler/formulas runtime interop io nn linalg)
 add_library(ferrule_core OBJECT ${sources})
 ferrule_configure(ferrule_core)
 # It completes a public class with types of its own, which g++ allows only in the file that it was given.
 set_source_files_properties(graph/extent.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_include_directories(ferrule_core SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR} PRIVATE ${STB_INCLUDE_DIR})
-target_link_libraries(ferrule_core PUBLIC ferrule_foundation PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB)
+target_include_directories(ferrule_core SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR} PRIVATE ${STB_INCLUDE_DIR}
+    ${FAST_FLOAT_INCLUDE_DIR})
+target_link_libraries(ferrule_core PUBLIC ferrule_foundation PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB
+    ${CSV_LIBRARY} ${UTF8PROC_LIBRARY})
 
 add_library(ferrule SHARED)
 add_library(ferrule::ferrule ALIAS ferrule)

@@ -2,6 +2,7 @@
 
 #include "compiler/assemble.hpp"
 #include "compiler/chains.hpp"
+#include "compiler/dense_forms.hpp"
 #include "compiler/formulas/decompose.hpp"
 #include "compiler/layout.hpp"
 #include "compiler/lower.hpp"
@@ -48,7 +49,10 @@ device::Plan compile_plan(const ir::Graph& graph, std::span<const InputLayout> i
     for (const InputLayout& input : inputs) shapes.push_back(input.shape);
     ir::Graph fixed = ir::unroll(find_recurrences(ir::specialize(graph, shapes, reference::constant_value), target));
     require_static(fixed);
-    return compile_flat(std::move(fixed), inputs, target, weights);
+    const device::DenseForms dense_forms = count_dense_forms(fixed);
+    device::Plan plan = compile_flat(std::move(fixed), inputs, target, weights);
+    plan.dense_forms = dense_forms;
+    return plan;
 }
 
 device::Plan compile_bounded_plan(const ir::Graph& graph, std::span<const InputLayout> inputs, const Target& target,

@@ -70,6 +70,8 @@ struct Procedure {
     int written = 0;
     /// True if the stores reach every element, so that those operands give only the type and shape.
     bool overwrites = false;
+    /// True if its one result is the dense form of a sparse matrix, which a device's statistics count.
+    bool makes_dense = false;
     /// Empty unless the space is cut into tiles. Every point of a tile runs, also one that is outside the space.
     Shape tile;
     std::vector<TileMemory> arrays;

@@ -43,6 +43,8 @@ Statistics DeviceState::statistics() {
             .bytes_downloaded = counters_.bytes_downloaded,
             .launches = counters_.launches,
             .plans_compiled = counters_.plans_compiled,
+            .sparse_conversions = counters_.sparse_conversions,
+            .bytes_made_dense = counters_.bytes_made_dense,
             .memory_bytes = options_.meter->bytes(),
             .peak_memory_bytes = options_.meter->peak_bytes(),
             .pinned_bytes = pinned_.bytes(),

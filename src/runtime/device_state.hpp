@@ -54,6 +54,8 @@ public:
         std::atomic<std::uint64_t> bytes_downloaded;
         std::atomic<std::uint64_t> launches;
         std::atomic<std::uint64_t> plans_compiled;
+        std::atomic<std::uint64_t> sparse_conversions;
+        std::atomic<std::uint64_t> bytes_made_dense;
     };
     Counters& counters() { return counters_; }
 

@@ -26,7 +26,11 @@ Event ProgramState::call(std::span<const Tensor> inputs, std::span<Output> outpu
     const auto scratch = scratch_.take();
     describe_inputs(*device_, inputs, scratch->call.layouts);
     const std::shared_ptr<LoadedPlan> plan = plans_.for_call(scratch->call);
-    const Submit submit = [&](std::span<const device::Binding> bindings) { device_->launch(plan->replay(), bindings); };
+    const Submit submit = [&](std::span<const device::Binding> bindings) {
+        device_->launch(plan->replay(), bindings);
+        device_->counters().sparse_conversions += plan->data().dense_forms.count;
+        device_->counters().bytes_made_dense += plan->data().dense_forms.bytes;
+    };
     if (plan->extents() == nullptr)
         return launcher_.launch(plan->data(), plan->data().output_shapes, inputs, outputs, submit);
     return launch_bounded(*plan, *scratch, scratch->call.extents.output_shapes, inputs, outputs, submit);

@@ -1,0 +1,238 @@
+#include "ferrule/table.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/file.hpp"
+#include "base/parallel.hpp"
+#include "base/system.hpp"
+#include "base/text.hpp"
+#include "io/cells.hpp"
+#include "io/context.hpp"
+#include "io/line_buffer.hpp"
+#include "io/table_rows.hpp"
+
+namespace ferrule {
+namespace {
+
+/// The text is read in batches, whose pieces are parsed side by side.
+constexpr std::size_t batch_bytes = std::size_t{4} << 20U;
+constexpr std::size_t piece_bytes = std::size_t{256} << 10U;
+constexpr std::size_t block_numbers = std::size_t{1} << 21U;
+
+/// Where each piece starts, and where the last one ends.
+std::vector<std::size_t> piece_borders(std::string_view text) {
+    std::vector<std::size_t> borders{0};
+    for (std::string_view rest = text; !rest.empty(); borders.push_back(text.size() - rest.size())) {
+        rest.remove_prefix(std::min(piece_bytes, rest.size()));
+        io::take_line(rest);
+    }
+    return borders;
+}
+
+/// Moves the first numbers of a vector into a tensor.
+Tensor take_numbers(std::vector<double>& numbers, const Shape& shape) {
+    const std::int64_t count = element_count(shape);
+    const Tensor tensor = Tensor::from_bytes(f64, shape, std::as_bytes(std::span(numbers).first(count)));
+    numbers.erase(numbers.begin(), numbers.begin() + count);
+    return tensor;
+}
+
+/// What is known about the rows that one pass has parsed.
+struct TableTally {
+    /// From the top of the file.
+    std::int64_t rows = 0;
+    std::int64_t kept = 0;
+    std::int64_t left_out = 0;
+    std::optional<io::RowRemark> first_left_out{};
+    std::optional<io::RowRemark> first_grouped{};
+    std::vector<double> sums{};
+    std::int64_t last_row_kept = 0;
+    std::vector<double> last_numbers{};
+
+    void add(const io::ParsedRows& parsed, std::size_t predictors) {
+        const auto note = [&](std::optional<io::RowRemark>& first, const std::optional<io::RowRemark>& found) {
+            if (!first && found) first = {rows + found->row, found->text};
+        };
+        note(first_left_out, parsed.first_left_out);
+        note(first_grouped, parsed.first_grouped);
+        sums.resize(parsed.sums.size());
+        std::ranges::transform(sums, parsed.sums, sums.begin(), std::plus());
+        if (!parsed.y.empty()) {
+            last_row_kept = rows + parsed.last_row_kept;
+            last_numbers.assign(parsed.x.end() - static_cast<std::ptrdiff_t>(predictors), parsed.x.end());
+            last_numbers.push_back(parsed.y.back());
+        }
+        rows += parsed.rows;
+        kept += std::ssize(parsed.y);
+        left_out += parsed.left_out;
+    }
+
+    /// This finds totals under any label. In a very short table, such as 1, 2, 3, it could be chance.
+    bool ends_with_totals() const {
+        constexpr std::int64_t least_rows = 5;
+        // A spreadsheet rounds what it saves to the digits that it shows.
+        const auto is_half = [](double last, double sum) { return std::abs(sum - (2 * last)) < 1e-3 * std::abs(last); };
+        return kept >= least_rows && std::ranges::equal(last_numbers, sums, is_half);
+    }
+};
+
+std::string header_cell(const std::string& name) {
+    const std::string_view start = io::trimmed(name);
+    const bool is_formula = !start.empty() && std::string_view("=+-@\r\n").find(start[0]) != std::string_view::npos;
+    std::string cell = is_formula ? "\"'" : "\"";
+    for (const char c : name) cell.append(c == '"' ? 2 : 1, c);
+    return cell + '"';
+}
+
+}  // namespace
+
+class TableReader::Stream {
+public:
+    Stream(const std::filesystem::path& path, const TableOptions& options)
+        : path_(path), options_(options), lines_(path, batch_bytes) {
+        require(!options.yes_or_no || !options.y.empty(), "yes-or-no outcomes need a column of outcomes");
+        const std::string_view start = lines_.fill();
+        require<FileError>(!start.empty(), "it is empty");
+        layout_ = io::find_layout(start, options);
+        lines_.consume(layout_.header_bytes);
+        tally_.rows = layout_.header_rows;
+        if (options.decimal_mark != DecimalMark::detect) mark_ = options.decimal_mark == DecimalMark::point ? '.' : ',';
+    }
+
+    const std::filesystem::path& path() const { return path_; }
+    const io::TableLayout& layout() const { return layout_; }
+    const TableTally& tally() const { return tally_; }
+
+    std::optional<TableBlock> next() {
+        // All blocks but the last have one shape, and so share their plans.
+        const std::size_t width = layout_.x_names.size();
+        const std::size_t block_rows = std::max<std::size_t>(block_numbers / layout_.numbers_in_a_row(), 1);
+        for (bool has_more = true; has_more && x_.size() < block_rows * width;) has_more = parse_batch();
+        const auto rows = static_cast<std::int64_t>(std::min(x_.size() / width, block_rows));
+        if (rows == 0) return std::nullopt;
+        return TableBlock{take_numbers(x_, {rows, static_cast<std::int64_t>(width)}),
+                          take_numbers(y_, {layout_.y_name.empty() ? 0 : rows})};
+    }
+
+    void rewind() {
+        if (tally_.rows == layout_.header_rows) return;
+        lines_.seek(layout_.header_bytes);
+        tally_ = {.rows = layout_.header_rows};
+        x_.clear();
+        y_.clear();
+    }
+
+    std::vector<std::string> notes() const {
+        std::vector<std::string> notes;
+        if (layout_.header_rows > 1) notes.push_back(fmt::format("took row {} as the header", layout_.header_rows));
+        for (std::size_t column = 0; options_.x.empty() && column < layout_.names.size(); ++column) {
+            if (layout_.names[column].empty())
+                notes.push_back(fmt::format("left out column {}, which has no name", column + 1));
+        }
+        if (const auto& first = tally_.first_grouped) notes.push_back(fmt::format("row {}{}", first->row, first->text));
+        if (const auto& first = tally_.first_left_out) {
+            notes.push_back(fmt::format("left out {} row{} with an empty cell, starting at row {}{}", tally_.left_out,
+                                        tally_.left_out == 1 ? "" : "s", first->row, first->text));
+        }
+        return notes;
+    }
+
+private:
+    /// False at the end of the file.
+    bool parse_batch() {
+        const std::string_view text = lines_.fill();
+        if (text.empty()) {
+            require<FileError>(options_.keep_totals || !tally_.ends_with_totals(),
+                               "row {} holds the totals of the rows above it, which would distort the fit; remove the "
+                               "row, or use --keep-totals",
+                               tally_.last_row_kept);
+            return false;
+        }
+        if (!mark_) mark_ = io::find_decimal_mark(text, layout_, tally_.rows);
+        const std::vector<std::size_t> borders = piece_borders(text);
+        const std::size_t count = borders.size() - 1;
+        pieces_.resize(std::max(pieces_.size(), count));
+        const auto parse = [&](std::size_t piece, std::size_t from) {
+            const std::size_t limit = std::max(borders[piece + 1], from) - from;
+            io::parse_rows(text.substr(from), limit, layout_, options_, mark_.value_or('.'), pieces_[piece]);
+        };
+        run_in_parallel(count, options_.threads > 0 ? options_.threads : usable_cores(),
+                        [&](std::size_t piece) { parse(piece, borders[piece]); });
+        std::size_t done = 0;
+        for (std::size_t piece = 0; piece < count && done >= borders[piece]; ++piece) {
+            // The piece started inside a cell that has several lines.
+            if (done > borders[piece]) parse(piece, done);
+            accept(pieces_[piece]);
+            done += pieces_[piece].bytes;
+        }
+        require<FileError>(done > 0, "row {} has a quote that is never closed", tally_.rows + 1);
+        lines_.consume(done);
+        return true;
+    }
+
+    void accept(const io::ParsedRows& parsed) {
+        if (parsed.fault) fail<FileError>("row {}{}", tally_.rows + parsed.fault->row, parsed.fault->text);
+        tally_.add(parsed, layout_.x_names.size());
+        x_.insert(x_.end(), parsed.x.begin(), parsed.x.end());
+        y_.insert(y_.end(), parsed.y.begin(), parsed.y.end());
+    }
+
+    std::filesystem::path path_;
+    TableOptions options_;
+    io::LineBuffer lines_;
+    io::TableLayout layout_;
+    /// Nothing while all numbers were whole.
+    std::optional<char> mark_;
+    TableTally tally_;
+    std::vector<io::ParsedRows> pieces_;
+    /// Parsed, and not yet given out.
+    std::vector<double> x_;
+    std::vector<double> y_;
+};
+
+TableReader::TableReader(const std::filesystem::path& path, const TableOptions& options)
+    : stream_(io::on_file("read", path, [&] { return std::make_unique<Stream>(path, options); })) {}
+
+TableReader::TableReader(TableReader&& other) noexcept = default;
+TableReader& TableReader::operator=(TableReader&& other) noexcept = default;
+TableReader::~TableReader() = default;
+
+const std::vector<std::string>& TableReader::x_names() const {
+    return stream_->layout().x_names;
+}
+
+const std::string& TableReader::y_name() const {
+    return stream_->layout().y_name;
+}
+
+std::optional<TableBlock> TableReader::next() {
+    return io::on_file("read", stream_->path(), [&] { return stream_->next(); });
+}
+
+void TableReader::rewind() {
+    io::on_file("read", stream_->path(), [&] { stream_->rewind(); });
+}
+
+std::int64_t TableReader::rows_left_out() const {
+    return stream_->tally().left_out;
+}
+
+std::vector<std::string> TableReader::notes() const {
+    return stream_->notes();
+}
+
+void save_table(const std::filesystem::path& path, const std::vector<std::string>& names, const Tensor& matrix) {
+    require(matrix.rank() == 2 && matrix.shape()[1] == std::ssize(names),
+            "a table with {} names needs a matrix with as many columns, not {}", names.size(),
+            to_string(matrix.shape()));
+    std::string text = join(names, ",", header_cell) + '\n';
+    std::size_t written = 0;
+    for (const double number : matrix.to_doubles()) {
+        if (!std::isnan(number)) fmt::format_to(std::back_inserter(text), "{}", number);
+        text += ++written % names.size() == 0 ? '\n' : ',';
+    }
+    replace_file(path, std::as_bytes(std::span(text)));
+}
+
+}  // namespace ferrule
