@@ -35,6 +35,8 @@ struct Feature {
 #define PROMOTED(member, Structure, TYPE, minor, extension) \
     Feature{#member, FLAG(Structure##Features, TYPE##_FEATURES, member), \
             FLAG(Vulkan1##minor##Features, VULKAN_1_##minor##_FEATURES, member), extension}
+#define EXTENDED(member, Structure, TYPE, EXTENSION) \
+    Feature{#member, FLAG(Structure, TYPE, member), {}, VK_##EXTENSION##_EXTENSION_NAME}
 // clang-format on
 // NOLINTEND(*-macro-usage)
 
@@ -44,23 +46,32 @@ constexpr std::array required{PROMOTED(bufferDeviceAddress, BufferDeviceAddress,
 /// Each optional feature but those of matrices, with the flag of `hardware` that depends on it.
 std::vector<std::pair<Feature, bool*>> abilities_of(Hardware& hardware) {
     ShaderFeatures& shaders = hardware.features;
-    return {{CORE(shaderInt64), &shaders.int64},
-            {CORE(shaderFloat64), &shaders.float64},
-            {PROMOTED(shaderFloat16, ShaderFloat16Int8, SHADER_FLOAT16_INT8, 2, nullptr), &shaders.float16},
-            {PROMOTED(storageBuffer8BitAccess, 8BitStorage, 8BIT_STORAGE, 2, nullptr), &shaders.storage8},
-            {PROMOTED(storageBuffer16BitAccess, 16BitStorage, 16BIT_STORAGE, 1, nullptr), &shaders.storage16},
-            {{.extension = VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME}, &hardware.binds_images},
-            {CORE(shaderStorageImageWriteWithoutFormat), &hardware.writes_images}};
+    return {
+#ifdef VK_KHR_shader_bfloat16
+        {EXTENDED(shaderBFloat16Type, ShaderBfloat16FeaturesKHR, SHADER_BFLOAT16_FEATURES_KHR, KHR_SHADER_BFLOAT16),
+         &shaders.matrices_of_bf16},
+        {EXTENDED(shaderBFloat16CooperativeMatrix, ShaderBfloat16FeaturesKHR, SHADER_BFLOAT16_FEATURES_KHR,
+                  KHR_SHADER_BFLOAT16),
+         &shaders.matrices_of_bf16},
+        {EXTENDED(cooperativeMatrixConversions, CooperativeMatrix2FeaturesNV, COOPERATIVE_MATRIX_2_FEATURES_NV,
+                  NV_COOPERATIVE_MATRIX_2),
+         &shaders.converts_matrices},
+#endif
+        {CORE(shaderInt64), &shaders.int64},
+        {CORE(shaderFloat64), &shaders.float64},
+        {PROMOTED(shaderFloat16, ShaderFloat16Int8, SHADER_FLOAT16_INT8, 2, nullptr), &shaders.float16},
+        {PROMOTED(storageBuffer8BitAccess, 8BitStorage, 8BIT_STORAGE, 2, nullptr), &shaders.storage8},
+        {PROMOTED(storageBuffer16BitAccess, 16BitStorage, 16BIT_STORAGE, 1, nullptr), &shaders.storage16},
+        {{.extension = VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME}, &hardware.binds_images},
+        {CORE(shaderStorageImageWriteWithoutFormat), &hardware.writes_images}};
 }
 
 std::vector<Feature> matrix_features() {
     const char* const sizes = VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME;
     return {
 #ifdef VK_KHR_cooperative_matrix
-        {"cooperativeMatrix",
-         FLAG(CooperativeMatrixFeaturesKHR, COOPERATIVE_MATRIX_FEATURES_KHR, cooperativeMatrix),
-         {},
-         VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME},
+        EXTENDED(cooperativeMatrix, CooperativeMatrixFeaturesKHR, COOPERATIVE_MATRIX_FEATURES_KHR,
+                 KHR_COOPERATIVE_MATRIX),
 #endif
         PROMOTED(vulkanMemoryModel, VulkanMemoryModel, VULKAN_MEMORY_MODEL, 2, nullptr),
         PROMOTED(subgroupSizeControl, SubgroupSizeControl, SUBGROUP_SIZE_CONTROL, 3, sizes),

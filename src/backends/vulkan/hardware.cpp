@@ -1,6 +1,7 @@
 #include "backends/vulkan/hardware.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "backends/vulkan/switches.hpp"
 #include "base/error.hpp"
@@ -128,19 +129,27 @@ std::optional<int> fixed_subgroup_size(const Inquiry& inquiry) {
     return static_cast<int>(inquiry.properties11().subgroupSize);
 }
 
+std::vector<VkCooperativeMatrixPropertiesKHR> list_matrix_shapes(const Hardware& hardware) {
+    // volk may be older than the extension.
+    const auto get_shapes = reinterpret_cast<PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR>(
+        vkGetInstanceProcAddr(hardware.instance, "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR"));
+    return list_of([&](auto... list) { check(get_shapes(hardware.handle, list...), "listing matrix shapes"); },
+                   VkCooperativeMatrixPropertiesKHR{VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR});
+}
+
+bool sums_in_f32(const VkCooperativeMatrixPropertiesKHR& entry, VkComponentTypeKHR operands) {
+    return entry.AType == operands && entry.BType == operands && entry.CType == VK_COMPONENT_TYPE_FLOAT32_KHR &&
+           entry.ResultType == entry.CType && entry.scope == VK_SCOPE_SUBGROUP_KHR;
+}
+
 std::optional<MatrixShape> find_matrix_shape(const Hardware& hardware, const Inquiry& inquiry) {
     const std::optional<int> subgroup_size = fixed_subgroup_size(inquiry);
     const auto features = inquiry.features<VkPhysicalDeviceCooperativeMatrixFeaturesKHR>(
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR);
     if (!subgroup_size || !features.cooperativeMatrix || !inquiry.features12().vulkanMemoryModel) return std::nullopt;
-    // volk may be older than the extension.
-    const auto get_shapes = reinterpret_cast<PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR>(
-        vkGetInstanceProcAddr(hardware.instance, "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR"));
     std::optional<MatrixShape> best;
     const auto volume = [](const MatrixShape& shape) { return shape.rows * shape.columns * shape.depth; };
-    const std::vector entries =
-        list_of([&](auto... list) { check(get_shapes(hardware.handle, list...), "listing matrix shapes"); },
-                VkCooperativeMatrixPropertiesKHR{VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR});
+    const std::vector entries = list_matrix_shapes(hardware);
     for (const VkCooperativeMatrixPropertiesKHR& entry : entries) {
         const auto has_half_sums = [&](const VkCooperativeMatrixPropertiesKHR& other) {
             return other.MSize == entry.MSize && other.NSize == entry.NSize && other.scope == entry.scope &&
@@ -149,9 +158,8 @@ std::optional<MatrixShape> find_matrix_shape(const Hardware& hardware, const Inq
         const MatrixShape shape{static_cast<int>(entry.MSize), static_cast<int>(entry.NSize),
                                 static_cast<int>(entry.KSize), *subgroup_size,
                                 std::ranges::any_of(entries, has_half_sums)};
-        const bool suits = entry.AType == VK_COMPONENT_TYPE_FLOAT16_KHR && entry.BType == entry.AType &&
-                           entry.CType == VK_COMPONENT_TYPE_FLOAT32_KHR && entry.ResultType == entry.CType &&
-                           entry.scope == VK_SCOPE_SUBGROUP_KHR && shape.columns % 8 == 0 && shape.depth % 8 == 0;
+        const bool suits =
+            sums_in_f32(entry, VK_COMPONENT_TYPE_FLOAT16_KHR) && shape.columns % 8 == 0 && shape.depth % 8 == 0;
         if (suits && (!best || volume(shape) > volume(*best))) best = shape;
     }
     return best;
@@ -164,6 +172,29 @@ std::optional<MatrixShape> find_matrix_shape(const Hardware& /*hardware*/, const
 constexpr bool headers_have_matrices = false;
 #endif
 
+#ifdef VK_KHR_shader_bfloat16
+void find_matrix_extensions(Hardware& hardware, const MatrixShape& shape, const Inquiry& inquiry) {
+    if (!compiles_matrix_extensions() || is_on(Switch::no_matrix_extensions)) return;
+    if (inquiry.has(VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME)) {
+        const auto features = inquiry.features<VkPhysicalDeviceShaderBfloat16FeaturesKHR>(
+            VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR);
+        const auto is_twin = [&](const VkCooperativeMatrixPropertiesKHR& entry) {
+            return sums_in_f32(entry, VK_COMPONENT_TYPE_BFLOAT16_KHR) && std::cmp_equal(entry.MSize, shape.rows) &&
+                   std::cmp_equal(entry.NSize, shape.columns) && std::cmp_equal(entry.KSize, shape.depth);
+        };
+        hardware.features.matrices_of_bf16 = features.shaderBFloat16Type && features.shaderBFloat16CooperativeMatrix &&
+                                             std::ranges::any_of(list_matrix_shapes(hardware), is_twin);
+    }
+    if (inquiry.has(VK_NV_COOPERATIVE_MATRIX_2_EXTENSION_NAME)) {
+        const auto features = inquiry.features<VkPhysicalDeviceCooperativeMatrix2FeaturesNV>(
+            VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_2_FEATURES_NV);
+        hardware.features.converts_matrices = features.cooperativeMatrixConversions == VK_TRUE;
+    }
+}
+#else
+void find_matrix_extensions(Hardware& /*hardware*/, const MatrixShape& /*shape*/, const Inquiry& /*inquiry*/) {}
+#endif
+
 void find_matrix(Hardware& hardware, const Inquiry& inquiry) {
     if (!inquiry.has("VK_KHR_cooperative_matrix") || !hardware.features.float16 ||
         is_on(Switch::no_cooperative_matrix)) {
@@ -174,7 +205,11 @@ void find_matrix(Hardware& hardware, const Inquiry& inquiry) {
             "`./dev --new-vulkan build`, or build with glslang 13 and headers 1.3.255 or later";
     } else {
         hardware.matrix = find_matrix_shape(hardware, inquiry);
-        if (!hardware.matrix) hardware.why_no_matrix = "the driver's cooperative matrices do not sum f16 into f32";
+        if (hardware.matrix) {
+            find_matrix_extensions(hardware, *hardware.matrix, inquiry);
+        } else {
+            hardware.why_no_matrix = "the driver's cooperative matrices do not sum f16 into f32";
+        }
     }
 }
 

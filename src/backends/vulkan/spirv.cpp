@@ -44,6 +44,10 @@ bool compiles_cooperative_matrices() {
     return GLSLANG_VERSION_MAJOR >= 13;
 }
 
+bool compiles_matrix_extensions() {
+    return GLSLANG_VERSION_MAJOR >= 16;
+}
+
 Spirv compile_glsl(const std::string& source) {
     static const bool ready = glslang::InitializeProcess();
     require<DeviceError>(ready, "glslang could not start");

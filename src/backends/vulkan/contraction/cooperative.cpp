@@ -37,6 +37,7 @@ struct Tiling {
     std::int64_t fragments_down;
     std::int64_t fragments_across;
     std::int64_t chunk_runs;
+    std::int64_t tiles_each;
 };
 
 class Cooperative {
@@ -56,11 +57,13 @@ public:
         const std::int64_t useful_lines = form_.halo ? form_.y.output : ceil_div(form_.x.output, form_.fragment.rows);
         const std::int64_t step_runs = form_.fragment.depth / half_lanes;
         return lines_ < 2 * useful_lines && columns_ < 2 * round_up(problem().out_channels, form_.fragment.columns) &&
-               tiling_.chunk_runs < 2 * round_up(form_.depth_runs, step_runs) && items_each() <= 24;
+               tiling_.chunk_runs < 2 * round_up(form_.depth_runs, step_runs) && items_each() <= 24 &&
+               (tiling_.tiles_each == 1 || can_take_turns());
     }
 
     Design design() const {
-        return {fmt::format("{} {}x{}", form_.halo ? "halo" : "cooperative", rows(), columns_),
+        return {fmt::format("{} {}{}x{}", form_.halo ? "halo" : "cooperative",
+                            tiling_.tiles_each > 1 ? fmt::format("{} of ", tiling_.tiles_each) : "", rows(), columns_),
                 fmt::format("x{}, {}x{}x{} subgroups", tiling_.chunk_runs * half_lanes, tiling_.subgroups_down,
                             tiling_.subgroups_across, tiling_.split),
                 load(),
@@ -83,11 +86,15 @@ private:
     std::int64_t items() const { return (patch_points() * tiling_.chunk_runs) + weight_items(); }
     std::int64_t items_each() const { return ceil_div(items(), threads()); }
 
-    std::int64_t chunk_stage_runs() const {
-        return (patch_points() * (tiling_.chunk_runs | 1)) + (columns_ * ((taps() * tiling_.chunk_runs) | 1));
-    }
+    std::int64_t tiles() const { return form_.images * tiles_y_ * tiles_x_; }
+    bool can_take_turns() const { return chunks_ == 1 && problem().groups == 1 && !problem().is_bounded(); }
+
+    std::int64_t weight_stage_runs() const { return columns_ * ((taps() * tiling_.chunk_runs) | 1); }
+    std::int64_t chunk_stage_runs() const { return weight_stage_runs() + (patch_points() * (tiling_.chunk_runs | 1)); }
+    /// With the weights before them, if those must last.
     std::int64_t sum_stage_runs(std::int64_t fragments) const {
-        return tiling_.split * tiling_.subgroups_down * fragments * form_.fragment.rows * ((columns_ / 4) + 1);
+        return (tiling_.tiles_each > 1 ? weight_stage_runs() : 0) +
+               (tiling_.split * tiling_.subgroups_down * fragments * form_.fragment.rows * ((columns_ / 4) + 1));
     }
     /// As many lines of accumulators as fit where the chunks were, but at least one.
     std::int64_t pass_fragments() const {
@@ -103,6 +110,8 @@ private:
         const std::int64_t operands = (reach(form_.y, tiling_.fragments_down) + 2) * fragment.rows * fragment.depth / 2;
         const std::int64_t multiplying = (sums + operands) / fragment.subgroup_size;
         // Each run in flight takes four registers, and its address one more.
+        if (tiling_.tiles_each > 1)
+            return 28 + multiplying + (5 * ceil_div(patch_points() * tiling_.chunk_runs, threads()));
         return 28 + (chunks_ > 1 ? multiplying + (5 * items_each()) : std::max(multiplying, 4 * items_each()));
     }
 
@@ -114,21 +123,25 @@ private:
                                            (form_.y.window * tiling_.fragments_across * fragment.columns);
         const auto operand_bytes = static_cast<double>(tiling_.subgroups_down * tiling_.subgroups_across *
                                                        form_.x.window * fragment_rows * depth * 2);
-        const auto fetched_bytes = static_cast<double>(chunks_ * items() * run_bytes);
+        const auto turns = static_cast<double>(tiling_.tiles_each);
+        const double fetched_bytes =
+            run_bytes *
+            static_cast<double>(chunks_ * (items() + ((tiling_.tiles_each - 1) * patch_points() * tiling_.chunk_runs)));
         const auto sum_bytes = static_cast<double>(rows() * columns_ * tiling_.split * 4);
         const auto passes = static_cast<double>(ceil_div(tiling_.fragments_down, pass_fragments()));
         // A subgroup issues to one quarter of a multiprocessor.
         const double own_cycles = ((products / 340) + (operand_bytes / 64)) / static_cast<double>(subgroups()) +
                                   (30 * static_cast<double>(chunks_ * items_each()));
-        return {.groups = problem().groups * form_.images * tiles_y_ * tiles_x_ * column_tiles_,
+        return {.groups = problem().groups * ceil_div(tiles(), tiling_.tiles_each) * column_tiles_,
                 .threads = static_cast<int>(threads()),
                 .registers = registers(),
                 .shared_bytes = static_cast<std::size_t>(stage_runs() * run_bytes),
-                .arithmetic_cycles = products / 1350,
-                .shared_cycles = (operand_bytes + (2 * fetched_bytes) + (3 * sum_bytes)) / 128,
+                .arithmetic_cycles = turns * products / 1350,
+                .shared_cycles = ((turns * (operand_bytes + (3 * sum_bytes))) + (2 * fetched_bytes)) / 128,
                 .fetched_bytes = fetched_bytes,
-                .latency_cycles = (fetch_cycles * (1 + passes)) + (150 * static_cast<double>(chunks_)) +
-                                  std::max(own_cycles, fetch_cycles * static_cast<double>(chunks_ - 1))};
+                .latency_cycles =
+                    fetch_cycles + (turns * ((fetch_cycles * passes) + (150 * static_cast<double>(chunks_)) +
+                                             std::max(own_cycles, fetch_cycles * static_cast<double>(chunks_ - 1))))};
     }
 
     /// (group, column tile, chunk, column, tap y, tap x, run, lane): each chunk is one stretch of memory.
@@ -139,7 +152,7 @@ private:
         const kernel::Coordinates at = builder.axes();
         const kernel::Index channel = (at[1] * columns_) + at[3];
         const kernel::Index run = (at[2] * tiling_.chunk_runs) + at[6];
-        builder.store(problem().packed_slot, f16, kernel::flatten(at, extents),
+        builder.store(problem().packed_slot, problem().operand_type, kernel::flatten(at, extents),
                       form_.halo ? gpu::load_lane_weight(builder, problem(), at[0], channel, {at[4], at[5]}, run,
                                                          half_lanes, at[7])
                                  : gpu::load_row_weight(builder, problem(), at[0], channel, run, half_lanes, at[7]));
@@ -166,7 +179,7 @@ private:
     }
 
     Source source() const {
-        TemplateText text(f16);
+        TemplateText text(problem().operand_type);
         text.define({{"HALO", form_.halo ? 1 : 0},
                      {"IMAGES", form_.images},
                      {"OUTPUT_RUNS", ceil_div(problem().out_channels, half_lanes)},
@@ -194,6 +207,7 @@ private:
                      {"STAGE_RUNS", stage_runs()},
                      {"CHUNK_RUNS", tiling_.chunk_runs},
                      {"CHUNKS", chunks_},
+                     {"TILES_EACH", tiling_.tiles_each},
                      {"TILES_Y", tiles_y_},
                      {"TILES_X", tiles_x_},
                      {"COLUMN_TILES", column_tiles_}});
@@ -221,9 +235,12 @@ void add_designs(const Form& form, int down, int across, int split, std::vector<
             for (const int steps : {1, 2, 3, 4, 8}) {
                 // In a row form, a thread keeps one run of the chunk, and so one tap, only if they are a power of two.
                 if (!form.halo && !std::has_single_bit(static_cast<unsigned>(steps))) continue;
-                const Cooperative choice(form, {down, across, split, fragments_down, fragments_across,
-                                                steps * split * form.fragment.depth / half_lanes});
-                if (choice.is_sensible()) designs.push_back(choice.design());
+                const std::int64_t chunk_runs = steps * split * form.fragment.depth / half_lanes;
+                for (const int tiles_each : {1, 4, 10}) {
+                    const Cooperative choice(
+                        form, {down, across, split, fragments_down, fragments_across, chunk_runs, tiles_each});
+                    if (choice.is_sensible()) designs.push_back(choice.design());
+                }
             }
         }
     }
@@ -232,7 +249,6 @@ void add_designs(const Form& form, int down, int across, int split, std::vector<
 }  // namespace
 
 std::vector<Design> design_cooperative(const Problem& problem, const MatrixShape& fragment) {
-    if (problem->operand_type != f16) return {};
     const std::int64_t taps = element_count(problem->window_extents());
     const std::int64_t runs = gpu::count_runs(*problem, half_lanes);
     std::vector<Form> forms{{problem, fragment, false, 1, {}, {.output = problem->rows()}, taps * runs}};

@@ -36,10 +36,11 @@ struct Design {
     std::function<Source()> source;
 };
 
-/// These give every design that suits the problem's types and form, whether or not it fits the device.
+/// These give every design that suits the problem's form, whether or not it fits the device. The last two need operands
+/// of a type that its matrices take.
 std::vector<Design> design_tiled(const Problem& problem);
 std::vector<Design> design_cooperative(const Problem& problem, const MatrixShape& fragment);
-std::vector<Design> design_chain(const kernel::Chain& chain, const MatrixShape& fragment);
+std::vector<Design> design_chain(const kernel::Chain& chain, const MatrixShape& fragment, bool converts_matrices);
 
 /// The cycles that a trip to the last cache or to memory takes on a busy device.
 inline constexpr double fetch_cycles = 700;

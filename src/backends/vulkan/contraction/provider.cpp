@@ -91,19 +91,25 @@ public:
         if (original.depth() > max_depth || original.rows() >= max_count) return {};
         const auto problem = std::make_shared<const kernel::Contraction>(original);
         const double traffic = gpu::least_traffic(original);
-        const std::optional<MatrixShape>& matrix = hardware().matrix;
+        const std::optional<MatrixShape> matrix = matrix_for(original.operand_type);
         std::vector<Entry> entries =
             rate(matrix ? design_cooperative(problem, *matrix) : std::vector<Design>{}, traffic);
         return offer(entries.empty() ? rate(design_tiled(problem), traffic) : std::move(entries));
     }
 
     std::vector<device::Candidate> propose_chain(const kernel::Chain& chain) override {
-        if (!hardware().matrix || chain[0].rows() >= max_count) return {};
-        return offer(rate(design_chain(chain, *hardware().matrix), gpu::least_traffic(chain[0])));
+        const std::optional<MatrixShape> matrix = matrix_for(chain[0].operand_type);
+        if (!matrix || chain[0].rows() >= max_count) return {};
+        return offer(
+            rate(design_chain(chain, *matrix, hardware().features.converts_matrices), gpu::least_traffic(chain[0])));
     }
 
 private:
     const Hardware& hardware() const { return pipelines_->hardware(); }
+
+    std::optional<MatrixShape> matrix_for(DType type) const {
+        return type == f16 || (type == bf16 && hardware().features.matrices_of_bf16) ? hardware().matrix : std::nullopt;
+    }
 
     /// The designs that fit the device.
     std::vector<Entry> rate(std::vector<Design> designs, double traffic) const {

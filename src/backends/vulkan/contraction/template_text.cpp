@@ -28,15 +28,17 @@ std::string print_axes(const Kernel& hook) {
 }
 
 /// True if the hook's results are one run of halves, just as it lies in memory.
-bool only_reads_halves(const Kernel& hook) {
-    return hook.code.size() == hook.results.size() && hook.code[0].type == f16 &&
+bool only_reads_halves(const Kernel& hook, DType type) {
+    return hook.code.size() == hook.results.size() && hook.code[0].type == type &&
            gpu::find_load_runs(hook) == std::vector<gpu::Run>{hook.results};
 }
 
 }  // namespace
 
 TemplateText::TemplateText(DType held)
-    : held_(held), text_(fmt::format("#define real4 {}\n", held == f64 ? "dvec4" : "vec4")) {}
+    : held_(held), text_(fmt::format("#define real4 {}\n", held == f64 ? "dvec4" : "vec4")) {
+    if (is_half(held)) text_ += fmt::format("#define Half {}\n", held == f16 ? "float16_t" : "bfloat16_t");
+}
 
 void TemplateText::define(std::initializer_list<std::pair<std::string_view, std::int64_t>> constants) {
     for (const auto& [name, value] : constants) text_ += fmt::format("#define {} {}\n", name, value);
@@ -55,17 +57,17 @@ std::string TemplateText::print_load(const Kernel& hook) {
     note_slots(hook);
     const Glsl glsl;
     const DType index_type = gpu::index_type_for(hook);
-    if (held_ == f16 && only_reads_halves(hook)) {
+    if (is_half(held_) && only_reads_halves(hook, held_)) {
         // Converting would make the thread wait for a load that is meant to stay in flight.
         const kernel::Instruction& load = hook.code[hook.results[0]];
         return fmt::format("{{\n{}return {} ? {} : uvec4(0);\n}}\n", print_axes(hook),
                            print_guard(load.guard, glsl, index_type),
-                           glsl.load_run(load.slot, f16, lanes(), print_index(load.index, glsl, index_type)));
+                           glsl.load_run(load.slot, held_, lanes(), print_index(load.index, glsl, index_type)));
     }
     const gpu::Block block = print_block(hook, glsl, index_type);
     return fmt::format(
         "{{\n{}{}{}{}return {};\n}}\n", print_axes(hook), block.variables, block.fetches, block.work,
-        held_ == f16 ? glsl.make_run(f16, block.results) : fmt::format("real4({})", join(block.results, ", ")));
+        is_half(held_) ? glsl.make_run(held_, block.results) : fmt::format("real4({})", join(block.results, ", ")));
 }
 
 void TemplateText::add_input(std::span<const Kernel> hooks, const Shape& first_runs) {

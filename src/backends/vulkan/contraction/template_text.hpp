@@ -3,6 +3,7 @@
 #include <map>
 
 #include "backends/vulkan/pipeline.hpp"
+#include "base/dtype.hpp"
 #include "kernel/contraction.hpp"
 
 namespace ferrule::vulkan {
@@ -14,10 +15,11 @@ inline constexpr int real_lanes = 4;
 /// Writes what a template needs before its own text: its constants, and its hooks as functions of `uint` coordinates.
 class TemplateText {
 public:
-    /// A template holds a run as 8 halves in a uvec4 if `held` is f16, and else as a `real4` of that type.
+    /// A template holds a run as 8 halves in a uvec4 if `held` is f16 or bf16, which it then calls `Half`, and else as
+    /// a `real4` of that type.
     explicit TemplateText(DType held);
 
-    int lanes() const { return held_ == f16 ? half_lanes : real_lanes; }
+    int lanes() const { return is_half(held_) ? half_lanes : real_lanes; }
 
     void define(std::initializer_list<std::pair<std::string_view, std::int64_t>> constants);
     void define_table(std::string_view name, const Shape& numbers);
@@ -38,7 +40,7 @@ public:
     Source finish(std::string_view body) &&;
 
 private:
-    std::string held_type() const { return held_ == f16 ? "uvec4" : "real4"; }
+    std::string held_type() const { return is_half(held_) ? "uvec4" : "real4"; }
     std::string print_load(const kernel::Kernel& hook);
     void note_slots(const kernel::Kernel& hook);
 

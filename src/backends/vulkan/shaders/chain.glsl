@@ -1,13 +1,14 @@
 // A chain of narrow layers on cooperative matrices, of which nothing between the first and the last leaves the chip.
 //
-// Each subgroup takes ROWS points through all layers by itself. It holds a layer's whole input in registers, so it can
-// put the results, a fragment's width at a time, into the shared memory that the input came from. Weights are read
-// through the cache, packed fragment by fragment. Memory moves in runs of 8 channels, 16 bytes each.
+// Each subgroup takes ROWS points through all layers by itself, and holds a layer's whole input in registers. With
+// CONVERTS, the results become the next input there. Without, they go through the shared memory that the first input
+// came from. Weights are read through the cache, packed fragment by fragment. Memory moves in runs of 8 channels, 16
+// bytes each.
 
-#define Inputs coopmat<float16_t, gl_ScopeSubgroup, FRAGMENT_ROWS, FRAGMENT_DEPTH, gl_MatrixUseA>
-#define Weights coopmat<float16_t, gl_ScopeSubgroup, FRAGMENT_DEPTH, FRAGMENT_COLUMNS, gl_MatrixUseB>
+#define Inputs coopmat<Half, gl_ScopeSubgroup, FRAGMENT_ROWS, FRAGMENT_DEPTH, gl_MatrixUseA>
+#define Weights coopmat<Half, gl_ScopeSubgroup, FRAGMENT_DEPTH, FRAGMENT_COLUMNS, gl_MatrixUseB>
 #define Sums coopmat<float, gl_ScopeSubgroup, FRAGMENT_ROWS, FRAGMENT_COLUMNS, gl_MatrixUseAccumulator>
-#define Halves coopmat<float16_t, gl_ScopeSubgroup, FRAGMENT_ROWS, FRAGMENT_COLUMNS, gl_MatrixUseAccumulator>
+#define Halves coopmat<Half, gl_ScopeSubgroup, FRAGMENT_ROWS, FRAGMENT_COLUMNS, gl_MatrixUseAccumulator>
 
 const uint ROWS = FRAGMENTS_DOWN * FRAGMENT_ROWS;
 const uint STEP_RUNS = FRAGMENT_DEPTH / 8;
@@ -23,6 +24,9 @@ uint first_row;
 
 Inputs inputs[FRAGMENTS_DOWN * MAX_STEPS];
 Sums sums[FRAGMENTS_DOWN];
+#if CONVERTS
+Inputs results[FRAGMENTS_DOWN * MAX_STEPS];
+#endif
 
 // Which thread holds which element of a fragment is the driver's secret. Loading the elements' own numbers tells it.
 Sums find_places(uint thread) {
@@ -44,6 +48,12 @@ void fetch_points(uint thread) {
 }
 
 void take_inputs(uint layer) {
+#if CONVERTS
+    if (layer > 0) {
+        [[unroll]] for (uint i = 0; i < inputs.length(); ++i) inputs[i] = results[i];
+        return;
+    }
+#endif
     subgroupBarrier();
     [[unroll]] for (uint i = 0; i < inputs.length(); ++i) {
         if (i % MAX_STEPS >= STEPS[layer]) continue;
@@ -67,14 +77,21 @@ void multiply(uint layer, uint column) {
 }
 
 void pass_on(uint layer, uint column, Sums places) {
-    [[unroll]] for (uint m = 0; m < FRAGMENTS_DOWN; ++m) {
-        UNROLL_FOR_SPEED for (int i = 0; i < places.length(); ++i) {
-            const uint place = uint(places[i]);
+    // The calls for one channel follow each other, so that a bias is loaded once for all of them.
+    UNROLL_FOR_SPEED for (int i = 0; i < places.length(); ++i) {
+        const uint place = uint(places[i]) % (FRAGMENT_ROWS * FRAGMENT_COLUMNS);
+        [[unroll]] for (uint m = 0; m < FRAGMENTS_DOWN; ++m) {
             const uint row = min(first_row + m * FRAGMENT_ROWS + place / FRAGMENT_COLUMNS, POINTS - 1);
             sums[m][i] = link(layer, row, column * FRAGMENT_COLUMNS + place % FRAGMENT_COLUMNS, sums[m][i]);
         }
+    }
+    [[unroll]] for (uint m = 0; m < FRAGMENTS_DOWN; ++m) {
+#if CONVERTS
+        results[m * MAX_STEPS + column] = Inputs(sums[m]);
+#else
         coopMatStore(Halves(sums[m]), stage, own + m * FRAGMENT_ROWS * PITCH + column * COLUMN_RUNS, PITCH,
                      gl_CooperativeMatrixLayoutRowMajor);
+#endif
     }
 }
 

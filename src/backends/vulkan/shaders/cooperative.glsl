@@ -1,8 +1,9 @@
-// A convolution or matrix product on cooperative matrices, for f16 operands.
+// A convolution or matrix product on cooperative matrices, for f16 or bf16 operands.
 //
 // A group makes a tile of TILE_ROWS points by TILE_COLUMNS channels. Memory moves in runs of 8 channels, 16 bytes each,
 // and the depth is taken a chunk of CHUNK_RUNS runs at a time: while one chunk is multiplied out of shared memory, the
-// next is on its way into registers.
+// next is on its way into registers. Where one chunk is the whole depth, a group may make TILES_EACH tiles in turn. Their
+// weights then stay in shared memory, and the next chunk is that of the next tile.
 //
 // With HALO, the tile is a patch of a picture, one fragment wide. Its input is loaded once, with the border that the
 // window reaches, and each tap is the same shared memory at another offset. Without HALO the points are any rows of a
@@ -11,8 +12,8 @@
 // The group's subgroups lie SUBGROUPS_DOWN x SUBGROUPS_ACROSS over the tile, each with FRAGMENTS_DOWN x
 // FRAGMENTS_ACROSS accumulators. SPLIT such sets share each chunk's depth, and their sums are added in a fixed order.
 
-#define Inputs coopmat<float16_t, gl_ScopeSubgroup, FRAGMENT_ROWS, FRAGMENT_DEPTH, gl_MatrixUseA>
-#define Weights coopmat<float16_t, gl_ScopeSubgroup, FRAGMENT_DEPTH, FRAGMENT_COLUMNS, gl_MatrixUseB>
+#define Inputs coopmat<Half, gl_ScopeSubgroup, FRAGMENT_ROWS, FRAGMENT_DEPTH, gl_MatrixUseA>
+#define Weights coopmat<Half, gl_ScopeSubgroup, FRAGMENT_DEPTH, FRAGMENT_COLUMNS, gl_MatrixUseB>
 #define Sums coopmat<float, gl_ScopeSubgroup, FRAGMENT_ROWS, FRAGMENT_COLUMNS, gl_MatrixUseAccumulator>
 
 const uint STEP_RUNS = FRAGMENT_DEPTH / 8;
@@ -28,9 +29,10 @@ const uint WEIGHTS_EACH = (WEIGHT_ITEMS + THREADS - 1) / THREADS;
 const uint POINT_PITCH = CHUNK_RUNS | 1;
 const uint WEIGHT_PITCH = WEIGHT_RUNS | 1;
 const uint SUM_PITCH = TILE_COLUMNS / 4 + 1;
-const uint FIRST_WEIGHT = PATCH_HEIGHT * PATCH_WIDTH * POINT_PITCH;
+const uint FIRST_POINT = TILE_COLUMNS * WEIGHT_PITCH;
+const uint FIRST_SUM = TILES_EACH > 1 ? FIRST_POINT : 0;
 
-// The patch and then the weights of one chunk; in the end, sums on their way to the store hook.
+// The weights and then the patch of one chunk; in the end, sums on their way to the store hook.
 shared uvec4 stage[STAGE_RUNS];
 
 struct Tile {
@@ -42,11 +44,11 @@ struct Tile {
     uint x;
 };
 
-// Tiles that read the same input are neighbours, so that it is still in the cache for all of them.
-Tile locate(uint number) {
+// Groups that read the same input are neighbours, so that it is still in the cache for all of them.
+Tile locate(uint group_index, uint turn) {
     Tile tile;
-    tile.column = number % COLUMN_TILES;
-    number /= COLUMN_TILES;
+    tile.column = group_index % COLUMN_TILES;
+    uint number = group_index / COLUMN_TILES * TILES_EACH + turn;
     tile.x = number % TILES_X * (HALO == 1 ? FRAGMENT_ROWS : TILE_LINES * FRAGMENT_ROWS);
     number /= TILES_X;
     tile.y = number % TILES_Y * TILE_LINES;
@@ -54,6 +56,10 @@ Tile locate(uint number) {
     tile.image = number % IMAGES;
     tile.group = number / IMAGES;
     return tile;
+}
+
+bool has_turn(uint group_index, uint turn) {
+    return turn < TILES_EACH && (turn == 0 || group_index / COLUMN_TILES * TILES_EACH + turn < IMAGES * TILES_Y * TILES_X);
 }
 
 // The load hook for one point of the patch, and the store hook for one point of the tile.
@@ -79,19 +85,57 @@ void store_point(Tile tile, uint point, uint run, vec4 low, vec4 high) {
 uvec4 next_inputs[INPUTS_EACH];
 uvec4 next_weights[WEIGHTS_EACH];
 
-void fetch_chunk(Tile tile, uint thread, uint chunk) {
+void fetch_weights(Tile tile, uint thread, uint chunk) {
     const uint first_weight = ((tile.group * COLUMN_TILES + tile.column) * CHUNKS + chunk) * WEIGHT_ITEMS;
     FOR_OWN_ITEMS(WEIGHT_ITEMS) next_weights[i] = load_weights(first_weight + item);
+}
+
+void fetch_patch(Tile tile, uint thread, uint chunk) {
     FOR_OWN_ITEMS(INPUT_ITEMS) {
         next_inputs[i] = fetch_point(tile, item / CHUNK_RUNS, chunk * CHUNK_RUNS + item % CHUNK_RUNS);
     }
 }
 
-void share_chunk(uint thread) {
-    FOR_OWN_ITEMS(WEIGHT_ITEMS) {
-        stage[FIRST_WEIGHT + item / WEIGHT_RUNS * WEIGHT_PITCH + item % WEIGHT_RUNS] = next_weights[i];
+void share_weights(uint thread) {
+    FOR_OWN_ITEMS(WEIGHT_ITEMS) stage[item / WEIGHT_RUNS * WEIGHT_PITCH + item % WEIGHT_RUNS] = next_weights[i];
+}
+
+void share_patch(uint thread) {
+    FOR_OWN_ITEMS(INPUT_ITEMS) stage[FIRST_POINT + item / CHUNK_RUNS * POINT_PITCH + item % CHUNK_RUNS] = next_inputs[i];
+}
+
+// This subgroup's place in the tile, and its accumulators.
+uint across;
+uint down;
+uint part;
+Sums sums[FRAGMENTS_DOWN * FRAGMENTS_ACROSS];
+
+void multiply_chunk() {
+    const uint own_inputs = FIRST_POINT + down * FRAGMENTS_DOWN * STRIDE_Y * PATCH_WIDTH * POINT_PITCH + part * STEP_RUNS;
+    const uint own_weights = across * FRAGMENTS_ACROSS * FRAGMENT_COLUMNS * WEIGHT_PITCH + part * STEP_RUNS;
+    UNROLL_FOR_SPEED for (uint run = 0; run < CHUNK_RUNS; run += SPLIT * STEP_RUNS) {
+        UNROLL_FOR_SPEED for (uint tap_x = 0; tap_x < WINDOW_X; ++tap_x) {
+            // A line of the patch is loaded once for all the vertical taps that read it.
+            Inputs lines[(FRAGMENTS_DOWN - 1) * STRIDE_Y + (WINDOW_Y - 1) * DILATION_Y + 1];
+            [[unroll]] for (uint y = 0; y < lines.length(); ++y) {
+                const uint offset = (y * PATCH_WIDTH + tap_x * DILATION_X) * POINT_PITCH + run;
+                coopMatLoad(lines[y], stage, own_inputs + offset, STRIDE_X * POINT_PITCH,
+                            gl_CooperativeMatrixLayoutRowMajor);
+            }
+            [[unroll]] for (uint tap_y = 0; tap_y < WINDOW_Y; ++tap_y) {
+                [[unroll]] for (uint n = 0; n < FRAGMENTS_ACROSS; ++n) {
+                    Weights weights;
+                    const uint tap = tap_y * WINDOW_X + tap_x;
+                    const uint offset = n * FRAGMENT_COLUMNS * WEIGHT_PITCH + tap * CHUNK_RUNS + run;
+                    coopMatLoad(weights, stage, own_weights + offset, WEIGHT_PITCH, gl_CooperativeMatrixLayoutColumnMajor);
+                    [[unroll]] for (uint m = 0; m < FRAGMENTS_DOWN; ++m) {
+                        const uint i = m * FRAGMENTS_ACROSS + n;
+                        sums[i] = coopMatMulAdd(lines[m * STRIDE_Y + tap_y * DILATION_Y], weights, sums[i]);
+                    }
+                }
+            }
+        }
     }
-    FOR_OWN_ITEMS(INPUT_ITEMS) stage[item / CHUNK_RUNS * POINT_PITCH + item % CHUNK_RUNS] = next_inputs[i];
 }
 
 // Each pass takes PASS_FRAGMENTS lines of accumulators from every subgroup.
@@ -102,11 +146,11 @@ void store_pass(Tile tile, uint thread, uint first_fragment) {
         const uint item = first + thread;
         if (PASS_POINTS * TILE_RUNS % THREADS != 0 && item >= PASS_POINTS * TILE_RUNS) continue;
         const uint row = item / TILE_RUNS, run = item % TILE_RUNS;
-        vec4 low = uintBitsToFloat(stage[row * SUM_PITCH + 2 * run]);
-        vec4 high = uintBitsToFloat(stage[row * SUM_PITCH + 2 * run + 1]);
-        [[unroll]] for (uint part = 1; part < SPLIT; ++part) {
-            low += uintBitsToFloat(stage[(part * PASS_POINTS + row) * SUM_PITCH + 2 * run]);
-            high += uintBitsToFloat(stage[(part * PASS_POINTS + row) * SUM_PITCH + 2 * run + 1]);
+        const uint at = FIRST_SUM + row * SUM_PITCH + 2 * run;
+        vec4 low = uintBitsToFloat(stage[at]), high = uintBitsToFloat(stage[at + 1]);
+        [[unroll]] for (uint other = 1; other < SPLIT; ++other) {
+            low += uintBitsToFloat(stage[at + other * PASS_POINTS * SUM_PITCH]);
+            high += uintBitsToFloat(stage[at + other * PASS_POINTS * SUM_PITCH + 1]);
         }
         const uint rows_each = PASS_FRAGMENTS * FRAGMENT_ROWS;
         const uint point = (row / rows_each * FRAGMENTS_DOWN + first_fragment) * FRAGMENT_ROWS + row % rows_each;
@@ -115,61 +159,12 @@ void store_pass(Tile tile, uint thread, uint first_fragment) {
     }
 }
 
-void run(int thread_index, int group_index) {
-    const uint thread = uint(thread_index) % THREADS;
-    const Tile tile = locate(group_index);
-#if defined(BOUNDED) && HALO
-    if (!is_live(tile.group, tile.image, tile.y, tile.x, tile.column * TILE_RUNS)) return;
-#elif defined(BOUNDED)
-    if (!is_live(tile.group, tile.x, tile.column * TILE_RUNS)) return;
-#endif
-    const uint across = gl_SubgroupID % SUBGROUPS_ACROSS;
-    const uint down = gl_SubgroupID / SUBGROUPS_ACROSS % SUBGROUPS_DOWN;
-    const uint part = gl_SubgroupID / (SUBGROUPS_ACROSS * SUBGROUPS_DOWN) % SPLIT;
-    const uint own_inputs = down * FRAGMENTS_DOWN * STRIDE_Y * PATCH_WIDTH * POINT_PITCH + part * STEP_RUNS;
-    const uint own_weights =
-        FIRST_WEIGHT + across * FRAGMENTS_ACROSS * FRAGMENT_COLUMNS * WEIGHT_PITCH + part * STEP_RUNS;
-
-    fetch_chunk(tile, thread, 0);
-    Sums sums[FRAGMENTS_DOWN * FRAGMENTS_ACROSS];
-    [[unroll]] for (uint i = 0; i < sums.length(); ++i) sums[i] = Sums(0);
-
-    [[dont_unroll]] for (uint chunk = 0; chunk < CHUNKS; ++chunk) {
-        share_chunk(thread);
-        barrier();
-        if (chunk + 1 < CHUNKS) fetch_chunk(tile, thread, chunk + 1);
-        UNROLL_FOR_SPEED for (uint run = 0; run < CHUNK_RUNS; run += SPLIT * STEP_RUNS) {
-            UNROLL_FOR_SPEED for (uint tap_x = 0; tap_x < WINDOW_X; ++tap_x) {
-                // A line of the patch is loaded once for all the vertical taps that read it.
-                Inputs lines[(FRAGMENTS_DOWN - 1) * STRIDE_Y + (WINDOW_Y - 1) * DILATION_Y + 1];
-                [[unroll]] for (uint y = 0; y < lines.length(); ++y) {
-                    const uint offset = (y * PATCH_WIDTH + tap_x * DILATION_X) * POINT_PITCH + run;
-                    coopMatLoad(lines[y], stage, own_inputs + offset, STRIDE_X * POINT_PITCH,
-                                gl_CooperativeMatrixLayoutRowMajor);
-                }
-                [[unroll]] for (uint tap_y = 0; tap_y < WINDOW_Y; ++tap_y) {
-                    [[unroll]] for (uint n = 0; n < FRAGMENTS_ACROSS; ++n) {
-                        Weights weights;
-                        const uint tap = tap_y * WINDOW_X + tap_x;
-                        const uint offset = n * FRAGMENT_COLUMNS * WEIGHT_PITCH + tap * CHUNK_RUNS + run;
-                        coopMatLoad(weights, stage, own_weights + offset, WEIGHT_PITCH,
-                                    gl_CooperativeMatrixLayoutColumnMajor);
-                        [[unroll]] for (uint m = 0; m < FRAGMENTS_DOWN; ++m) {
-                            const uint i = m * FRAGMENTS_ACROSS + n;
-                            sums[i] = coopMatMulAdd(lines[m * STRIDE_Y + tap_y * DILATION_Y], weights, sums[i]);
-                        }
-                    }
-                }
-            }
-        }
-        barrier();
-    }
-
-    // Which thread holds which element of a fragment is the driver's secret, so the sums go through shared memory.
-    const uint own_sums = (part * PASS_POINTS + down * PASS_FRAGMENTS * FRAGMENT_ROWS) * SUM_PITCH +
+// Which thread holds which element of a fragment is the driver's secret, so the sums go through shared memory.
+void store_sums(Tile tile, uint thread) {
+    const uint own_sums = FIRST_SUM + (part * PASS_POINTS + down * PASS_FRAGMENTS * FRAGMENT_ROWS) * SUM_PITCH +
                           across * FRAGMENTS_ACROSS * FRAGMENT_COLUMNS / 4;
     [[unroll]] for (uint first = 0; first < FRAGMENTS_DOWN; first += PASS_FRAGMENTS) {
-        if (first > 0) barrier();
+        barrier();
         [[unroll]] for (uint i = 0; i < PASS_FRAGMENTS * FRAGMENTS_ACROSS; ++i) {
             const uint offset =
                 i / FRAGMENTS_ACROSS * FRAGMENT_ROWS * SUM_PITCH + i % FRAGMENTS_ACROSS * FRAGMENT_COLUMNS / 4;
@@ -178,5 +173,40 @@ void run(int thread_index, int group_index) {
         }
         barrier();
         store_pass(tile, thread, first);
+    }
+}
+
+void run(int thread_index, int group_index) {
+    const uint thread = uint(thread_index) % THREADS;
+    const Tile first = locate(group_index, 0);
+#if defined(BOUNDED) && HALO
+    if (!is_live(first.group, first.image, first.y, first.x, first.column * TILE_RUNS)) return;
+#elif defined(BOUNDED)
+    if (!is_live(first.group, first.x, first.column * TILE_RUNS)) return;
+#endif
+    across = gl_SubgroupID % SUBGROUPS_ACROSS;
+    down = gl_SubgroupID / SUBGROUPS_ACROSS % SUBGROUPS_DOWN;
+    part = gl_SubgroupID / (SUBGROUPS_ACROSS * SUBGROUPS_DOWN) % SPLIT;
+
+    fetch_weights(first, thread, 0);
+    fetch_patch(first, thread, 0);
+    if (CHUNKS == 1) share_weights(thread);
+    [[dont_unroll]] for (uint turn = 0; has_turn(group_index, turn); ++turn) {
+        const Tile tile = locate(group_index, turn);
+        [[unroll]] for (uint i = 0; i < sums.length(); ++i) sums[i] = Sums(0);
+        [[dont_unroll]] for (uint chunk = 0; chunk < CHUNKS; ++chunk) {
+            if (turn + chunk > 0) barrier();
+            if (CHUNKS > 1) share_weights(thread);
+            share_patch(thread);
+            barrier();
+            if (chunk + 1 < CHUNKS) {
+                fetch_weights(tile, thread, chunk + 1);
+                fetch_patch(tile, thread, chunk + 1);
+            } else if (TILES_EACH > 1 && has_turn(group_index, turn + 1)) {
+                fetch_patch(locate(group_index, turn + 1), thread, 0);
+            }
+            multiply_chunk();
+        }
+        store_sums(tile, thread);
     }
 }
