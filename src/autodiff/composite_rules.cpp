@@ -30,7 +30,8 @@ Axes reduced_axes(const ir::Graph& region) {
     return node == region.nodes().end() ? Axes() : node->as<ir::Reduce>()->axes;
 }
 
-/// The number of each window's first largest element, in [..., windows..., 1...].
+/// The number of each window's first largest element, in [..., windows..., 1...]. It is stored, so it is a byte where
+/// it can be.
 Value first_largest(const Value& windows, const Shape& sizes, const Value& taps) {
     const int first_axis = windows.rank() - static_cast<int>(sizes.size());
     const Axes axes = axes_from(first_axis, windows.rank());
@@ -46,7 +47,7 @@ Value first_largest(const Value& windows, const Shape& sizes, const Value& taps)
         for (const int i : all_axes(sizes.size())) part = narrow(part, axes[i], tap / strides[i] % sizes[i], 1);
         return part;
     };
-    // The numbers are floats until the end, as is the comparison, which keeps vector code of one width.
+    // The numbers are floats, as is the comparison, which keeps vector code of one width.
     Value best = element(0);
     Value winner = full_like(best, 0);
     for (std::int64_t tap = 1; tap < count; ++tap) {
@@ -54,7 +55,7 @@ Value first_largest(const Value& windows, const Shape& sizes, const Value& taps)
         winner = where(next > best, tap, winner);
         best = maximum(best, next);
     }
-    return cast(winner, taps.dtype());
+    return cast(winner, u8);
 }
 
 }  // namespace
@@ -71,7 +72,7 @@ Value through_max_pool(const Value& pooled, const Value& x, const Value& gradien
     const Value taps = reshape(arange(x.graph(), count, f32), ir::to_extents(sizes));
     const Value winner = y ? min(where(windows == expand_dims(*y, axes), taps, count), axes, {.keep_dims = true})
                            : first_largest(windows, sizes, taps);
-    const Value seed = where(winner == taps, expand_dims(gradient, axes), 0);
+    const Value seed = where(cast(broadcast_to(winner, windows.shape()), f32) == taps, expand_dims(gradient, axes), 0);
     return or_zeros(sweep({windows}, {seed}, inlined.inputs)[0], x);
 }
 

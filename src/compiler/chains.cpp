@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernel/patterns.hpp"
+#include "kernel/transform.hpp"
 
 namespace ferrule::compiler {
 namespace {
@@ -25,13 +26,6 @@ std::optional<TensorId> dense_output(const Task& task, const Kernel& hook) {
     if (hook.stores.size() != 1) return std::nullopt;
     const std::optional<kernel::View> view = match_view(hook.stores[0], hook.rank());
     return view && view->is_dense(hook.extents) ? std::optional(task.slots[view->slot]) : std::nullopt;
-}
-
-void shift_slots(Kernel& hook, int shift) {
-    for (kernel::Instruction& instruction : hook.code) {
-        if (instruction.kind == kernel::Instruction::Kind::load) instruction.slot += shift;
-    }
-    for (kernel::Store& store : hook.stores) store.slot += shift;
 }
 
 Chain chain_of(const Task& task) {
@@ -61,8 +55,9 @@ std::optional<Task> join_tasks(const Task& first, const Task& second, const Tens
     Task joined{Chain{}, first.slots, first.label};
     chain.push_back(*next);
     chain.back().inputs.clear();
-    shift_slots(chain.back().weights, static_cast<int>(first.slots.size()));
-    shift_slots(chain.back().output, static_cast<int>(first.slots.size()));
+    const auto shifted = [&](int slot) { return slot + static_cast<int>(first.slots.size()); };
+    chain.back().weights = renumber_slots(next->weights, shifted);
+    chain.back().output = renumber_slots(next->output, shifted);
     std::ranges::copy(second.slots, std::back_inserter(joined.slots));
     for (Contraction& layer : chain) layer.packed_slot = static_cast<int>(joined.slots.size());
     joined.work = std::move(chain);

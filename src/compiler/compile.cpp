@@ -21,7 +21,7 @@ device::Plan compile_flat(ir::Graph current, std::span<const InputLayout> inputs
                           WeightCache& weights) {
     const Precision precision = target.options.precision;
     if (precision == Precision::graph || precision == Precision::f32) current = multiply_integers_as_floats(current);
-    current = decompose(fold_constants(erase_storage_types(current)), target.backend.traits());
+    current = decompose(fold_constants(erase_storage_types(current)));
     for (const auto pass : {simplify, share_duplicates, fold_scales, fold_constants, isolate_outputs})
         current = pass(current);
 

@@ -41,7 +41,11 @@ std::vector<Demand> find_demands(const ir::Graph& graph, const std::vector<bool>
             const bool has_other_reader = reader[operand] != nullptr && reader[operand] != &node;
             demand.repeated |= passed_on.repeated || has_other_reader || rereads_elements(node) ||
                                constant[operand] != constant[node.results[0]];
-            demand.feeds_contraction |= passed_on.feeds_contraction || node.is<ir::Conv, ir::Matmul>();
+            if (reader[operand] != &node)
+                demand.contractions += node.is<ir::Conv, ir::Matmul>() ? 1 : passed_on.contractions;
+            demand.only_reduced =
+                !demand.repeated && !demand.is_output &&
+                (node.is<ir::Reduce>() || (node.is<ir::Map, ir::Cast>() && demands[node.results[0]].only_reduced));
             reader[operand] = &node;
         }
     }

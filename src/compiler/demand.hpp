@@ -18,7 +18,10 @@ struct Demand {
     bool is_output = false;
     /// Inlining it would compute an element more than once, or compute a constant in every run.
     bool repeated = false;
-    bool feeds_contraction = false;
+    /// How many contractions read it, perhaps through views.
+    int contractions = 0;
+    /// It is read once, by a reduction or on the way to one.
+    bool only_reduced = false;
 };
 
 std::vector<Demand> find_demands(const ir::Graph& graph, const std::vector<bool>& constant);

@@ -88,6 +88,20 @@ bool can_revisit(const Group& group, const Axes& row) {
     return element_count(row_is_innermost ? permuted(group.space, row) : group.space) <= max_revisited_row;
 }
 
+/// The nodes in an order that starts with the single numbers which come from nothing but other such, as a learning rate
+/// does. Placed late, one would keep its readers from joining the groups that have their large operands at hand.
+std::vector<const Node*> with_settings_first(const ir::Graph& graph) {
+    std::vector<bool> is_setting(graph.value_count());
+    std::vector<const Node*> nodes;
+    for (const Node& node : graph.nodes()) {
+        is_setting[node.results[0]] = node.results.size() == 1 && element_count(graph.shape(node.results[0])) == 1 &&
+                                      std::ranges::all_of(node.operands, [&](ValueId v) { return is_setting[v]; });
+        nodes.push_back(&node);
+    }
+    std::ranges::stable_partition(nodes, [&](const Node* node) { return is_setting[node->results[0]]; });
+    return nodes;
+}
+
 class Fuser {
 public:
     Fuser(const ir::Graph& graph, const std::vector<Axes>& layouts)
@@ -101,13 +115,13 @@ public:
         fusion_.is_constant = constant_;
         fusion_.anchors.resize(graph.value_count());
         fusion_.is_member.resize(graph.value_count());
-        for (const Demand& demand : demands_) fusion_.feeds_contraction.push_back(demand.feeds_contraction);
+        for (const Demand& demand : demands_) fusion_.feeds_contraction.push_back(demand.contractions > 0);
     }
 
     Fusion run() && {
-        for (const Node& node : graph_.nodes()) {
+        for (const Node* node : with_settings_first(graph_)) {
             const auto has_elements = [&](ValueId value) { return element_count(graph_.shape(value)) > 0; };
-            if (!node.is<ir::Input, ir::Constant>() && std::ranges::any_of(node.results, has_elements)) place(node);
+            if (!node->is<ir::Input, ir::Constant>() && std::ranges::any_of(node->results, has_elements)) place(*node);
         }
         return std::move(fusion_);
     }
@@ -139,8 +153,10 @@ private:
         const bool view = is_view(graph_, node);
         const std::optional<Anchor> anchor = follow(node);
         costs_[value] = inlined_cost(node);
-        const bool must_store =
-            demand.is_output || costs_[value].is_too_large() || (!view && demand.repeated && !costs_[value].is_cheap());
+        // Contractions load faster what they only copy.
+        const bool is_worth_storing = demand.contractions > 1 || (demand.repeated && !costs_[value].is_cheap());
+        const bool must_store = demand.is_output || costs_[value].is_too_large() || (!view && is_worth_storing);
+        if (anchor && !must_store && is_better_left_to_reduction(node, anchor->group)) return;
         if (anchor && view && !must_store) {
             fusion_.anchors[value] = anchor;
         } else if (anchor && (view || fusion_.groups[anchor->group].members.size() < max_members)) {
@@ -150,6 +166,19 @@ private:
         } else if (must_store) {
             start_group(value, value, {});
         }
+    }
+
+    bool can_reduce(const Group& group) const {
+        return !graph_.producer(group.leader).is<ir::Conv, ir::Matmul, ir::Scan, ir::Custom, ir::Recurrence>();
+    }
+
+    /// Whether joining would only have the group store one more tensor, for a reduction that it cannot do itself.
+    bool is_better_left_to_reduction(const Node& node, std::size_t group) const {
+        const auto is_stored_anyway = [&](ValueId operand) {
+            return latest_[operand] != group || demands_[operand].repeated;
+        };
+        return demands_[node.results[0]].only_reduced && !can_reduce(fusion_.groups[group]) &&
+               std::ranges::all_of(node.operands, is_stored_anyway);
     }
 
     bool runs_over(const Group& group, ValueId value) const {
@@ -206,12 +235,11 @@ private:
         if (fusion_.groups.empty()) return std::nullopt;
         const std::size_t index = anchor ? anchor->group : fusion_.groups.size() - 1;
         const Group& group = fusion_.groups[index];
-        if (graph_.producer(group.leader).is<ir::Conv, ir::Matmul, ir::Scan, ir::Custom, ir::Recurrence>() ||
-            group.members.size() >= max_members || !runs_over(group, operand) || group.constant != constant_[operand]) {
+        if (!can_reduce(group) || group.members.size() >= max_members || !runs_over(group, operand) ||
+            group.constant != constant_[operand]) {
             return std::nullopt;
         }
-        const bool fits = anchor ? anchor->coordinates == whole(group.space) &&
-                                       (group.row.empty() || group.row == axes) && can_revisit(group, axes)
+        const bool fits = anchor ? anchor->coordinates == whole(group.space) && (group.row.empty() || group.row == axes)
                                  : group.row == axes && latest_[operand] < index;
         return fits ? std::optional(index) : std::nullopt;
     }
@@ -237,7 +265,7 @@ private:
         const Shape shape = graph_.shape(node.results[0]);
         Coordinates& at = anchor->coordinates;
         if (node.is<ir::Reshape>() && reshapes_room(graph_, node)) {
-            at = kernel::unflatten(kernel::flatten(at, graph_.shape(node.operands[0])), shape);
+            at = kernel::reshaped(at, graph_.shape(node.operands[0]), shape);
             if (count_atoms(at) > max_anchor_atoms) return std::nullopt;
         } else if (const auto* permute = node.as<ir::Permute>()) {
             at = permuted(at, permute->order);

@@ -147,8 +147,7 @@ bool reshapes_room(const ir::Graph& graph, const ir::Node& reshape) {
 
 Coordinates before_reshape(Builder& builder, const ir::Graph& graph, const ir::Node& reshape, const Coordinates& at) {
     if (!has_open_extents(graph, reshape)) {
-        return kernel::unflatten(kernel::flatten(at, graph.shape(reshape.results[0])),
-                                 graph.shape(reshape.operands[0]));
+        return kernel::reshaped(at, graph.shape(reshape.results[0]), graph.shape(reshape.operands[0]));
     }
     Coordinates source;
     std::span<const Index> rest = at;
@@ -157,7 +156,7 @@ Coordinates before_reshape(Builder& builder, const ir::Graph& graph, const ir::N
         rest = rest.subspan(own.size());
         const Coordinates part =
             block.reshapes_room(graph)
-                ? kernel::unflatten(kernel::flatten(own, block.to.room), block.from.room)
+                ? kernel::reshaped(own, block.to.room, block.from.room)
                 : unflatten_live(builder, graph, live_position(builder, graph, own, block.to.extents), block.from);
         source.insert(source.end(), part.begin(), part.end());
     }

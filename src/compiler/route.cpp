@@ -4,8 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "compiler/offers.hpp"
 #include "kernel/builder.hpp"
-#include "kernel/patterns.hpp"
 #include "kernel/transform.hpp"
 
 namespace ferrule::compiler {
@@ -21,80 +21,6 @@ Stage kernel_stage(const Kernel& kernel, std::string chore = {}) {
     return {std::move(merged), nullptr, slots_used(kernel), std::move(chore), std::move(recipe)};
 }
 
-/// A contraction as it is offered to providers, with the passes that do what its hooks no longer do.
-struct Offer {
-    Contraction problem;
-    /// The contractions that follow it in a chain.
-    kernel::Chain followers{};
-    std::string name{};
-    std::optional<Stage> before{};
-    std::optional<Stage> after{};
-    std::vector<std::size_t> extra_bytes{};
-};
-
-/// Gives the offer a dense tensor of the operand type, and returns its slot.
-int add_tensor(Offer& offer, const Shape& extents) {
-    offer.extra_bytes.push_back(element_count(extents) * size_of(offer.problem.operand_type));
-    return offer.problem.packed_slot++;
-}
-
-kernel::Id load_dense(Builder& builder, int slot, DType type, const Shape& extents) {
-    return builder.load(slot, type, kernel::flatten(builder.axes(), extents));
-}
-
-Offer with_staged_input(Offer offer) {
-    Contraction& problem = offer.problem;
-    const Shape extents = problem.input_extents();
-    const int slot = add_tensor(offer, extents);
-    Builder pass(extents);
-    pass.store(slot, problem.operand_type, kernel::flatten(pass.axes(), extents),
-               load_input(pass, problem, pass.axes()));
-    const kernel::Guard edges = problem.inputs[0].live;
-    const kernel::AxisSet channels = kernel::AxisSet{1} << (extents.size() - 1);
-    pass.set_live(problem.is_pointwise() ? problem.output.live.without(channels) : edges);
-    offer.before = kernel_stage(std::move(pass).finish(), "input");
-    Builder hook(extents);
-    hook.result(load_dense(hook, slot, problem.operand_type, extents));
-    hook.set_live(edges);
-    problem.inputs = {std::move(hook).finish()};
-    offer.name += ", staged input";
-    return offer;
-}
-
-Offer with_staged_output(Offer offer) {
-    Contraction& problem = offer.problem;
-    const Shape extents = problem.output.extents;
-    const int slot = add_tensor(offer, extents);
-    Builder pass(extents);
-    const kernel::Id sum = load_dense(pass, slot, problem.operand_type, extents);
-    pass.splice(problem.output, pass.axes(), std::span(&sum, 1));
-    pass.set_live(problem.output.live);
-    offer.after = kernel_stage(std::move(pass).finish(), "output");
-    Builder hook(extents);
-    hook.store(slot, problem.operand_type, kernel::flatten(hook.axes(), extents),
-               hook.argument(0, problem.operand_type));
-    hook.set_live(problem.output.live);
-    problem.output = std::move(hook).finish();
-    offer.name += ", staged output";
-    return offer;
-}
-
-std::vector<Offer> make_offers(const Contraction& problem) {
-    const auto is_plain = [&](const kernel::View& view, const Kernel& hook) {
-        return view.type == problem.operand_type && view.is_dense(hook.extents);
-    };
-    std::vector<Offer> offers{{problem}};
-    const std::optional<kernel::View> input = match_view(problem.inputs[0]);
-    if (problem.inputs.size() > 1 || !input || !is_plain(*input, problem.inputs[0])) {
-        offers.push_back(with_staged_input(offers[0]));
-    }
-    const std::optional<kernel::Epilogue> output = match_epilogue(problem.output);
-    if (!output || problem.output.code.size() > 1 || !is_plain(output->destination, problem.output)) {
-        for (std::size_t i = 0, count = offers.size(); i < count; ++i) offers.push_back(with_staged_output(offers[i]));
-    }
-    return offers;
-}
-
 std::size_t bytes_written(const Kernel& kernel) {
     std::size_t bytes = 0;
     for (const kernel::Store& store : kernel.stores) {
@@ -107,38 +33,59 @@ double pass_seconds(std::size_t bytes, const device::Traits& traits) {
     return traits.launch_seconds + (2.0 * static_cast<double>(bytes) / traits.bytes_per_second);
 }
 
-std::vector<kernel::SlotUse> slots_of(const Offer& offer, bool packed) {
-    const Contraction& problem = offer.problem;
-    std::vector<kernel::SlotUse> slots = slots_used(problem.output);
-    for (const Contraction& layer : offer.followers)
-        std::ranges::copy(slots_used(layer.output), std::back_inserter(slots));
-    for (const Kernel& hook : problem.inputs) std::ranges::copy(slots_used(hook), std::back_inserter(slots));
-    if (packed) {
-        slots.push_back({problem.packed_slot, problem.operand_type, false});
-    } else {
-        std::ranges::copy(slots_used(problem.weights), std::back_inserter(slots));
-    }
-    std::ranges::sort(slots, {}, &kernel::SlotUse::slot);
-    slots.erase(std::ranges::unique(slots, {}, &kernel::SlotUse::slot).begin(), slots.end());
-    return slots;
+/// What a route needs to know of a problem, whatever its kind.
+struct Outline {
+    std::string text;
+    /// The slots that a candidate touches if it packs the weights, and if it does not.
+    std::vector<kernel::SlotUse> packed_slots;
+    std::vector<kernel::SlotUse> unpacked_slots{};
+    bool constant_weights = false;
+};
+
+Outline outline_of(std::span<const Contraction> layers, std::string text) {
+    const Contraction& first = layers[0];
+    std::vector<Kernel> hooks = first.inputs;
+    for (const Contraction& layer : layers) hooks.push_back(layer.output);
+    return {std::move(text), slots_used(hooks, {{first.packed_slot, first.operand_type, false}}),
+            slots_used(hooks, slots_used(first.weights)), first.constant_weights};
 }
 
-Route provider_route(const Offer& offer, const std::string& provider, device::Candidate candidate,
-                     const std::string& problem_text, const device::Traits& traits) {
-    Route route{provider,          candidate.variant + offer.name, candidate.estimated_seconds, {}, offer.extra_bytes,
-                candidate.is_spare};
-    for (const std::size_t bytes : offer.extra_bytes) route.estimated_seconds += pass_seconds(bytes, traits);
+Outline outline_of(const kernel::FilterGradient& problem, std::string text) {
+    const DType type = problem.operand_type;
+    const std::vector<kernel::SlotUse> slots{
+        {problem.input_slot, type, false}, {problem.gradient_slot, type, false}, {problem.result_slot, type, true}};
+    return {std::move(text), {}, kernel::slots_used({}, slots)};
+}
+
+Route provider_route(const Outline& outline, const Staging& staging, const std::string& provider,
+                     device::Candidate candidate, const device::Traits& traits) {
+    Route route{
+        provider,          candidate.variant + staging.name, candidate.estimated_seconds, {}, staging.extra_bytes,
+        candidate.is_spare};
+    for (const std::size_t bytes : staging.extra_bytes) route.estimated_seconds += pass_seconds(bytes, traits);
     if (candidate.packing) {
         route.extra_bytes.push_back(bytes_written(*candidate.packing));
         route.stages.push_back(kernel_stage(*candidate.packing, "weights"));
-        route.stages.back().runs_once = offer.problem.constant_weights;
-        if (!offer.problem.constant_weights) route.estimated_seconds += pass_seconds(route.extra_bytes.back(), traits);
+        route.stages.back().runs_once = outline.constant_weights;
+        if (!outline.constant_weights) route.estimated_seconds += pass_seconds(route.extra_bytes.back(), traits);
     }
-    if (offer.before) route.stages.push_back(*offer.before);
-    route.stages.push_back({std::nullopt, std::move(candidate.build), slots_of(offer, candidate.packing.has_value()),
-                            "", fmt::format("{} {}\n{}", provider, route.variant, problem_text)});
-    if (offer.after) route.stages.push_back(*offer.after);
+    for (const Staging::Pass& pass : staging.before) route.stages.push_back(kernel_stage(pass.kernel, pass.chore));
+    route.stages.push_back({std::nullopt, std::move(candidate.build),
+                            candidate.packing ? outline.packed_slots : outline.unpacked_slots, "",
+                            fmt::format("{} {}\n{}", provider, route.variant, outline.text)});
+    for (const Staging::Pass& pass : staging.after) route.stages.push_back(kernel_stage(pass.kernel, pass.chore));
     return route;
+}
+
+/// Adds a route for each candidate that `propose` gets from each provider.
+template <class Propose>
+void add_routes(std::vector<Route>& routes, const Outline& outline, const Staging& staging, const Target& target,
+                Propose propose) {
+    for (const auto& [name, provider] : target.providers) {
+        for (device::Candidate& candidate : propose(*provider)) {
+            routes.push_back(provider_route(outline, staging, name, std::move(candidate), target.backend.traits()));
+        }
+    }
 }
 
 /// The contraction as a plain reduction. Constant weights are first laid out so that neighbouring outputs read
@@ -179,50 +126,33 @@ std::vector<Route> routes_for(const kernel::Structured& kernel, const Target& ta
 }
 
 std::vector<Route> routes_for(const Contraction& problem, const Target& target) {
-    const device::Traits& traits = target.backend.traits();
     const std::string text = to_string(problem);
     std::vector<Route> routes;
-    for (const Offer& offer : make_offers(problem)) {
-        for (const auto& [name, provider] : target.providers) {
-            for (device::Candidate& candidate : provider->propose(offer.problem)) {
-                routes.push_back(provider_route(offer, name, std::move(candidate), text, traits));
-            }
-        }
+    for (const Offer<Contraction>& offer : make_offers(problem, target.backend.traits())) {
+        add_routes(routes, outline_of({&offer.problem, 1}, text), offer.staging, target,
+                   [&](device::Provider& provider) { return provider.propose(offer.problem); });
     }
-    routes.push_back(generated_route(problem, traits));
+    for (const Offer<kernel::FilterGradient>& offer : make_filter_offers(problem)) {
+        add_routes(routes, outline_of(offer.problem, text), offer.staging, target,
+                   [&](device::Provider& provider) { return provider.propose_filter_gradient(offer.problem); });
+    }
+    routes.push_back(generated_route(problem, target.backend.traits()));
     return routes;
 }
 
 std::vector<Route> routes_for(const kernel::Chain& chain, const Target& target) {
-    const Offer offer{chain.front(), {chain.begin() + 1, chain.end()}};
-    const std::string text = to_string(chain);
     std::vector<Route> routes;
-    for (const auto& [name, provider] : target.providers) {
-        for (device::Candidate& candidate : provider->propose_chain(chain)) {
-            routes.push_back(provider_route(offer, name, std::move(candidate), text, target.backend.traits()));
-        }
-    }
+    add_routes(routes, outline_of(chain, to_string(chain)), {}, target,
+               [&](device::Provider& provider) { return provider.propose_chain(chain); });
     return routes;
 }
 
 std::vector<Route> routes_for(const kernel::Recurrence& problem, const Target& target) {
-    std::vector<kernel::SlotUse> slots = slots_used(problem);
-    slots.push_back({problem.packed_slot, problem.weight_type, false});
-    const std::string text = to_string(problem);
+    Outline outline{to_string(problem), slots_used(problem), {}, problem.constant_weights};
+    outline.packed_slots.push_back({problem.packed_slot, problem.weight_type, false});
     std::vector<Route> routes;
-    for (const auto& [name, provider] : target.providers) {
-        for (device::Candidate& candidate : provider->propose_recurrence(problem)) {
-            Stage packing = kernel_stage(candidate.packing.value(), "weights");
-            packing.runs_once = problem.constant_weights;
-            Stage steps{std::nullopt, std::move(candidate.build), slots, "",
-                        fmt::format("{} {}\n{}", name, candidate.variant, text)};
-            routes.push_back({name,
-                              candidate.variant,
-                              candidate.estimated_seconds,
-                              {std::move(packing), std::move(steps)},
-                              {bytes_written(*candidate.packing)}});
-        }
-    }
+    add_routes(routes, outline, {}, target,
+               [&](device::Provider& provider) { return provider.propose_recurrence(problem); });
     return routes;
 }
 
@@ -230,15 +160,9 @@ std::vector<Route> routes_for(const kernel::Recurrence& problem, const Target& t
 
 std::string formula_of(const Stage& stage) {
     if (!stage.kernel) return stage.recipe;
-    Kernel kernel = *stage.kernel;
-    const auto renumber = [&](int& slot) {
-        slot = static_cast<int>(std::ranges::find(stage.slots, slot, &kernel::SlotUse::slot) - stage.slots.begin());
-    };
-    for (kernel::Instruction& instruction : kernel.code) {
-        if (instruction.kind == kernel::Instruction::Kind::load) renumber(instruction.slot);
-    }
-    for (kernel::Store& store : kernel.stores) renumber(store.slot);
-    return to_string(kernel);
+    return to_string(renumber_slots(*stage.kernel, [&](int slot) {
+        return static_cast<int>(std::ranges::find(stage.slots, slot, &kernel::SlotUse::slot) - stage.slots.begin());
+    }));
 }
 
 std::vector<Route> find_routes(const Task& task, const Target& target) {

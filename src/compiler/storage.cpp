@@ -5,6 +5,7 @@
 #include "base/dtype.hpp"
 #include "base/error.hpp"
 #include "base/shape.hpp"
+#include "compiler/demand.hpp"
 
 namespace ferrule::compiler {
 
@@ -38,11 +39,32 @@ Shape strides_of(const ir::Graph& graph, const ir::NamedValue& port, Role role, 
     return strides;
 }
 
+/// The values that are a contraction's results, moved about, masked or added up. They lose no more by being narrowed
+/// than if the contraction's store hook had made them.
+std::vector<bool> find_sums_of_products(const ir::Graph& graph, const Fusion& fusion) {
+    std::vector<bool> found(graph.value_count());
+    for (const ir::Node& node : graph.nodes()) {
+        const auto* map = node.as<ir::Map>();
+        const bool selects = map != nullptr && map->op == Op::select;
+        const std::span terms = std::span(node.operands).subspan(selects ? 1 : 0);
+        const auto is_found = [&](ir::ValueId term) { return found[term]; };
+        const auto is_harmless = [&](ir::ValueId term) { return found[term] || (selects && fusion.is_constant[term]); };
+        const bool passes_on = (selects || (map != nullptr && map->op == Op::add) || is_view(graph, node)) &&
+                               std::ranges::any_of(terms, is_found) && std::ranges::all_of(terms, is_harmless);
+        found[node.results[0]] = passes_on || node.is<ir::Conv, ir::Matmul>();
+    }
+    return found;
+}
+
 }  // namespace
 
 Storage::Storage(const ir::Graph& graph, const Fusion& fusion, const std::vector<Axes>& layouts,
                  std::span<const InputLayout> inputs, const Target& target)
-    : graph_(graph), fusion_(fusion), layouts_(layouts), target_(target) {
+    : graph_(graph),
+      fusion_(fusion),
+      layouts_(layouts),
+      target_(target),
+      sums_of_products_(find_sums_of_products(graph, fusion)) {
     std::size_t binding = 0;
     for (const InputLayout& layout : inputs) {
         const ir::ValueId value = graph.inputs()[binding].value;
@@ -64,11 +86,12 @@ const Place& Storage::place(ir::ValueId value) {
         return add(value, {.role = Role::constant, .contents = constant->array, .compact = constant->compact}, stated,
                    dense_strides(shape));
     }
-    // Only what a contraction writes or reads is narrowed. Statistics, indices and the like keep their precision.
+    // Only what contractions write or read is narrowed. Statistics, indices and the like keep their precision.
     const Group& group = fusion_.groups[fusion_.anchors[value].value().group];
     const bool borders_contraction =
         fusion_.feeds_contraction[value] || graph_.producer(group.leader).is<ir::Conv, ir::Matmul>();
-    const bool is_narrowed = borders_contraction || (is_half(stated) && element_count(shape) > small_tensor_size);
+    const bool is_large = element_count(shape) > small_tensor_size;
+    const bool is_narrowed = borders_contraction || (is_large && (is_half(stated) || sums_of_products_[value]));
     const DType type = is_narrowed ? operand_type(stated) : (is_half(stated) ? f32 : stated);
     return add(value, {.role = group.constant ? Role::constant : Role::temporary}, type,
                dense_strides(shape, layouts_[value]));

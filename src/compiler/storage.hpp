@@ -43,6 +43,7 @@ private:
     const Fusion& fusion_;
     const std::vector<Axes>& layouts_;
     const Target& target_;
+    std::vector<bool> sums_of_products_;
     std::unordered_map<ir::ValueId, Place> places_;
     Tensors tensors_;
 };

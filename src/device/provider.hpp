@@ -10,8 +10,9 @@
 #include "kernel/contraction.hpp"
 
 namespace ferrule::kernel {
+struct FilterGradient;
 struct Recurrence;
-}
+}  // namespace ferrule::kernel
 
 namespace ferrule::device {
 
@@ -49,6 +50,8 @@ public:
     virtual std::vector<Candidate> propose_chain(const kernel::Chain& /*chain*/) { return {}; }
     /// Likewise for all steps of a recurrent layer. Whether there is an answer must not depend on the hooks.
     virtual std::vector<Candidate> propose_recurrence(const kernel::Recurrence& /*problem*/) { return {}; }
+    /// These candidates compete with those for the same sums as a contraction. They pack nothing.
+    virtual std::vector<Candidate> propose_filter_gradient(const kernel::FilterGradient& /*problem*/) { return {}; }
 };
 
 }  // namespace ferrule::device

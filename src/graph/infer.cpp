@@ -281,8 +281,7 @@ Type infer(const Conv& conv, Operands operands) {
     check(weights[0].number().value_or(0) % conv.groups == 0, "the groups do not divide the output channels");
     Type result{operands[0].dtype, {input[0], weights[0]}};
     for (std::size_t i = 0; i < count; ++i) {
-        check(may_be_at_least(conv.pad_before[i], 0) && may_be_at_least(conv.pad_after[i], 0),
-              "the padding is negative");
+        check(may_be_at_least(conv.pad_before[i], 0), "the padding is negative");
         check(may_be_at_least(weights[i + 2], 1), "the window is empty");
         result.shape.push_back(window_count(input[i + 2] + conv.pad_before[i] + conv.pad_after[i], weights[i + 2],
                                             conv.strides[i], conv.dilations[i]));

@@ -158,6 +158,7 @@ struct Conv {
     Shape strides;
     Shape dilations;
     Extents pad_before;
+    /// A negative amount leaves out the end of the input.
     Extents pad_after;
     std::int64_t groups = 1;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -277,6 +278,24 @@ Coordinates unflatten(const Index& position, const Shape& shape) {
         outermost = false;
     }
     return coordinates;
+}
+
+Coordinates reshaped(std::span<const Index> at, const Shape& from, const Shape& to) {
+    Coordinates result;
+    Index position;
+    Shape block;
+    std::int64_t gathered = 1;
+    for (std::size_t axis = 0; axis < from.size(); ++axis) {
+        if (from[axis] == 1) continue;
+        position = (position * from[axis]) + at[axis];
+        gathered *= from[axis];
+        while (element_count(block) < gathered) block.push_back(to[result.size() + block.size()]);
+        if (element_count(block) != gathered) continue;
+        std::ranges::copy(unflatten(std::exchange(position, 0), std::exchange(block, {})), std::back_inserter(result));
+        gathered = 1;
+    }
+    result.resize(to.size());
+    return result;
 }
 
 namespace {

@@ -111,6 +111,10 @@ Index offset_of(std::span<const Index> coordinates, const Shape& strides);
 Index flatten(std::span<const Index> coordinates, const Shape& shape);
 Coordinates unflatten(const Index& position, const Shape& shape);
 
+/// The coordinates in `to` of the element at `at` in `from`, a shape of as many elements. Only axes that the reshape
+/// merges or divides meet, so a coordinate that strays out of its range under a guard complicates no others.
+Coordinates reshaped(std::span<const Index> at, const Shape& from, const Shape& to);
+
 /// The index as a C expression in which axis 2 is `i2`, the result of instruction 7 is `v7`, and the call's extent 3 is
 /// `min(e3, highest)`.
 std::string to_string(const Index& index);

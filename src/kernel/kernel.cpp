@@ -20,14 +20,24 @@ bool Kernel::has(Kind kind) const {
 }
 
 std::vector<SlotUse> slots_used(const Kernel& kernel) {
+    return slots_used({&kernel, 1}, {});
+}
+
+std::vector<SlotUse> slots_used(std::span<const Kernel> hooks, const std::vector<SlotUse>& others) {
     std::map<int, SlotUse> by_slot;
-    for (const Instruction& instruction : kernel.code) {
-        if (instruction.kind == Kind::load) by_slot[instruction.slot] = {instruction.slot, instruction.type, false};
+    const auto note = [&](int slot, DType type, bool written) {
+        by_slot[slot] = {slot, type, written || by_slot[slot].written};
+    };
+    for (const SlotUse& use : others) note(use.slot, use.type, use.written);
+    for (const Kernel& hook : hooks) {
+        for (const Instruction& instruction : hook.code) {
+            if (instruction.kind == Kind::load) note(instruction.slot, instruction.type, false);
+        }
+        for (const Store& store : hook.stores) note(store.slot, store.type, true);
+        for_each_index(hook, [&](const Index& index) {
+            if (index.reads_extents()) note(extents_slot, i32, false);
+        });
     }
-    for (const Store& store : kernel.stores) by_slot[store.slot] = {store.slot, store.type, true};
-    for_each_index(kernel, [&](const Index& index) {
-        if (index.reads_extents()) by_slot[extents_slot] = {extents_slot, i32, false};
-    });
     std::vector<SlotUse> uses;
     uses.reserve(by_slot.size());
     for (const auto& [slot, use] : by_slot) uses.push_back(use);

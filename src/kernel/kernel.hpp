@@ -86,6 +86,8 @@ struct SlotUse {
 
 /// The buffers that a kernel touches, in the order of their slots.
 std::vector<SlotUse> slots_used(const Kernel& kernel);
+/// The same for all of some hooks, and for `others`.
+std::vector<SlotUse> slots_used(std::span<const Kernel> hooks, const std::vector<SlotUse>& others);
 
 /// Calls `visit` on every index of a kernel, those in guards too.
 void for_each_index(const Kernel& kernel, const std::function<void(const Index&)>& visit);

@@ -55,6 +55,12 @@ std::optional<View> match_view(const Store& store, int rank) {
     return view_of(store, rank);
 }
 
+std::optional<int> match_plain_input(const Contraction& problem) {
+    const std::optional<View> view = problem.inputs.size() == 1 ? match_view(problem.inputs[0]) : std::nullopt;
+    if (!view || !view->is_plain(problem.operand_type, problem.inputs[0].extents)) return std::nullopt;
+    return view->slot;
+}
+
 std::optional<Epilogue> match_epilogue(const Kernel& hook) {
     const std::optional<View> destination =
         hook.stores.size() == 1 ? view_of(hook.stores[0], hook.rank()) : std::nullopt;

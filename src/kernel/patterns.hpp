@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "kernel/kernel.hpp"
+#include "kernel/contraction.hpp"
 
 // Recognises the few hooks that vendor libraries can take over.
 
@@ -17,12 +17,17 @@ struct View {
 
     /// True if the view starts at its buffer's start, and is row-major over `extents` without gaps.
     bool is_dense(const Shape& extents) const;
+    /// True if it is dense and holds `wanted`: the one form of tensor that every vendor library takes.
+    bool is_plain(DType wanted, const Shape& extents) const { return type == wanted && is_dense(extents); }
 };
 
 /// What a load hook reads, if it does nothing but read.
 std::optional<View> match_view(const Kernel& hook);
 /// What a store of a hook with `rank` axes writes, if it writes at every point.
 std::optional<View> match_view(const Store& store, int rank);
+
+/// The slot of a contraction's input, if it has one load hook, which reads a plain tensor of the operand type.
+std::optional<int> match_plain_input(const Contraction& problem);
 
 /// A store hook of the form `destination = clamp(sum + bias + residual, lowest, highest)`.
 struct Epilogue {

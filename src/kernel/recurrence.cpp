@@ -12,9 +12,7 @@ Id load_weight(Builder& builder, const Recurrence& problem, const Index& sum, co
 }
 
 std::vector<SlotUse> slots_used(const Recurrence& problem) {
-    Kernel both = problem.cell;
-    both.code.insert(both.code.end(), problem.start.code.begin(), problem.start.code.end());
-    return slots_used(both);
+    return slots_used({&problem.cell, 1}, slots_used(problem.start));
 }
 
 std::string summarize(const Recurrence& layer) {

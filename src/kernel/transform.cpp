@@ -80,6 +80,14 @@ Kernel merge_axes(const Kernel& kernel) {
     return reindex(kernel, std::move(extents), static_cast<int>(row_rank), coordinates);
 }
 
+Kernel renumber_slots(Kernel kernel, const std::function<int(int)>& renumbered) {
+    for (Instruction& instruction : kernel.code) {
+        if (instruction.kind == Kind::load) instruction.slot = renumbered(instruction.slot);
+    }
+    for (Store& store : kernel.stores) store.slot = renumbered(store.slot);
+    return kernel;
+}
+
 Sweeps split_into_sweeps(const Kernel& kernel) {
     const std::vector<int> needed = sweeps_needed(kernel);
     Sweeps result;

@@ -13,6 +13,9 @@ Kernel reindex(const Kernel& kernel, Shape extents, int row_rank, std::span<cons
 /// The result may have no axes at all.
 Kernel merge_axes(const Kernel& kernel);
 
+/// The same kernel, with `renumbered(slot)` in place of each slot that it loads from or stores to.
+Kernel renumber_slots(Kernel kernel, const std::function<int(int)>& renumbered);
+
 /// One walk along a row. Its arguments are the totals of all earlier sweeps, in order.
 struct Sweep {
     /// Gives one term for each of `reductions`, and may store.

@@ -88,6 +88,7 @@ Value conv(const Value& x, const Value& weights, const ConvOptions& options) {
         check_operands(x, weights, options.groups);
         const Sliding s =
             make_sliding(spatial(x), spatial(weights), options.strides, options.dilations, options.padding);
+        for (const Extent& amount : s.after) require(amount.number().value_or(0) >= 0, "the padding is negative");
         return add_bias(emit(ir::Conv{s.strides, s.dilations, s.before, s.after, options.groups}, {x, weights}),
                         options.bias);
     });

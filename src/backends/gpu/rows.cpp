@@ -10,6 +10,8 @@
 namespace ferrule::gpu {
 namespace {
 
+constexpr std::int64_t small_work = 1 << 16;
+
 int power_of_two_for(std::int64_t count, int limit) {
     return static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(std::min<std::int64_t>(count, limit))));
 }
@@ -26,7 +28,8 @@ std::string RowLayout::print_position(std::int64_t rows, const Dialect& dialect,
 }
 
 RowLayout lay_out_rows(bool in_columns, std::int64_t rows, std::int64_t steps, int least_steps, int threads) {
-    constexpr int coalesced_threads = 16;
+    // Work this small is in the cache, and waits on its chains of loads rather than on their width.
+    const int coalesced_threads = rows * steps <= small_work ? 2 : 16;
     const int side_by_side = in_columns ? power_of_two_for(rows, std::min(coalesced_threads, threads)) : 1;
     const int along = power_of_two_for(ceil_div(steps, least_steps), threads / side_by_side);
     return {in_columns, along, power_of_two_for(rows, threads / along)};

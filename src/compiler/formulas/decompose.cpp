@@ -68,11 +68,10 @@ Values over_nothing(const Graph& graph, const ir::Custom& custom, const Values& 
 }
 
 /// Nothing for a node that stays.
-Formula formula_for(const ir::Graph& graph, const ir::Node& node, const device::Traits& traits) {
+Formula formula_for(const ir::Graph& graph, const ir::Node& node) {
     if (const auto* filter = node.as<ir::FilterGradient>()) {
-        return [filter, &traits](const Graph& /*graph*/, const Values& x) {
-            return Values{filter_gradient(x[0], x[1], *filter, traits)};
-        };
+        return
+            [filter](const Graph& /*graph*/, const Values& x) { return Values{filter_gradient(x[0], x[1], *filter)}; };
     }
     if (const auto* sort = node.as<ir::Sort>()) {
         return [sort](const Graph& /*graph*/, const Values& x) { return Values{decompose_sort(*sort, x[0])}; };
@@ -96,9 +95,9 @@ Formula formula_for(const ir::Graph& graph, const ir::Node& node, const device::
 
 }  // namespace
 
-ir::Graph decompose(const ir::Graph& graph, const device::Traits& traits) {
+ir::Graph decompose(const ir::Graph& graph) {
     return rewrite(graph, [&](ir::Graph& result, const ir::Node& node) {
-        const Formula formula = formula_for(graph, graph.producer(node.results[0]), traits);
+        const Formula formula = formula_for(graph, graph.producer(node.results[0]));
         return formula ? add_formula(result, node, formula) : result.add(node);
     });
 }

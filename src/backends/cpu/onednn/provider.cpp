@@ -44,12 +44,9 @@ std::optional<Operands> match(const kernel::Contraction& problem) {
     const std::optional<kernel::View> input = kernel::match_view(problem.inputs[0]);
     const std::optional<kernel::Epilogue> epilogue = kernel::match_epilogue(problem.output);
     if (!input || !epilogue) return std::nullopt;
-    const auto is_plain = [](const kernel::View& view, const Shape& extents) {
-        return view.type == f32 && view.is_dense(extents);
-    };
-    const bool fits = is_plain(*input, problem.input_extents()) &&
-                      is_plain(epilogue->destination, problem.output.extents) &&
-                      (!epilogue->residual || is_plain(*epilogue->residual, problem.output.extents)) &&
+    const bool fits = input->is_plain(f32, problem.input_extents()) &&
+                      epilogue->destination.is_plain(f32, problem.output.extents) &&
+                      (!epilogue->residual || epilogue->residual->is_plain(f32, problem.output.extents)) &&
                       (!epilogue->bias || epilogue->bias->type == f32);
     return fits ? std::optional(Operands{*input, *epilogue, problem.packed_slot}) : std::nullopt;
 }

@@ -57,13 +57,8 @@ std::optional<std::vector<CopySource>> match_copy(const Kernel& hook, DType type
 }
 
 TemplateText::TemplateText(int packed_slot, DType operand_type, const std::vector<Kernel>& hooks) {
-    std::vector<kernel::SlotUse> slots{{packed_slot, operand_type, false}};
-    for (const Kernel& hook : hooks) {
-        std::ranges::copy(slots_used(hook), std::back_inserter(slots));
-        index_type_ = std::max(index_type_, gpu::index_type_for(hook));
-    }
-    std::ranges::sort(slots, {}, &kernel::SlotUse::slot);
-    slots.erase(std::ranges::unique(slots, {}, &kernel::SlotUse::slot).begin(), slots.end());
+    const std::vector<kernel::SlotUse> slots = slots_used(hooks, {{packed_slot, operand_type, false}});
+    for (const Kernel& hook : hooks) index_type_ = std::max(index_type_, gpu::index_type_for(hook));
     slots_ = slot_numbers(slots);
 
     const int point_rank = hooks[0].rank() - 2;
