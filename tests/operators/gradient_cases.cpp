@@ -38,7 +38,10 @@ void add_contractions(Table& table) {
     add_convolution(table, "conv_in_uneven_bands", {f32}, {8, 2, 23, 50}, {4, 2, 3, 3}, {.strides = {2}, .padding = 1});
     add_convolution(table, "conv_of_a_large_image", {f32}, {1, 1, 367, 360}, {2, 1, 3, 1}, {});
     add_convolution(table, "conv_strided", {f32, f16}, {3, 8, 8, 10}, {8, 8, 3, 3}, {.strides = {2}, .padding = 1});
-    add_convolution(table, "conv_shortcut", {f32}, {2, 8, 7, 8}, {16, 8, 1, 1}, {.strides = {2}});
+    add_convolution(table, "conv_of_three_channels", {f32, bf16}, {40, 3, 18, 20}, {8, 3, 5, 5},
+                    {.strides = {2}, .padding = 2});
+    add_convolution(table, "conv_in_groups_and_parts", {f32}, {40, 4, 9, 8}, {6, 2, 3, 3}, {.padding = 1, .groups = 2});
+    add_convolution(table, "conv_shortcut", {f32, bf16}, {2, 8, 7, 8}, {16, 8, 1, 1}, {.strides = {2}});
     add_convolution(table, "conv_uneven", {f32}, {2, 6, 11, 9}, {4, 3, 2, 3},
                     {.strides = {3, 1}, .dilations = {2, 2}, .padding = {{3, 0}, {0, 2}}, .groups = 2});
     add_convolution(table, "conv_depthwise", {f32}, {2, 4, 7, 6}, {8, 1, 3, 3},
