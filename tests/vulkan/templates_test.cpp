@@ -78,6 +78,11 @@ TEST_F(VulkanTemplates, AgreeOnANarrowLayerOfJoinedInputs) {
     });
 }
 
+TEST_F(VulkanTemplates, AgreeOnAThinLayerOfManyTiles) {
+    check_candidates(
+        [](Sample& s) { s.output(conv(s.input({3, 8, 70, 61}), s.weights({8, 8, 3, 3}), {.padding = 1})); });
+}
+
 TEST_F(VulkanTemplates, AgreeOnAStridedAndDilatedLayerInGroups) {
     check_candidates([](Sample& s) {
         s.output(conv(s.input({1, 80, 19, 15}), s.weights({24, 40, 3, 2}),

@@ -53,9 +53,6 @@ std::vector<std::pair<Feature, bool*>> abilities_of(Hardware& hardware) {
         {EXTENDED(shaderBFloat16CooperativeMatrix, ShaderBfloat16FeaturesKHR, SHADER_BFLOAT16_FEATURES_KHR,
                   KHR_SHADER_BFLOAT16),
          &shaders.matrices_of_bf16},
-        {EXTENDED(cooperativeMatrixConversions, CooperativeMatrix2FeaturesNV, COOPERATIVE_MATRIX_2_FEATURES_NV,
-                  NV_COOPERATIVE_MATRIX_2),
-         &shaders.converts_matrices},
 #endif
         {CORE(shaderInt64), &shaders.int64},
         {CORE(shaderFloat64), &shaders.float64},

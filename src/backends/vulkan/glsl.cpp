@@ -137,9 +137,10 @@ std::string print_prelude(const ShaderFeatures& features, bool cooperative) {
             "EXT_samplerless_texture_functions", "EXT_shader_8bit_storage", "EXT_shader_16bit_storage",
             "EXT_shader_explicit_arithmetic_types_int64"});
     if (features.float16) extend({"EXT_shader_explicit_arithmetic_types_float16"});
-    if (cooperative) extend({"KHR_cooperative_matrix", "KHR_memory_scope_semantics", "KHR_shader_subgroup_basic"});
+    if (cooperative)
+        extend({"KHR_cooperative_matrix", "KHR_memory_scope_semantics", "KHR_shader_subgroup_basic",
+                "KHR_shader_subgroup_vote"});
     if (cooperative && features.matrices_of_bf16) extend({"EXT_bfloat16"});
-    if (cooperative && features.converts_matrices) extend({"NV_cooperative_matrix2"});
     text += fmt::format("#define HAS_INT64 {:d}\n#define ROUNDS_HALVES {:d}\n", features.int64,
                         features.float16 && features.rounds_to_even16);
     text += fmt::format("#define HIDES_UNIFORM_LOADS {:d}\n", features.ignores_branch_on_uniform_load);

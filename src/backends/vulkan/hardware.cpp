@@ -173,26 +173,21 @@ constexpr bool headers_have_matrices = false;
 #endif
 
 #ifdef VK_KHR_shader_bfloat16
-void find_matrix_extensions(Hardware& hardware, const MatrixShape& shape, const Inquiry& inquiry) {
-    if (!compiles_matrix_extensions() || is_on(Switch::no_matrix_extensions)) return;
-    if (inquiry.has(VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME)) {
-        const auto features = inquiry.features<VkPhysicalDeviceShaderBfloat16FeaturesKHR>(
-            VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR);
-        const auto is_twin = [&](const VkCooperativeMatrixPropertiesKHR& entry) {
-            return sums_in_f32(entry, VK_COMPONENT_TYPE_BFLOAT16_KHR) && std::cmp_equal(entry.MSize, shape.rows) &&
-                   std::cmp_equal(entry.NSize, shape.columns) && std::cmp_equal(entry.KSize, shape.depth);
-        };
-        hardware.features.matrices_of_bf16 = features.shaderBFloat16Type && features.shaderBFloat16CooperativeMatrix &&
-                                             std::ranges::any_of(list_matrix_shapes(hardware), is_twin);
-    }
-    if (inquiry.has(VK_NV_COOPERATIVE_MATRIX_2_EXTENSION_NAME)) {
-        const auto features = inquiry.features<VkPhysicalDeviceCooperativeMatrix2FeaturesNV>(
-            VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_2_FEATURES_NV);
-        hardware.features.converts_matrices = features.cooperativeMatrixConversions == VK_TRUE;
-    }
+bool takes_bf16(const Hardware& hardware, const MatrixShape& shape, const Inquiry& inquiry) {
+    if (!compiles_bf16() || !inquiry.has(VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME)) return false;
+    const auto features = inquiry.features<VkPhysicalDeviceShaderBfloat16FeaturesKHR>(
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR);
+    const auto is_twin = [&](const VkCooperativeMatrixPropertiesKHR& entry) {
+        return sums_in_f32(entry, VK_COMPONENT_TYPE_BFLOAT16_KHR) && std::cmp_equal(entry.MSize, shape.rows) &&
+               std::cmp_equal(entry.NSize, shape.columns) && std::cmp_equal(entry.KSize, shape.depth);
+    };
+    return features.shaderBFloat16Type && features.shaderBFloat16CooperativeMatrix &&
+           std::ranges::any_of(list_matrix_shapes(hardware), is_twin);
 }
 #else
-void find_matrix_extensions(Hardware& /*hardware*/, const MatrixShape& /*shape*/, const Inquiry& /*inquiry*/) {}
+bool takes_bf16(const Hardware& /*hardware*/, const MatrixShape& /*shape*/, const Inquiry& /*inquiry*/) {
+    return false;
+}
 #endif
 
 void find_matrix(Hardware& hardware, const Inquiry& inquiry) {
@@ -205,11 +200,8 @@ void find_matrix(Hardware& hardware, const Inquiry& inquiry) {
             "`./dev --new-vulkan build`, or build with glslang 13 and headers 1.3.255 or later";
     } else {
         hardware.matrix = find_matrix_shape(hardware, inquiry);
-        if (hardware.matrix) {
-            find_matrix_extensions(hardware, *hardware.matrix, inquiry);
-        } else {
-            hardware.why_no_matrix = "the driver's cooperative matrices do not sum f16 into f32";
-        }
+        if (!hardware.matrix) hardware.why_no_matrix = "the driver's cooperative matrices do not sum f16 into f32";
+        hardware.features.matrices_of_bf16 = hardware.matrix && takes_bf16(hardware, *hardware.matrix, inquiry);
     }
 }
 

@@ -44,7 +44,7 @@ bool compiles_cooperative_matrices() {
     return GLSLANG_VERSION_MAJOR >= 13;
 }
 
-bool compiles_matrix_extensions() {
+bool compiles_bf16() {
     return GLSLANG_VERSION_MAJOR >= 16;
 }
 

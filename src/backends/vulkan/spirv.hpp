@@ -21,8 +21,6 @@ struct ShaderFeatures {
     bool rounds_to_even16 = false;
     /// Cooperative matrices may hold bf16.
     bool matrices_of_bf16 = false;
-    /// A matrix of sums may become an operand without passing through memory.
-    bool converts_matrices = false;
     /// A fault of lavapipe's: a load from an address that all lanes share happens even in a branch that none takes.
     bool ignores_branch_on_uniform_load = false;
 };
@@ -32,8 +30,7 @@ using Spirv = std::vector<std::uint32_t>;
 /// The version of glslang.
 std::string compiler_version();
 bool compiles_cooperative_matrices();
-/// Their bf16 form, and conversions between them.
-bool compiles_matrix_extensions();
+bool compiles_bf16();
 
 /// Compiles a compute shader for Vulkan 1.2. Any thread may call it. Throws DeviceError with the compiler's log.
 Spirv compile_glsl(const std::string& source);

@@ -18,13 +18,9 @@ using kernel::Kernel;
 /// shaders/chain.glsl explains the terms.
 class ChainDesign {
 public:
-    ChainDesign(std::shared_ptr<const kernel::Chain> chain, const MatrixShape& fragment, bool converts,
-                int fragments_down, int subgroups)
-        : chain_(std::move(chain)),
-          fragment_(fragment),
-          converts_(converts),
-          fragments_down_(fragments_down),
-          subgroups_(subgroups) {
+    ChainDesign(std::shared_ptr<const kernel::Chain> chain, const MatrixShape& fragment, int fragments_down,
+                int subgroups)
+        : chain_(std::move(chain)), fragment_(fragment), fragments_down_(fragments_down), subgroups_(subgroups) {
         std::int64_t depth =
             gpu::count_runs(first(), half_lanes) * element_count(first().window_extents()) * half_lanes;
         for (const kernel::Contraction& layer : *chain_) {
@@ -53,23 +49,20 @@ private:
     std::int64_t step_runs() const { return fragment_.depth / half_lanes; }
     /// Odd, so that the 8 rows which are read together lie in different banks.
     std::int64_t pitch() const {
-        return std::max<std::int64_t>((converts_ ? steps_[0] : std::ranges::max(steps_)) * step_runs(),
-                                      fragment_.columns / 4) |
-               1;
+        return std::max<std::int64_t>(std::ranges::max(steps_) * step_runs(), fragment_.columns / 4) | 1;
     }
 
     Load load() const {
         const auto weights = static_cast<double>(first_fragments_.back() * fragment_.depth * fragment_.columns);
         const auto channels = static_cast<double>(std::reduce(steps_.begin(), steps_.end()) * fragment_.depth);
         const auto points = static_cast<double>(rows() * subgroups_);
-        const std::int64_t held =
-            rows() * (((converts_ ? 2 : 1) * std::ranges::max(steps_) * fragment_.depth / 2) + fragment_.columns);
+        const std::int64_t held = rows() * ((std::ranges::max(steps_) * fragment_.depth) + fragment_.columns);
         return {.groups = groups(),
                 .threads = subgroups_ * fragment_.subgroup_size,
                 .registers = 48 + (held / fragment_.subgroup_size),
                 .shared_bytes = static_cast<std::size_t>(subgroups_ * rows() * pitch() * 16),
                 .arithmetic_cycles = points * weights / 1350,
-                .shared_cycles = ((4 * subgroups_ * weights) + ((converts_ ? 1 : 5) * points * channels)) / 128,
+                .shared_cycles = ((4 * subgroups_ * weights) + (5 * points * channels)) / 128,
                 .fetched_bytes = 2 * points * static_cast<double>(steps_[0] * fragment_.depth),
                 .latency_cycles = (2 * fetch_cycles) + (static_cast<double>(rows()) * weights / 200)};
     }
@@ -94,9 +87,8 @@ private:
         const Kernel input =
             gpu::row_input(first(), half_lanes, groups() * subgroups_ * rows(), steps_[0] * step_runs());
         const Kernel& hook = first().inputs[0];
-        TemplateText text(first().operand_type);
+        TemplateText text(f16);
         text.define({{"POINTS", first().rows()},
-                     {"CONVERTS", converts_ ? 1 : 0},
                      {"PLANAR_INPUT", gpu::contiguous_axis(hook) == hook.rank() - 1 ? 0 : 1},
                      {"OUTPUT_RUNS", ceil_div(chain_->back().out_channels, half_lanes)},
                      {"FRAGMENT_ROWS", fragment_.rows},
@@ -127,7 +119,6 @@ private:
 
     std::shared_ptr<const kernel::Chain> chain_;
     MatrixShape fragment_;
-    bool converts_;
     int fragments_down_;
     int subgroups_;
     /// For each layer, in fragments: its depth, its width, and where its weights start. The last has one entry more.
@@ -138,20 +129,21 @@ private:
 
 }  // namespace
 
-std::vector<Design> design_chain(const kernel::Chain& chain, const MatrixShape& fragment, bool converts_matrices) {
+std::vector<Design> design_chain(const kernel::Chain& chain, const MatrixShape& fragment) {
     // One subgroup takes a layer's whole width and depth, which gains only while both are small.
     constexpr std::int64_t max_channels = 128;
     const auto is_narrow = [](const kernel::Contraction& layer) {
         return layer.out_channels <= max_channels && layer.depth() <= max_channels;
     };
-    const bool converts = converts_matrices && fragment.columns == fragment.depth;
-    const bool can_pass_on = converts || (chain[0].operand_type == f16 && fragment.holds_half_sums);
-    if (!can_pass_on || chain.size() > 8 || !std::ranges::all_of(chain, is_narrow)) return {};
+    if (chain[0].operand_type != f16 || !fragment.holds_half_sums || chain.size() > 8 ||
+        !std::ranges::all_of(chain, is_narrow)) {
+        return {};
+    }
     const auto shared = std::make_shared<const kernel::Chain>(chain);
     std::vector<Design> designs;
     for (const int fragments_down : {1, 2, 4}) {
         for (const int subgroups : {1, 2, 4})
-            designs.push_back(ChainDesign(shared, fragment, converts, fragments_down, subgroups).design());
+            designs.push_back(ChainDesign(shared, fragment, fragments_down, subgroups).design());
     }
     return designs;
 }

@@ -38,6 +38,7 @@ struct Tiling {
     std::int64_t fragments_across;
     std::int64_t chunk_runs;
     std::int64_t tiles_each;
+    bool shares_weights;
 };
 
 class Cooperative {
@@ -58,14 +59,14 @@ public:
         const std::int64_t step_runs = form_.fragment.depth / half_lanes;
         return lines_ < 2 * useful_lines && columns_ < 2 * round_up(problem().out_channels, form_.fragment.columns) &&
                tiling_.chunk_runs < 2 * round_up(form_.depth_runs, step_runs) && items_each() <= 24 &&
-               (tiling_.tiles_each == 1 || can_take_turns());
+               (tiling_.tiles_each == 1 || can_take_turns()) && (tiling_.shares_weights || form_.halo);
     }
 
     Design design() const {
         return {fmt::format("{} {}{}x{}", form_.halo ? "halo" : "cooperative",
                             tiling_.tiles_each > 1 ? fmt::format("{} of ", tiling_.tiles_each) : "", rows(), columns_),
-                fmt::format("x{}, {}x{}x{} subgroups", tiling_.chunk_runs * half_lanes, tiling_.subgroups_down,
-                            tiling_.subgroups_across, tiling_.split),
+                fmt::format("x{}, {}x{}x{} subgroups{}", tiling_.chunk_runs * half_lanes, tiling_.subgroups_down,
+                            tiling_.subgroups_across, tiling_.split, tiling_.shares_weights ? "" : ", cached weights"),
                 load(),
                 problem().groups * column_tiles_ * chunks_ * weight_items() * half_lanes,
                 [*this] { return packing(); },
@@ -83,13 +84,17 @@ private:
     }
     std::int64_t patch_points() const { return reach(form_.y, lines_) * reach(form_.x, form_.fragment.rows); }
     std::int64_t weight_items() const { return columns_ * taps() * tiling_.chunk_runs; }
-    std::int64_t items() const { return (patch_points() * tiling_.chunk_runs) + weight_items(); }
+    std::int64_t items() const {
+        return (patch_points() * tiling_.chunk_runs) + (tiling_.shares_weights ? weight_items() : 0);
+    }
     std::int64_t items_each() const { return ceil_div(items(), threads()); }
 
     std::int64_t tiles() const { return form_.images * tiles_y_ * tiles_x_; }
     bool can_take_turns() const { return chunks_ == 1 && problem().groups == 1 && !problem().is_bounded(); }
 
-    std::int64_t weight_stage_runs() const { return columns_ * ((taps() * tiling_.chunk_runs) | 1); }
+    std::int64_t weight_stage_runs() const {
+        return tiling_.shares_weights ? columns_ * ((taps() * tiling_.chunk_runs) | 1) : 0;
+    }
     std::int64_t chunk_stage_runs() const { return weight_stage_runs() + (patch_points() * (tiling_.chunk_runs | 1)); }
     /// With the weights before them, if those must last.
     std::int64_t sum_stage_runs(std::int64_t fragments) const {
@@ -119,8 +124,9 @@ private:
         const MatrixShape& fragment = form_.fragment;
         const std::int64_t depth = chunks_ * tiling_.chunk_runs * half_lanes;
         const auto products = static_cast<double>(rows() * columns_ * taps() * depth);
-        const std::int64_t fragment_rows = (reach(form_.y, tiling_.fragments_down) * fragment.rows * form_.x.stride) +
-                                           (form_.y.window * tiling_.fragments_across * fragment.columns);
+        const std::int64_t fragment_rows =
+            (reach(form_.y, tiling_.fragments_down) * fragment.rows * form_.x.stride) +
+            (form_.y.window * tiling_.fragments_across * fragment.columns * (tiling_.shares_weights ? 1 : 2));
         const auto operand_bytes = static_cast<double>(tiling_.subgroups_down * tiling_.subgroups_across *
                                                        form_.x.window * fragment_rows * depth * 2);
         const auto turns = static_cast<double>(tiling_.tiles_each);
@@ -144,18 +150,20 @@ private:
                                              std::max(own_cycles, fetch_cycles * static_cast<double>(chunks_ - 1))))};
     }
 
-    /// (group, column tile, chunk, column, tap y, tap x, run, lane): each chunk is one stretch of memory.
+    /// (group, column tile, chunk, tap y, tap x, step, column, run, lane): each chunk is one stretch of memory.
     kernel::Kernel packing() const {
-        const Shape extents{problem().groups, column_tiles_,      chunks_,   columns_, form_.y.window,
-                            form_.x.window,   tiling_.chunk_runs, half_lanes};
+        const std::int64_t step_runs = form_.fragment.depth / half_lanes;
+        const Shape extents{problem().groups, column_tiles_,  chunks_,
+                            form_.y.window,   form_.x.window, tiling_.chunk_runs / step_runs,
+                            columns_,         step_runs,      half_lanes};
         kernel::Builder builder(extents);
         const kernel::Coordinates at = builder.axes();
-        const kernel::Index channel = (at[1] * columns_) + at[3];
-        const kernel::Index run = (at[2] * tiling_.chunk_runs) + at[6];
+        const kernel::Index channel = (at[1] * columns_) + at[6];
+        const kernel::Index run = (at[2] * tiling_.chunk_runs) + (at[5] * step_runs) + at[7];
         builder.store(problem().packed_slot, problem().operand_type, kernel::flatten(at, extents),
-                      form_.halo ? gpu::load_lane_weight(builder, problem(), at[0], channel, {at[4], at[5]}, run,
-                                                         half_lanes, at[7])
-                                 : gpu::load_row_weight(builder, problem(), at[0], channel, run, half_lanes, at[7]));
+                      form_.halo ? gpu::load_lane_weight(builder, problem(), at[0], channel, {at[3], at[4]}, run,
+                                                         half_lanes, at[8])
+                                 : gpu::load_row_weight(builder, problem(), at[0], channel, run, half_lanes, at[8]));
         return std::move(builder).finish();
     }
 
@@ -163,6 +171,7 @@ private:
         const std::int64_t runs = chunks_ * tiling_.chunk_runs;
         text.add_weights(problem().packed_slot,
                          problem().groups * column_tiles_ * chunks_ * weight_items() * half_lanes);
+        text.add_weights_address(problem().packed_slot);
         if (!form_.halo) {
             text.add_input({{gpu::row_input(problem(), half_lanes, tiles_x_ * rows(), runs)}});
             text.add_output(gpu::row_output(problem(), half_lanes), {1, rows(), columns_ / half_lanes});
@@ -208,6 +217,7 @@ private:
                      {"CHUNK_RUNS", tiling_.chunk_runs},
                      {"CHUNKS", chunks_},
                      {"TILES_EACH", tiling_.tiles_each},
+                     {"SHARES_WEIGHTS", tiling_.shares_weights ? 1 : 0},
                      {"TILES_Y", tiles_y_},
                      {"TILES_X", tiles_x_},
                      {"COLUMN_TILES", column_tiles_}});
@@ -236,9 +246,9 @@ void add_designs(const Form& form, int down, int across, int split, std::vector<
                 // In a row form, a thread keeps one run of the chunk, and so one tap, only if they are a power of two.
                 if (!form.halo && !std::has_single_bit(static_cast<unsigned>(steps))) continue;
                 const std::int64_t chunk_runs = steps * split * form.fragment.depth / half_lanes;
-                for (const int tiles_each : {1, 4, 10}) {
-                    const Cooperative choice(
-                        form, {down, across, split, fragments_down, fragments_across, chunk_runs, tiles_each});
+                for (const auto& [tiles_each, shares_weights] : {std::pair(1, true), {4, true}, {1, false}}) {
+                    const Cooperative choice(form, {down, across, split, fragments_down, fragments_across, chunk_runs,
+                                                    tiles_each, shares_weights});
                     if (choice.is_sensible()) designs.push_back(choice.design());
                 }
             }

@@ -40,7 +40,7 @@ struct Design {
 /// of a type that its matrices take.
 std::vector<Design> design_tiled(const Problem& problem);
 std::vector<Design> design_cooperative(const Problem& problem, const MatrixShape& fragment);
-std::vector<Design> design_chain(const kernel::Chain& chain, const MatrixShape& fragment, bool converts_matrices);
+std::vector<Design> design_chain(const kernel::Chain& chain, const MatrixShape& fragment);
 
 /// The cycles that a trip to the last cache or to memory takes on a busy device.
 inline constexpr double fetch_cycles = 700;

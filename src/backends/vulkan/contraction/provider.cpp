@@ -100,8 +100,7 @@ public:
     std::vector<device::Candidate> propose_chain(const kernel::Chain& chain) override {
         const std::optional<MatrixShape> matrix = matrix_for(chain[0].operand_type);
         if (!matrix || chain[0].rows() >= max_count) return {};
-        return offer(
-            rate(design_chain(chain, *matrix, hardware().features.converts_matrices), gpu::least_traffic(chain[0])));
+        return offer(rate(design_chain(chain, *matrix), gpu::least_traffic(chain[0])));
     }
 
 private:

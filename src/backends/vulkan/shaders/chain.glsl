@@ -1,14 +1,14 @@
 // A chain of narrow layers on cooperative matrices, of which nothing between the first and the last leaves the chip.
 //
-// Each subgroup takes ROWS points through all layers by itself, and holds a layer's whole input in registers. With
-// CONVERTS, the results become the next input there. Without, they go through the shared memory that the first input
-// came from. Weights are read through the cache, packed fragment by fragment. Memory moves in runs of 8 channels, 16
-// bytes each.
+// Each subgroup takes ROWS points through all layers by itself, and holds a layer's whole input in registers. Where a
+// thread has the same elements of the sums as of an input, its results stay there too. Elsewhere they go, a fragment's
+// width at a time, into the shared memory that the input came from. Weights are read through the cache, packed fragment
+// by fragment. Memory moves in runs of 8 channels, 16 bytes each.
 
-#define Inputs coopmat<Half, gl_ScopeSubgroup, FRAGMENT_ROWS, FRAGMENT_DEPTH, gl_MatrixUseA>
-#define Weights coopmat<Half, gl_ScopeSubgroup, FRAGMENT_DEPTH, FRAGMENT_COLUMNS, gl_MatrixUseB>
+#define Inputs coopmat<float16_t, gl_ScopeSubgroup, FRAGMENT_ROWS, FRAGMENT_DEPTH, gl_MatrixUseA>
+#define Weights coopmat<float16_t, gl_ScopeSubgroup, FRAGMENT_DEPTH, FRAGMENT_COLUMNS, gl_MatrixUseB>
 #define Sums coopmat<float, gl_ScopeSubgroup, FRAGMENT_ROWS, FRAGMENT_COLUMNS, gl_MatrixUseAccumulator>
-#define Halves coopmat<Half, gl_ScopeSubgroup, FRAGMENT_ROWS, FRAGMENT_COLUMNS, gl_MatrixUseAccumulator>
+#define Halves coopmat<float16_t, gl_ScopeSubgroup, FRAGMENT_ROWS, FRAGMENT_COLUMNS, gl_MatrixUseAccumulator>
 
 const uint ROWS = FRAGMENTS_DOWN * FRAGMENT_ROWS;
 const uint STEP_RUNS = FRAGMENT_DEPTH / 8;
@@ -24,9 +24,7 @@ uint first_row;
 
 Inputs inputs[FRAGMENTS_DOWN * MAX_STEPS];
 Sums sums[FRAGMENTS_DOWN];
-#if CONVERTS
 Inputs results[FRAGMENTS_DOWN * MAX_STEPS];
-#endif
 
 // Which thread holds which element of a fragment is the driver's secret. Loading the elements' own numbers tells it.
 Sums find_places(uint thread) {
@@ -36,6 +34,20 @@ Sums find_places(uint thread) {
     coopMatLoad(places, stage, own, FRAGMENT_COLUMNS / 4, gl_CooperativeMatrixLayoutRowMajor);
     subgroupBarrier();
     return places;
+}
+
+bool inputs_have_places(uint thread, Sums places) {
+    if (FRAGMENT_COLUMNS != FRAGMENT_DEPTH || inputs[0].length() != places.length()) return false;
+    FOR_OWN_ITEMS(FRAGMENT_ROWS * STEP_RUNS) {
+        [[unroll]] for (uint pair = 0; pair < 4; ++pair) stage[own + item][pair] = f16_bits(8 * item + 2 * pair + vec2(0, 1));
+    }
+    subgroupBarrier();
+    Inputs numbers;
+    coopMatLoad(numbers, stage, own, STEP_RUNS, gl_CooperativeMatrixLayoutRowMajor);
+    subgroupBarrier();
+    bool same = true;
+    [[unroll]] for (int i = 0; i < places.length(); ++i) same = same && float(numbers[i]) == places[i];
+    return subgroupAll(same);
 }
 
 void fetch_points(uint thread) {
@@ -48,12 +60,6 @@ void fetch_points(uint thread) {
 }
 
 void take_inputs(uint layer) {
-#if CONVERTS
-    if (layer > 0) {
-        [[unroll]] for (uint i = 0; i < inputs.length(); ++i) inputs[i] = results[i];
-        return;
-    }
-#endif
     subgroupBarrier();
     [[unroll]] for (uint i = 0; i < inputs.length(); ++i) {
         if (i % MAX_STEPS >= STEPS[layer]) continue;
@@ -76,7 +82,7 @@ void multiply(uint layer, uint column) {
     }
 }
 
-void pass_on(uint layer, uint column, Sums places) {
+void pass_on(uint layer, uint column, Sums places, bool in_registers) {
     // The calls for one channel follow each other, so that a bias is loaded once for all of them.
     UNROLL_FOR_SPEED for (int i = 0; i < places.length(); ++i) {
         const uint place = uint(places[i]) % (FRAGMENT_ROWS * FRAGMENT_COLUMNS);
@@ -86,12 +92,12 @@ void pass_on(uint layer, uint column, Sums places) {
         }
     }
     [[unroll]] for (uint m = 0; m < FRAGMENTS_DOWN; ++m) {
-#if CONVERTS
-        results[m * MAX_STEPS + column] = Inputs(sums[m]);
-#else
-        coopMatStore(Halves(sums[m]), stage, own + m * FRAGMENT_ROWS * PITCH + column * COLUMN_RUNS, PITCH,
-                     gl_CooperativeMatrixLayoutRowMajor);
-#endif
+        if (in_registers) {
+            [[unroll]] for (int i = 0; i < places.length(); ++i) results[m * MAX_STEPS + column][i] = float16_t(sums[m][i]);
+        } else {
+            coopMatStore(Halves(sums[m]), stage, own + m * FRAGMENT_ROWS * PITCH + column * COLUMN_RUNS, PITCH,
+                         gl_CooperativeMatrixLayoutRowMajor);
+        }
     }
 }
 
@@ -108,6 +114,25 @@ void store_points(uint thread, uint column) {
     subgroupBarrier();
 }
 
+void run_layers(uint thread, Sums places, bool in_registers) {
+    UNROLL_FOR_SPEED for (uint layer = 0; layer < LAYERS; ++layer) {
+        if (layer > 0 && in_registers) {
+            inputs = results;
+        } else {
+            take_inputs(layer);
+        }
+        UNROLL_FOR_SPEED for (uint column = 0; column < MAX_COLUMNS; ++column) {
+            if (column >= COLUMNS[layer]) continue;
+            multiply(layer, column);
+            if (layer + 1 < LAYERS) {
+                pass_on(layer, column, places, in_registers);
+            } else {
+                store_points(thread, column);
+            }
+        }
+    }
+}
+
 void run(int thread_index, int group_index) {
     const uint thread = gl_SubgroupInvocationID % THREADS;
     own = gl_SubgroupID % SUBGROUPS * ROWS * PITCH;
@@ -117,17 +142,12 @@ void run(int thread_index, int group_index) {
     if (!is_live(0, group_index * SUBGROUPS * ROWS, 0)) return;
 #endif
     const Sums places = find_places(thread);
+    const bool in_registers = inputs_have_places(thread, places);
     fetch_points(thread);
-    UNROLL_FOR_SPEED for (uint layer = 0; layer < LAYERS; ++layer) {
-        take_inputs(layer);
-        UNROLL_FOR_SPEED for (uint column = 0; column < MAX_COLUMNS; ++column) {
-            if (column >= COLUMNS[layer]) continue;
-            multiply(layer, column);
-            if (layer + 1 < LAYERS) {
-                pass_on(layer, column, places);
-            } else {
-                store_points(thread, column);
-            }
-        }
+    // Each call is compiled for its constant, so that no branch stands between two layers.
+    if (in_registers) {
+        run_layers(thread, places, true);
+    } else {
+        run_layers(thread, places, false);
     }
 }

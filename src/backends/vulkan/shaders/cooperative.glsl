@@ -5,6 +5,8 @@
 // next is on its way into registers. Where one chunk is the whole depth, a group may make TILES_EACH tiles in turn. Their
 // weights then stay in shared memory, and the next chunk is that of the next tile.
 //
+// Without SHARES_WEIGHTS, each subgroup reads its weights through the cache, which leaves room for a large window.
+//
 // With HALO, the tile is a patch of a picture, one fragment wide. Its input is loaded once, with the border that the
 // window reaches, and each tap is the same shared memory at another offset. Without HALO the points are any rows of a
 // matrix whose depth runs through all taps, which is the same thing with a window of 1 x 1.
@@ -29,7 +31,7 @@ const uint WEIGHTS_EACH = (WEIGHT_ITEMS + THREADS - 1) / THREADS;
 const uint POINT_PITCH = CHUNK_RUNS | 1;
 const uint WEIGHT_PITCH = WEIGHT_RUNS | 1;
 const uint SUM_PITCH = TILE_COLUMNS / 4 + 1;
-const uint FIRST_POINT = TILE_COLUMNS * WEIGHT_PITCH;
+const uint FIRST_POINT = SHARES_WEIGHTS * TILE_COLUMNS * WEIGHT_PITCH;
 const uint FIRST_SUM = TILES_EACH > 1 ? FIRST_POINT : 0;
 
 // The weights and then the patch of one chunk; in the end, sums on their way to the store hook.
@@ -83,21 +85,47 @@ void store_point(Tile tile, uint point, uint run, vec4 low, vec4 high) {
 
 // One thread's share of the next chunk.
 uvec4 next_inputs[INPUTS_EACH];
+
+uint first_weight(Tile tile, uint chunk) { return ((tile.group * COLUMN_TILES + tile.column) * CHUNKS + chunk) * WEIGHT_ITEMS; }
+
+// A chunk's weights are packed as [step][column][run of the step], where the steps go through all taps.
+#if SHARES_WEIGHTS
 uvec4 next_weights[WEIGHTS_EACH];
 
 void fetch_weights(Tile tile, uint thread, uint chunk) {
-    const uint first_weight = ((tile.group * COLUMN_TILES + tile.column) * CHUNKS + chunk) * WEIGHT_ITEMS;
-    FOR_OWN_ITEMS(WEIGHT_ITEMS) next_weights[i] = load_weights(first_weight + item);
+    FOR_OWN_ITEMS(WEIGHT_ITEMS) next_weights[i] = load_weights(first_weight(tile, chunk) + item);
 }
+
+void share_weights(uint thread) {
+    FOR_OWN_ITEMS(WEIGHT_ITEMS) {
+        const uint run = item / (TILE_COLUMNS * STEP_RUNS) * STEP_RUNS + item % STEP_RUNS;
+        stage[item / STEP_RUNS % TILE_COLUMNS * WEIGHT_PITCH + run] = next_weights[i];
+    }
+}
+
+Weights take_weights(uint first, uint column, uint run) {
+    Weights weights;
+    coopMatLoad(weights, stage, column * WEIGHT_PITCH + run, WEIGHT_PITCH, gl_CooperativeMatrixLayoutColumnMajor);
+    return weights;
+}
+#else
+layout(buffer_reference, buffer_reference_align = 16) restrict readonly buffer Packed { uvec4 runs[]; };
+
+void fetch_weights(Tile tile, uint thread, uint chunk) {}
+void share_weights(uint thread) {}
+
+Weights take_weights(uint first, uint column, uint run) {
+    Weights weights;
+    coopMatLoad(weights, Packed(PACKED_WEIGHTS).runs, first + run * TILE_COLUMNS + column * STEP_RUNS, STEP_RUNS,
+                gl_CooperativeMatrixLayoutColumnMajor);
+    return weights;
+}
+#endif
 
 void fetch_patch(Tile tile, uint thread, uint chunk) {
     FOR_OWN_ITEMS(INPUT_ITEMS) {
         next_inputs[i] = fetch_point(tile, item / CHUNK_RUNS, chunk * CHUNK_RUNS + item % CHUNK_RUNS);
     }
-}
-
-void share_weights(uint thread) {
-    FOR_OWN_ITEMS(WEIGHT_ITEMS) stage[item / WEIGHT_RUNS * WEIGHT_PITCH + item % WEIGHT_RUNS] = next_weights[i];
 }
 
 void share_patch(uint thread) {
@@ -110,9 +138,8 @@ uint down;
 uint part;
 Sums sums[FRAGMENTS_DOWN * FRAGMENTS_ACROSS];
 
-void multiply_chunk() {
+void multiply_chunk(uint weights_at) {
     const uint own_inputs = FIRST_POINT + down * FRAGMENTS_DOWN * STRIDE_Y * PATCH_WIDTH * POINT_PITCH + part * STEP_RUNS;
-    const uint own_weights = across * FRAGMENTS_ACROSS * FRAGMENT_COLUMNS * WEIGHT_PITCH + part * STEP_RUNS;
     UNROLL_FOR_SPEED for (uint run = 0; run < CHUNK_RUNS; run += SPLIT * STEP_RUNS) {
         UNROLL_FOR_SPEED for (uint tap_x = 0; tap_x < WINDOW_X; ++tap_x) {
             // A line of the patch is loaded once for all the vertical taps that read it.
@@ -124,10 +151,9 @@ void multiply_chunk() {
             }
             [[unroll]] for (uint tap_y = 0; tap_y < WINDOW_Y; ++tap_y) {
                 [[unroll]] for (uint n = 0; n < FRAGMENTS_ACROSS; ++n) {
-                    Weights weights;
                     const uint tap = tap_y * WINDOW_X + tap_x;
-                    const uint offset = n * FRAGMENT_COLUMNS * WEIGHT_PITCH + tap * CHUNK_RUNS + run;
-                    coopMatLoad(weights, stage, own_weights + offset, WEIGHT_PITCH, gl_CooperativeMatrixLayoutColumnMajor);
+                    const Weights weights = take_weights(weights_at, (across * FRAGMENTS_ACROSS + n) * FRAGMENT_COLUMNS,
+                                                         tap * CHUNK_RUNS + run + part * STEP_RUNS);
                     [[unroll]] for (uint m = 0; m < FRAGMENTS_DOWN; ++m) {
                         const uint i = m * FRAGMENTS_ACROSS + n;
                         sums[i] = coopMatMulAdd(lines[m * STRIDE_Y + tap_y * DILATION_Y], weights, sums[i]);
@@ -205,7 +231,7 @@ void run(int thread_index, int group_index) {
             } else if (TILES_EACH > 1 && has_turn(group_index, turn + 1)) {
                 fetch_patch(locate(group_index, turn + 1), thread, 0);
             }
-            multiply_chunk();
+            multiply_chunk(first_weight(tile, chunk));
         }
         store_sums(tile, thread);
     }
