@@ -12,6 +12,7 @@ ferrule_add_example(regression regression.cpp)
 ferrule_add_example(stylize stylize/stylize.cpp)
 ferrule_add_example(tiled_product tiled_product/tiled_product.cpp)
 ferrule_add_example(tour tour.cpp)
+ferrule_add_example(train_upscaler upscale/train.cpp)
 ferrule_add_example(upscale upscale/upscale.cpp)
 
 find_library(SNDFILE_LIBRARY sndfile)

@@ -1,11 +1,10 @@
-import runpy
+import re
 import shutil
 
 import numpy as np
-import onnx
+import onnxruntime
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from onnx import numpy_helper
 from PIL import Image
 
 
@@ -14,12 +13,21 @@ def folder(root):
     return root / "examples/upscale"
 
 
-def assert_is_lanczos(path, photo):
-    """Pillow's filter treats the border otherwise, so that is left out."""
-    size = (photo.width * 2, photo.height * 2)
-    channels = [channel.convert("F").resize(size, Image.Resampling.LANCZOS) for channel in photo.split()]
-    wanted = np.stack(channels, axis=-1).clip(0, 255)
-    assert_allclose(np.asarray(Image.open(path))[6:-6, 6:-6], wanted[6:-6, 6:-6], atol=1)
+def doubled(folder, picture):
+    """What ONNX Runtime makes of a picture with the bundled model."""
+    planes = np.float32(picture).transpose(2, 0, 1)[None] / 255
+    large = onnxruntime.InferenceSession(folder / "x2.onnx").run(None, {"photo": planes})[0]
+    return (large[0].transpose(1, 2, 0).clip(0, 1) * 255).round()
+
+
+def bicubic(picture, size):
+    """In floats, because Pillow rounds bytes between the two axes."""
+    channels = [channel.convert("F").resize(size, Image.Resampling.BICUBIC) for channel in picture.split()]
+    return Image.fromarray(np.uint8(np.stack(channels, axis=-1).clip(0, 255).round()))
+
+
+def psnr(picture, truth):
+    return 10 * np.log10(255**2 / np.mean((np.float64(picture) - np.float64(truth)) ** 2))
 
 
 @pytest.fixture
@@ -30,9 +38,9 @@ def photo(folder):
 
 
 def test_tour(program, folder, photo):
-    shutil.copy(folder / "lanczos-x2.onnx", "x2.onnx")
+    shutil.copy(folder / "x2.onnx", "x2.onnx")
     assert program("tour").stdout.startswith("last sum: 20\nafter the write: 28\n")
-    assert_is_lanczos("large.png", photo)
+    assert_allclose(np.asarray(Image.open("large.png")), doubled(folder, photo), atol=1)
 
 
 @pytest.mark.parametrize("device", ["cpu", "auto"])
@@ -41,23 +49,27 @@ def test_tiled_product(program, device):
 
 
 def test_upscale(program, folder, photo):
-    done = program("upscale", folder / "lanczos-x2.onnx", "photo.png", "large.png", "both.png")
+    done = program("upscale", folder / "x2.onnx", "photo.png", "large.png", "both.png")
     assert "ms from 201 x 135 to 402 x 270" in done.stdout
-    assert_is_lanczos("large.png", photo)
+    assert_allclose(np.asarray(Image.open("large.png")), doubled(folder, photo), atol=1)
     both = np.asarray(Image.open("both.png"))
-    assert_array_equal(both[:, :402], np.asarray(photo).repeat(2, 0).repeat(2, 1))
+    assert_allclose(both[:, :402], np.float32(bicubic(photo, (402, 270))), atol=1)
     assert_array_equal(both[:, -402:], np.asarray(Image.open("large.png")))
 
 
 def test_upscale_names_a_missing_photo(program, folder):
-    assert (
-        "absent.png" in program("upscale", folder / "lanczos-x2.onnx", "absent.png", "a.png", "b.png", status=1).stderr
-    )
+    assert "absent.png" in program("upscale", folder / "x2.onnx", "absent.png", "a.png", "b.png", status=1).stderr
 
 
-def test_the_bundled_model_is_what_its_script_writes(folder):
-    made = runpy.run_path(str(folder / "make_model.py"))["make_model"]().graph
-    bundled = onnx.load(folder / "lanczos-x2.onnx").graph
-    assert list(made.node) == list(bundled.node)
-    for ours, theirs in zip(made.initializer, bundled.initializer, strict=True):
-        assert_allclose(numpy_helper.to_array(ours), numpy_helper.to_array(theirs), atol=1e-7)
+def test_the_bundled_model_beats_bicubic_and_the_demo_says_by_how_much(program, folder):
+    report = program("upscale", folder / "x2.onnx", folder / "photo.jpg", "large.png", "both.png").stdout
+    truth = Image.open(folder / "photo.jpg")
+    half = bicubic(truth, (128, 128))
+    network, plain = psnr(doubled(folder, half), truth), psnr(bicubic(half, truth.size), truth)
+    assert network > plain + 1
+    assert_allclose([float(figure) for figure in re.findall(r"([\d.]+) dB", report)], [network, plain], atol=0.05)
+
+
+def test_upscale_takes_a_single_pixel(program, folder):
+    Image.new("RGB", (1, 1)).save("dot.png")
+    assert "to 2 x 2" in program("upscale", folder / "x2.onnx", "dot.png", "a.png", "b.png").stdout

@@ -14,7 +14,7 @@ def test_frames_match_the_command(program, ferrule, root, api):
         device["usable"] and device["id"].startswith(api) for device in json.loads(ferrule("devices --json"))["devices"]
     ):
         pytest.skip(f"there is no {api} device")
-    model = root / "examples/upscale/lanczos-x2.onnx"
+    model = root / "examples/upscale/x2.onnx"
     try:
         report = program(f"renderer-{api}", model, ".", FRAMES, 92, 68).stdout
     except FileNotFoundError:

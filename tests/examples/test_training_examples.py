@@ -26,6 +26,15 @@ def test_fashion_mnist_learns_files_of_that_form(program):
     assert list(scores.argmax(1)) == list(range(10))
 
 
+def test_the_upscaler_learns(program, root):
+    photo = root / "examples/upscale/photo.jpg"
+    program("train_upscaler", "x2.onnx", "cpu", 25, photo)
+    truth = np.float32(Image.open(photo)).transpose(2, 0, 1)[None] / 255
+    half = truth.reshape(1, 3, 128, 2, 128, 2).mean(axis=(3, 5))
+    restored = onnxruntime.InferenceSession("x2.onnx").run(None, {"photo": half})[0]
+    assert np.mean((restored - truth) ** 2) < np.mean((half.repeat(2, 2).repeat(2, 3) - truth) ** 2)
+
+
 def test_a_picture_is_learnt_in_a_frame_loop(program, programs, ferrule, root):
     devices = json.loads(ferrule("devices --json"))["devices"]
     if not any(device["usable"] and device["id"].startswith("vulkan") for device in devices):
