@@ -1,5 +1,6 @@
 #include "backends/cpu/strips/integer_loops.hpp"
 
+#include <limits>
 #include <type_traits>
 
 #undef HWY_TARGET_INCLUDE
@@ -47,9 +48,39 @@ void select_wide(std::int64_t count, void* out, const void* a, const void* b, co
 }
 
 template <class From, class To>
-void resize_integers(std::int64_t count, void* out, const void* a, const void* /*b*/, const void* /*c*/) {
+void convert_integers(std::int64_t count, void* out, const void* a, const void* /*b*/, const void* /*c*/) {
 #pragma omp simd
     for (std::int64_t i = 0; i < count; ++i) static_cast<To*>(out)[i] = static_cast<To>(static_cast<const From*>(a)[i]);
+}
+
+/// A boolean is a byte in memory, and may be any but 0 when it is true.
+template <class From, class To>
+void convert_truths(std::int64_t count, void* out, const void* a, const void* /*b*/, const void* /*c*/) {
+#pragma omp simd
+    for (std::int64_t i = 0; i < count; ++i) static_cast<To*>(out)[i] = static_cast<const From*>(a)[i] != 0 ? 1 : 0;
+}
+
+/// Saturates, and gives 0 for NaN.
+template <class Byte>
+void floats_to_bytes(std::int64_t count, void* out, const void* a, const void* /*b*/, const void* /*c*/) {
+    namespace hn = hwy::HWY_NAMESPACE;
+    const hn::ScalableTag<float> floats;
+    const hn::Rebind<std::int32_t, decltype(floats)> words;
+    const hn::Rebind<Byte, decltype(floats)> bytes;
+    const auto lowest = hn::Set(floats, std::numeric_limits<Byte>::min());
+    const auto highest = hn::Set(floats, std::numeric_limits<Byte>::max());
+    for (std::int64_t i = 0; i < count; i += static_cast<std::int64_t>(hn::Lanes(floats))) {
+        const auto x = hn::LoadU(floats, static_cast<const float*>(a) + i);
+        const auto clamped = hn::Min(hn::Max(hn::IfThenElseZero(hn::Eq(x, x), x), lowest), highest);
+        hn::StoreU(hn::DemoteTo(bytes, hn::ConvertTo(words, clamped)), bytes, static_cast<Byte*>(out) + i);
+    }
+}
+
+template <class Byte>
+MapLoop find_byte_convert(DType from, DType to) {
+    if (from == dtype_of<Byte> && to == i32) return convert_integers<Byte, std::int32_t>;
+    if (from == i32 && to == dtype_of<Byte>) return convert_integers<std::int32_t, Byte>;
+    return from == f32 && to == dtype_of<Byte> ? floats_to_bytes<Byte> : nullptr;
 }
 
 template <class T>
@@ -82,8 +113,12 @@ MapLoop find_integer_map(Op op, DType type) {
 }
 
 MapLoop find_integer_convert(DType from, DType to) {
-    if (from == i32 && to == i64) return resize_integers<std::int32_t, std::int64_t>;
-    return from == i64 && to == i32 ? resize_integers<std::int64_t, std::int32_t> : nullptr;
+    if (from == u8 || to == u8) return find_byte_convert<std::uint8_t>(from, to);
+    if (from == i8 || to == i8) return find_byte_convert<std::int8_t>(from, to);
+    if (from == boolean && to == i32) return convert_truths<std::uint8_t, std::int32_t>;
+    if (from == i32 && to == boolean) return convert_truths<std::int32_t, std::uint8_t>;
+    if (from == i32 && to == i64) return convert_integers<std::int32_t, std::int64_t>;
+    return from == i64 && to == i32 ? convert_integers<std::int64_t, std::int32_t> : nullptr;
 }
 
 }  // namespace
