@@ -46,6 +46,10 @@ void add_contractions(Table& table) {
                     {.strides = {3, 1}, .dilations = {2, 2}, .padding = {{3, 0}, {0, 2}}, .groups = 2});
     add_convolution(table, "conv_depthwise", {f32}, {2, 4, 7, 6}, {8, 1, 3, 3},
                     {.strides = {2}, .padding = 1, .groups = 4});
+    add_convolution(table, "conv_dilated_and_strided", {f32}, {3, 5, 11, 13}, {26, 5, 2, 3},
+                    {.strides = {2, 3}, .dilations = {3, 2}, .padding = {{3, 0}, {1, 2}}});
+    add_convolution(table, "conv_of_many_channels", {f32}, {5, 40, 4, 3}, {136, 40, 3, 3}, {.padding = 1});
+    add_convolution(table, "conv_1d", {f32}, {3, 2, 1301}, {5, 2, 7}, {.strides = {2}, .padding = 3});
     add_convolution(table, "conv_3d", {f32}, {1, 2, 4, 5, 3}, {3, 2, 2, 3, 2}, {.padding = 1});
     table.add("gradients_of_long_linear", {f32, bf16}, contraction, [](Sample& s) {
         const Value weights = s.input({4, 3});

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "backends/cpu/contraction/algorithms.hpp"
+#include "backends/cpu/contraction/filter_gradient.hpp"
 #include "backends/cpu/contraction/output.hpp"
 #include "backends/cpu/contraction/planar.hpp"
 #include "backends/cpu/contraction/recurrence.hpp"
@@ -82,6 +83,11 @@ public:
 
     std::vector<device::Candidate> propose_recurrence(const kernel::Recurrence& problem) override {
         return {propose_steps(problem, threads_)};
+    }
+
+    std::vector<device::Candidate> propose_filter_gradient(const kernel::FilterGradient& problem) override {
+        if (problem.operand_type != f32 || problem.spatial.size() > 2) return {};
+        return {propose_filter_sums(problem, threads_)};
     }
 
 private:

@@ -6,8 +6,9 @@
 #include <oneapi/dnnl/dnnl.hpp>
 
 #include "backends/cpu/executable.hpp"
+#include "backends/cpu/onednn/common.hpp"
+#include "backends/cpu/onednn/filter_gradient.hpp"
 #include "backends/cpu/onednn/packing.hpp"
-#include "backends/cpu/openmp.hpp"
 #include "base/error.hpp"
 #include "device/module.hpp"
 #include "kernel/patterns.hpp"
@@ -16,20 +17,6 @@ namespace ferrule::cpu::onednn {
 namespace {
 
 using Description = dnnl::convolution_forward::primitive_desc;
-using Dims = dnnl::memory::dims;
-using Tag = dnnl::memory::format_tag;
-
-/// oneDNN asks OpenMP how many threads to plan for and to use. This sets that for one thread, and puts it back.
-class ThreadLimit {
-public:
-    explicit ThreadLimit(int threads) { omp_set_num_threads(threads); }
-    ThreadLimit(const ThreadLimit&) = delete;
-    ThreadLimit& operator=(const ThreadLimit&) = delete;
-    ~ThreadLimit() { omp_set_num_threads(before_); }
-
-private:
-    int before_ = omp_get_max_threads();
-};
 
 /// The tensors of a problem that oneDNN can take whole.
 struct Operands {
@@ -57,33 +44,17 @@ Description describe(const kernel::Contraction& problem, const kernel::Epilogue&
     const std::int64_t images = spatial.empty() ? 1 : problem.batch;
     if (spatial.empty()) spatial.push_back({.input = problem.batch, .output = problem.batch});
 
-    Dims input{images, problem.groups * problem.in_channels};
-    Dims output{images, problem.groups * problem.out_channels};
-    Dims window{problem.out_channels, problem.in_channels};
-    if (problem.groups > 1) window.insert(window.begin(), problem.groups);
-    Dims strides;
-    Dims gaps;
-    Dims before;
-    Dims after;
-    for (const kernel::SpatialAxis& axis : spatial) {
-        input.push_back(axis.input);
-        output.push_back(axis.output);
-        window.push_back(axis.window);
-        strides.push_back(axis.stride);
-        gaps.push_back(axis.dilation - 1);
-        before.push_back(axis.padding);
-        after.push_back(((axis.output - 1) * axis.stride) + axis.span() - axis.input - axis.padding);
-    }
-    constexpr auto type = dnnl::memory::data_type::f32;
-    const Tag channels_last = std::array{Tag::nwc, Tag::nhwc, Tag::ndhwc}.at(spatial.size() - 1);
-    const dnnl::memory::desc source(input, type, channels_last);
-    const dnnl::memory::desc target(output, type, channels_last);
-    const dnnl::memory::desc weights(window, type, Tag::any);
-    const auto bias = epilogue.bias ? dnnl::memory::desc({output[1]}, type, Tag::x) : dnnl::memory::desc();
-
-    dnnl::primitive_attr attributes;
-    attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
-    attributes.set_fpmath_mode(dnnl::fpmath_mode::strict);
+    Dims filters{problem.out_channels, problem.in_channels};
+    if (problem.groups > 1) filters.insert(filters.begin(), problem.groups);
+    const Geometry shape({images, problem.groups * problem.in_channels},
+                         {images, problem.groups * problem.out_channels}, std::move(filters), spatial);
+    const auto& [input, output, window, strides, gaps, before, after] = shape;
+    const dnnl::memory::desc source = Geometry::channels_last(input);
+    const dnnl::memory::desc target = Geometry::channels_last(output);
+    const dnnl::memory::desc weights = shape.weights();
+    const auto bias =
+        epilogue.bias ? dnnl::memory::desc({output[1]}, dnnl::memory::data_type::f32, Tag::x) : dnnl::memory::desc();
+    const dnnl::primitive_attr attributes = strict_attributes();
 
     constexpr auto inference = dnnl::prop_kind::forward_inference;
     constexpr auto direct = dnnl::algorithm::convolution_direct;
@@ -214,11 +185,14 @@ public:
         return {};
     }
 
+    std::vector<device::Candidate> propose_filter_gradient(const kernel::FilterGradient& problem) override {
+        return propose_backward_weights(problem, backend_, engine_);
+    }
+
 private:
     double estimate(const kernel::Contraction& problem, const std::string& implementation) const {
-        const double efficiency = implementation.find("gemm:") == std::string::npos ? 0.8 : 0.5;
         const auto elements = element_count(problem.input_extents()) + (2 * element_count(problem.output.extents));
-        return (problem.operations() / (efficiency * backend_.operations_per_second())) +
+        return (problem.operations() / (efficiency_of(implementation) * backend_.operations_per_second())) +
                (static_cast<double>(elements * sizeof(float)) / backend_.traits().bytes_per_second);
     }
 

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <array>
+#include <span>
+
+#include <oneapi/dnnl/dnnl.hpp>
+
+#include "backends/cpu/openmp.hpp"
+#include "kernel/contraction.hpp"
+
+namespace ferrule::cpu::onednn {
+
+using Dims = dnnl::memory::dims;
+using Tag = dnnl::memory::format_tag;
+
+/// oneDNN asks OpenMP how many threads to plan for and to use. This sets that for one thread, and puts it back.
+class ThreadLimit {
+public:
+    explicit ThreadLimit(int threads) { omp_set_num_threads(threads); }
+    ThreadLimit(const ThreadLimit&) = delete;
+    ThreadLimit& operator=(const ThreadLimit&) = delete;
+    ~ThreadLimit() { omp_set_num_threads(before_); }
+
+private:
+    int before_ = omp_get_max_threads();
+};
+
+/// A convolution of f32 with one to three spatial axes, in oneDNN's terms.
+struct Geometry {
+    /// The first three are the extents that come before the spatial ones.
+    Geometry(Dims input_start, Dims output_start, Dims window_start, std::span<const kernel::SpatialAxis> spatial)
+        : input(std::move(input_start)), output(std::move(output_start)), window(std::move(window_start)) {
+        for (const kernel::SpatialAxis& axis : spatial) {
+            input.push_back(axis.input);
+            output.push_back(axis.output);
+            window.push_back(axis.window);
+            strides.push_back(axis.stride);
+            gaps.push_back(axis.dilation - 1);
+            before.push_back(axis.padding);
+            after.push_back(((axis.output - 1) * axis.stride) + axis.span() - axis.input - axis.padding);
+        }
+    }
+
+    /// With the second dimension last in memory.
+    static dnnl::memory::desc channels_last(const Dims& dims) {
+        return {dims, dnnl::memory::data_type::f32, std::array{Tag::nwc, Tag::nhwc, Tag::ndhwc}.at(dims.size() - 3)};
+    }
+    /// In the layout that a kernel likes best.
+    dnnl::memory::desc weights() const { return {window, dnnl::memory::data_type::f32, Tag::any}; }
+
+    Dims input;
+    Dims output;
+    Dims window;
+    Dims strides;
+    Dims gaps;
+    Dims before;
+    Dims after;
+};
+
+/// No rounding below f32, and only a scratchpad of the caller's is safe across threads.
+inline dnnl::primitive_attr strict_attributes() {
+    dnnl::primitive_attr attributes;
+    attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+    attributes.set_fpmath_mode(dnnl::fpmath_mode::strict);
+    return attributes;
+}
+
+/// The share of the peak rate that one of its kernels is taken to reach.
+inline double efficiency_of(const std::string& implementation) {
+    return implementation.find("gemm:") == std::string::npos ? 0.8 : 0.5;
+}
+
+}  // namespace ferrule::cpu::onednn
