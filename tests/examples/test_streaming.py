@@ -28,7 +28,11 @@ def test_the_fir_filter_matches_a_plain_loop_and_uploads_only_samples(program, d
 def test_a_steady_stream_allocates_nothing(program, device, monkeypatch):
     monkeypatch.delenv("FERRULE_VULKAN_TEST", raising=False)  # The validation layer allocates.
     output = program("bench_runtime", "fir", device, 17000, 8).stdout
-    assert re.findall(r"(\d+) heap and (\d+) device", output) == [("0", "0")] * 2, output
+    assert set(re.findall(r"(\d+) heap and (\d+) device", output)) == {("0", "0")}, output
+
+
+def test_the_benchmark_of_overlap_runs(program, device):
+    assert "all at once: " in program("bench_runtime", "overlap", device, 17000, 8).stdout
 
 
 def test_the_benchmark_sees_allocations_where_there_are_some(program, root):
