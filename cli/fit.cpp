@@ -170,9 +170,10 @@ ExitStatus fit(const Arguments& arguments) {
     TableReader table(flags.table, reading);
     std::optional<TableReader> new_rows;
     if (!flags.predict.empty()) {
-        new_rows.emplace(
-            flags.predict,
-            TableOptions{.x = table.x_names(), .decimal_mark = reading.decimal_mark, .threads = reading.threads});
+        new_rows.emplace(flags.predict, TableOptions{.x = table.x_names(),
+                                                     .decimal_mark = reading.decimal_mark,
+                                                     .keep_totals = reading.keep_totals,
+                                                     .threads = reading.threads});
     }
 
     RowSample sample;

@@ -1,6 +1,6 @@
 // A line by the textbook's formula, as a graph of products and cumulative sums.
-// Usage: regression [DEVICE]   the six points below; by default on every device
-//        regression --time     32 MB of random points, on the CPU and on each GPU
+// Usage: regression [--time] [DEVICE]
+// It fits six points or, with --time, 32 MB of random ones; by default on the CPU and on each GPU.
 //
 // The formula subtracts large sums that are nearly equal, so it needs f64 and data near 0. `fr::fit` needs neither.
 
@@ -65,13 +65,14 @@ void time_random_points(const fr::Device& device) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-    const std::string word = argc > 1 ? argv[1] : "";
-    if (!word.empty() && word != "--time") {
-        fit_six_points(fr::Device::open(word));
+    const bool timed = argc > 1 && std::string_view(argv[1]) == "--time";
+    const auto job = timed ? time_random_points : fit_six_points;
+    if (argc > (timed ? 2 : 1)) {
+        job(fr::Device::open(argv[argc - 1]));
         return 0;
     }
     for (const fr::DeviceInfo& info : fr::Device::list()) {
-        if (info.usable) (word.empty() ? fit_six_points : time_random_points)(fr::Device::open(info.id));
+        if (info.usable) job(fr::Device::open(info.id));
     }
 } catch (const fr::Error& error) {
     std::cerr << "regression: " << error.what() << '\n';

@@ -10,7 +10,7 @@
 #include "io/cells.hpp"
 #include "io/context.hpp"
 #include "io/line_buffer.hpp"
-#include "io/table_rows.hpp"
+#include "io/table_tally.hpp"
 
 namespace ferrule {
 namespace {
@@ -38,45 +38,6 @@ Tensor take_numbers(std::vector<double>& numbers, const Shape& shape) {
     return tensor;
 }
 
-/// What is known about the rows that one pass has parsed.
-struct TableTally {
-    /// From the top of the file.
-    std::int64_t rows = 0;
-    std::int64_t kept = 0;
-    std::int64_t left_out = 0;
-    std::optional<io::RowRemark> first_left_out{};
-    std::optional<io::RowRemark> first_grouped{};
-    std::vector<double> sums{};
-    std::int64_t last_row_kept = 0;
-    std::vector<double> last_numbers{};
-
-    void add(const io::ParsedRows& parsed, std::size_t predictors) {
-        const auto note = [&](std::optional<io::RowRemark>& first, const std::optional<io::RowRemark>& found) {
-            if (!first && found) first = {rows + found->row, found->text};
-        };
-        note(first_left_out, parsed.first_left_out);
-        note(first_grouped, parsed.first_grouped);
-        sums.resize(parsed.sums.size());
-        std::ranges::transform(sums, parsed.sums, sums.begin(), std::plus());
-        if (!parsed.y.empty()) {
-            last_row_kept = rows + parsed.last_row_kept;
-            last_numbers.assign(parsed.x.end() - static_cast<std::ptrdiff_t>(predictors), parsed.x.end());
-            last_numbers.push_back(parsed.y.back());
-        }
-        rows += parsed.rows;
-        kept += std::ssize(parsed.y);
-        left_out += parsed.left_out;
-    }
-
-    /// This finds totals under any label. In a very short table, such as 1, 2, 3, it could be chance.
-    bool ends_with_totals() const {
-        constexpr std::int64_t least_rows = 5;
-        // A spreadsheet rounds what it saves to the digits that it shows.
-        const auto is_half = [](double last, double sum) { return std::abs(sum - (2 * last)) < 1e-3 * std::abs(last); };
-        return kept >= least_rows && std::ranges::equal(last_numbers, sums, is_half);
-    }
-};
-
 std::string header_cell(const std::string& name) {
     const std::string_view start = io::trimmed(name);
     const bool is_formula = !start.empty() && std::string_view("=+-@\r\n").find(start[0]) != std::string_view::npos;
@@ -102,7 +63,7 @@ public:
 
     const std::filesystem::path& path() const { return path_; }
     const io::TableLayout& layout() const { return layout_; }
-    const TableTally& tally() const { return tally_; }
+    const io::TableTally& tally() const { return tally_; }
 
     std::optional<TableBlock> next() {
         // All blocks but the last have one shape, and so share their plans.
@@ -184,7 +145,7 @@ private:
     io::TableLayout layout_;
     /// Nothing while all numbers were whole.
     std::optional<char> mark_;
-    TableTally tally_;
+    io::TableTally tally_;
     std::vector<io::ParsedRows> pieces_;
     /// Parsed, and not yet given out.
     std::vector<double> x_;

@@ -90,8 +90,9 @@ private:
         if (outcome == RecordSplitter::Outcome::malformed) {
             refuse(" has a stray quote; one inside a cell must be doubled, and that cell put in quotes");
         } else if (filled > width || (filled > 0 && cells.size() < width)) {
-            refuse(fmt::format(" has {} cells, but the header has {}; it starts with {}",
-                               filled > width ? filled : cells.size(), width, in_quotes(cells[0])));
+            const std::size_t count = filled > width ? filled : cells.size();
+            refuse(fmt::format(" has {} cell{}, but the header has {}; it starts with {}", count, count == 1 ? "" : "s",
+                               width, in_quotes(cells[0])));
         } else if (filled > 0) {
             read_cells(cells);
         }
@@ -116,8 +117,8 @@ private:
         if (parsed_.fault) return;
         if (has_outcome_ && empty) {
             leave_out(*empty);
-        } else if (has_outcome_ && total && !options_.keep_totals) {
-            refuse(about(*total, "marks a total, which would distort the fit; remove the row, or use --keep-totals"));
+        } else if (total && !options_.keep_totals) {
+            refuse(about(*total, "marks a total of other rows; remove the row, or use --keep-totals"));
         } else {
             keep_row();
         }

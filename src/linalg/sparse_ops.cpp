@@ -154,7 +154,7 @@ Value to_dense(const SparseValue& a) {
     return named("to_dense", a.values(), [&] {
         const Writable dense(full(a.values().graph(), a.dtype(), a.shape(), 0));
         for_each_entry(a, [&](const Scalar& row, const Scalar& entry) {
-            Trace::current().procedure().makes_dense = true;
+            ops::Trace::current().procedure().makes_dense = true;
             dense[{row, a.columns()[entry]}] = a.values()[entry];
         });
         return dense.value();
@@ -222,8 +222,9 @@ SparseValue operator+(const SparseValue& a, const SparseValue& b) {
         const Value places = in_order(all_places, order);
         const Value values = in_order(concat({a.values(), b.values()}, 0), order);
         // A place comes up at most twice, and its first entry takes the sum.
-        const Value is_repeat = places == pad(places, {1}, {-1}, {.fill = -1});
-        const Value sums = values + pad(where(is_repeat, values, 0), {-1}, {1});
+        const Extent count = places.extent(0);
+        const Value is_repeat = places == narrow(pad(places, {1}, {0}, {.fill = -1}), 0, 0, count);
+        const Value sums = values + narrow(pad(where(is_repeat, values, 0), {0}, {1}), 0, 1, count);
         const Value width = requiring_equal(extent_value(graph, shape[1]), shape[1], b.shape()[1], "the widths");
         const Value rows = requiring_equal(arange(graph, shape[0] + 1), shape[0], b.shape()[0], "the heights");
         return compacted({shape, keys_below(places, rows * width), cast(fmod(places, width), i32), sums}, ~is_repeat);
