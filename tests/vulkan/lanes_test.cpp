@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "runtime/programs.hpp"
 #include "vulkan/harness.hpp"
 
 namespace ferrule::test {
@@ -11,6 +10,12 @@ namespace {
 /// Large enough to go through pinned memory.
 constexpr std::int64_t copied_length = 50'000;
 
+Program compile_doubling(const Device& device) {
+    Graph graph;
+    graph.output("y", graph.input("x", f32, {copied_length}) * 2);
+    return compile(graph, device);
+}
+
 bool holds_only(const Tensor& tensor, float value) {
     const Access<const float> access = tensor.read<float>();
     return std::ranges::count(access.span(), value) == tensor.size();
@@ -18,7 +23,7 @@ bool holds_only(const Tensor& tensor, float value) {
 
 TEST_F(Vulkan, CopiesAndWorkWaitForEachOther) {
     open("copy-lanes");
-    const Program twice = doubler(device());
+    const Program twice = compile_doubling(device());
     const Tensor x = Tensor::zeros(f32, {copied_length}, device());
     const Tensor y = Tensor::zeros(f32, {copied_length}, device());
     device().start_trace();
@@ -42,7 +47,7 @@ TEST_F(Vulkan, CopiesAndWorkWaitForEachOther) {
 
 TEST_F(Vulkan, AnUploadSparesMemoryThatWorkStillReads) {
     open("copy-lanes");
-    const Program twice = doubler(device());
+    const Program twice = compile_doubling(device());
     std::vector<Tensor> results;
     results.reserve(40);
     for (int i = 0; i < 40; ++i)
@@ -51,8 +56,8 @@ TEST_F(Vulkan, AnUploadSparesMemoryThatWorkStillReads) {
 }
 
 TEST_F(Vulkan, ACopyOvertakesWork) {
-    const Tensor x = counting({copied_length});
-    const Tensor earlier = doubler(device())(x)[0];
+    const Tensor x = Tensor::zeros(f32, {copied_length});
+    const Tensor earlier = compile_doubling(device())(x)[0];
     if (x.prefetch(device()).native().handle == earlier.ready().native().handle ||
         device().info().detail.find("in software") != std::string::npos) {
         GTEST_SKIP() << "the device has no queue that only copies";
@@ -63,7 +68,7 @@ TEST_F(Vulkan, ACopyOvertakesWork) {
     const Program product = compile(graph, device(), {.reproducible = true});
     const std::vector input{Tensor::zeros(f32, {4096, 4096}, device())};
     const std::vector<Tensor> output = product(input);
-    const Tensor later = counting({copied_length});
+    const Tensor later = Tensor::zeros(f32, {copied_length});
 
     Event work;
     for (int i = 0; i < 100; ++i) work = product.run(input, output);
