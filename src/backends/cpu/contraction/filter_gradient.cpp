@@ -239,9 +239,9 @@ private:
         for (std::int64_t part = 1; part < cut_.patches.count; ++part)
             add_(inputs.count * cut_.taps * cut_.width, totals, totals, totals + (part * cut_.part_floats()), nullptr);
         const std::int64_t filter = cut_.taps * problem_.in_channels;
-        copy({1, std::min(cut_.width, problem_.out_channels - (panel * cut_.width)), cut_.taps, inputs.count},
+        copy({1, cut_.taps, std::min(cut_.width, problem_.out_channels - (panel * cut_.width)), inputs.count},
              thread.floats(problem_.result_slot) + (panel * cut_.width * filter) + inputs.first,
-             {0, filter, problem_.in_channels, 1}, totals, {0, 1, cut_.width, cut_.taps * cut_.width});
+             {0, problem_.in_channels, filter, 1}, totals, {0, cut_.width, 1, cut_.taps * cut_.width});
     }
 
     FilterGradient problem_;

@@ -20,8 +20,12 @@ HWY_INLINE void copy_run(T* to, std::int64_t to_step, const T* from, std::int64_
     const auto lanes = static_cast<std::int64_t>(hn::Lanes(d));
     const std::int64_t last = count - lanes;
     if (last >= 0 && to_step == 1 && from_step == 1) {
-#pragma GCC unroll 2
-        for (std::int64_t i = 0; i < last; i += lanes) hn::StoreU(hn::LoadU(d, from + i), d, to + i);
+        std::int64_t i = 0;
+        for (; i + lanes < last; i += 2 * lanes) {
+            hn::StoreU(hn::LoadU(d, from + i), d, to + i);
+            hn::StoreU(hn::LoadU(d, from + i + lanes), d, to + i + lanes);
+        }
+        if (i < last) hn::StoreU(hn::LoadU(d, from + i), d, to + i);
         hn::StoreU(hn::LoadU(d, from + last), d, to + last);
     } else if (last >= 0 && to_step == 1 && from_step == 0) {
         const auto value = hn::Set(d, *from);
@@ -65,6 +69,43 @@ HWY_INLINE void move_run(const Run& run, T* strip, T* memory, std::int64_t offse
     }
 }
 
+/// Turns blocks of 4 x 4 words in registers. `from` runs along the rows, and `to` along the columns. There are at least
+/// four of each, and the last blocks overlap those before them.
+HWY_INLINE void transpose_words(std::uint32_t* to, std::int64_t to_step, const std::uint32_t* from,
+                                std::int64_t from_step, std::int64_t rows, std::int64_t columns) {
+#if HWY_TARGET == HWY_SCALAR
+    for (std::int64_t row = 0; row < rows; ++row) copy_run(to + (row * to_step), 1, from + row, from_step, columns);
+#else
+    const hn::Full128<std::uint32_t> d;
+    for (std::int64_t i = 0; i < rows; i += 4) {
+        const std::int64_t row = HWY_MIN(i, rows - 4);
+        for (std::int64_t j = 0; j < columns; j += 4) {
+            const std::int64_t column = HWY_MIN(j, columns - 4);
+            const std::uint32_t* const in = from + (column * from_step) + row;
+            const auto v0 = hn::LoadU(d, in);
+            const auto v1 = hn::LoadU(d, in + from_step);
+            const auto v2 = hn::LoadU(d, in + (2 * from_step));
+            const auto v3 = hn::LoadU(d, in + (3 * from_step));
+            const auto low02 = hn::InterleaveLower(d, v0, v2);
+            const auto low13 = hn::InterleaveLower(d, v1, v3);
+            const auto high02 = hn::InterleaveUpper(d, v0, v2);
+            const auto high13 = hn::InterleaveUpper(d, v1, v3);
+            std::uint32_t* const out = to + (row * to_step) + column;
+            hn::StoreU(hn::InterleaveLower(d, low02, low13), d, out);
+            hn::StoreU(hn::InterleaveUpper(d, low02, low13), d, out + to_step);
+            hn::StoreU(hn::InterleaveLower(d, high02, high13), d, out + (2 * to_step));
+            hn::StoreU(hn::InterleaveUpper(d, high02, high13), d, out + (3 * to_step));
+        }
+    }
+#endif
+}
+
+/// True if a move's two inner axes are a transposition that `transpose_words` can do.
+bool transposes(const Run& run, const Run& rows) {
+    return run.table_step == 0 && rows.table_step == 0 && run.strip_step == 1 && rows.memory_step == 1 &&
+           run.memory_step > 1 && rows.strip_step >= run.count && run.count >= 4 && rows.count >= 4;
+}
+
 template <class T, bool loads>
 void move_all(const Move& move) {
     static constexpr std::int64_t no_offset = 0;
@@ -88,6 +129,13 @@ void move_all(const Move& move) {
             T* strip = reinterpret_cast<T*>(move.strip) + start(move.strip_strides);
             std::int64_t offset = move.offset + start(move.memory_strides);
             const std::int64_t* table = move.table == nullptr ? &no_offset : move.table + start(move.table_strides);
+            if constexpr (loads && sizeof(T) == 4) {
+                if (*table != no_element && transposes(run, rows)) {
+                    transpose_words(strip, rows.strip_step, memory + (offset + *table), run.memory_step, rows.count,
+                                    run.count);
+                    continue;
+                }
+            }
             for (std::int64_t row = 0; row < rows.count; ++row) {
                 if (looks_ahead && *table != no_element)
                     prefetch(memory, offset + *table + (rows.count * rows.memory_step), run.count);
