@@ -61,7 +61,7 @@ bool is_usable(std::string_view id);
 
 // Each gives null if the machine, or this build, has no such device.
 std::unique_ptr<Application> make_cpu_application(const DeviceOptions& options);
-std::unique_ptr<Application> make_cuda_application(const DeviceOptions& options);
+std::unique_ptr<Application> make_cuda_application(const DeviceOptions& options, bool vendor_libraries = false);
 std::unique_ptr<Application> make_vulkan_application(const DeviceOptions& options);
 
 /// Gathers what a debug callback is told.

@@ -55,6 +55,24 @@ TEST_P(Binding, GivesTheBitsOfACallAndTouchesNothingBesideItsRanges) {
     for (const Memory& guard : guards) EXPECT_THAT(app->read(guard), Each(Application::filler));
 }
 
+TEST(BindingOnCuda, MayUseCudnnInTheApplicationsContext) {
+    const std::unique_ptr<Application> app = make_cuda_application({.cache_folder = std::nullopt}, true);
+    if (!app) GTEST_SKIP() << "there is no cuda device";
+    const auto is_cudnn = [](const ProviderInfo& provider) { return provider.name == "cudnn" && provider.usable; };
+    if (std::ranges::none_of(app->device().info().providers, is_cudnn)) GTEST_SKIP() << "there is no cuDNN";
+    const Program program =
+        compile(convolutions(3, 16, 9, 13), app->device(), {.reproducible = true, .preferred_providers = {"cudnn"}});
+    const Plan plan = program.plan();
+    EXPECT_GT(std::ranges::count(plan.steps(), "cudnn", &StepInfo::provider), 0);
+    const Requirements needs = plan.requirements();
+    const Resources all = app->allocate_all(needs);
+    const Tensor x = noise({1, 3, 9, 13}, 1);
+    app->put(all.inputs[0], needs.inputs[0], x);
+    Bindings bindings = app->bind(plan, all);
+    app->run(bindings);
+    EXPECT_EQ(app->get(all.outputs[0], needs.outputs[0]).to_bytes(), program(x)[0].to_bytes());
+}
+
 TEST_P(Binding, SuppliesTheRangesThatAreLeftOut) {
     const Program program = network();
     const Requirements needs = program.plan().requirements();

@@ -26,11 +26,11 @@ void call(const char* name, Arguments... arguments) {
 /// It has a context of its own, not the primary one, which is current only during its own calls.
 class CudaApplication final : public Application {
 public:
-    explicit CudaApplication(const DeviceOptions& options) {
+    CudaApplication(const DeviceOptions& options, bool vendor_libraries) {
         call("cuCtxCreate_v2", &context_, 0U, 0);
         call("cuStreamCreate", &stream_, 1U);
         call("cuCtxPopCurrent_v2", nullptr);
-        device_ = cuda::adopt({.context = context_}, options);
+        device_ = cuda::adopt({.context = context_, .vendor_libraries = vendor_libraries}, options);
     }
     CudaApplication(const CudaApplication&) = delete;
     CudaApplication& operator=(const CudaApplication&) = delete;
@@ -100,8 +100,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Application> make_cuda_application(const DeviceOptions& options) {
-    return is_usable("cuda:0") ? std::make_unique<CudaApplication>(options) : nullptr;
+std::unique_ptr<Application> make_cuda_application(const DeviceOptions& options, bool vendor_libraries) {
+    return is_usable("cuda:0") ? std::make_unique<CudaApplication>(options, vendor_libraries) : nullptr;
 }
 
 }  // namespace ferrule::test

@@ -51,6 +51,18 @@ TEST_P(Events, CallbacksRunInOrderOnOneOtherThreadAndMayReadResults) {
     EXPECT_THAT(threads, ElementsAre(testing::Ne(std::this_thread::get_id())));
 }
 
+TEST_P(Events, ACallbackMovesAResultToAnotherDevice) {
+    const Device other = open_uncached(GetParam().id);
+    const Tensor x = counting({30'000});
+    const Tensor y = doubler(device())(x)[0];
+    y.prefetch_to_host().then([y, other] { y.prefetch(other); });
+    device().synchronize();
+    const std::uint64_t uploaded = other.statistics().bytes_uploaded;
+    EXPECT_EQ(uploaded, 120'000);
+    EXPECT_TRUE(doubler(other)(y)[0].to_doubles() == times(4, x));
+    EXPECT_EQ(other.statistics().bytes_uploaded, uploaded);
+}
+
 TEST_P(Events, WhatACallbackThrowsComesOutOfSynchronizeOnce) {
     twice(counting({2})).ready().then([] { throw std::logic_error("mine"); });
     EXPECT_ERROR(std::logic_error, "mine", device().synchronize());
