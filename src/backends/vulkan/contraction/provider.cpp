@@ -21,6 +21,7 @@ constexpr std::int64_t max_count = 1 << 30;
 // Vulkan does not tell these. They are typical of recent GPUs.
 constexpr std::int64_t max_registers = 232;
 constexpr std::int64_t processor_registers = 65536;
+constexpr std::size_t processor_shared_bytes = 98304;
 constexpr std::int64_t processor_threads = 2048;
 constexpr std::int64_t processor_groups = 16;
 constexpr double cache_bytes_per_cycle = 32;
@@ -33,7 +34,8 @@ bool is_software(const Hardware& hardware) {
 bool fits(const Design& design, const Hardware& hardware) {
     const Load& load = design.load;
     return load.threads <= hardware.max_threads && load.shared_bytes <= hardware.max_shared_bytes &&
-           load.registers <= max_registers && load.groups < max_count && design.packed_elements < max_count;
+           load.registers <= std::min(max_registers, processor_registers / load.threads) && load.groups < max_count &&
+           design.packed_elements < max_count;
 }
 
 /// Units never overlap perfectly, so their times add as the sides of a right angle do, rather than as a maximum.
@@ -41,7 +43,7 @@ double estimate_seconds(const Load& load, double traffic, const Hardware& hardwa
     const std::int64_t resident = std::max<std::int64_t>(
         1,
         std::min({processor_registers / (round_up(load.registers, 8) * load.threads), processor_threads / load.threads,
-                  static_cast<std::int64_t>(4 * hardware.max_shared_bytes / load.shared_bytes), processor_groups}));
+                  static_cast<std::int64_t>(processor_shared_bytes / load.shared_bytes), processor_groups}));
     const std::int64_t groups_each = ceil_div(load.groups, hardware.processors);
     const double busy =
         std::hypot(load.arithmetic_cycles, load.shared_cycles, load.fetched_bytes / cache_bytes_per_cycle);

@@ -87,7 +87,7 @@ void TemplateText::add_weights(int slot, std::int64_t elements) {
 
 void TemplateText::add_weights_address(int slot) {
     slots_[slot] = {slot, held_, false};
-    text_ += fmt::format("#define PACKED_WEIGHTS b{}\n", slot);
+    text_ += fmt::format("#define PACKED_RUNS Runs(b{}).runs\n", slot);
 }
 
 void TemplateText::add_links(std::span<const Kernel> hooks) {

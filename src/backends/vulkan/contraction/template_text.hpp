@@ -28,7 +28,7 @@ public:
     void add_input(std::span<const kernel::Kernel> hooks, const Shape& first_runs = {0});
     /// `load_weights`, which gives a run of the packed weights by its number.
     void add_weights(int slot, std::int64_t elements);
-    /// `PACKED_WEIGHTS`, for a template that reads them by itself.
+    /// `PACKED_RUNS`, the packed weights as an array, for a template that reads them by itself.
     void add_weights_address(int slot);
     /// `link(layer, row, channel, sum)`, which applies that layer's store hook, of one lane, and gives its result.
     void add_links(std::span<const kernel::Kernel> hooks);

@@ -2,8 +2,8 @@
 //
 // A group makes a tile of TILE_ROWS points by TILE_COLUMNS channels. Memory moves in runs of 8 channels, 16 bytes each,
 // and the depth is taken a chunk of CHUNK_RUNS runs at a time: while one chunk is multiplied out of shared memory, the
-// next is on its way into registers. Where one chunk is the whole depth, a group may make TILES_EACH tiles in turn. Their
-// weights then stay in shared memory, and the next chunk is that of the next tile.
+// next is on its way into registers. Where one chunk is the whole depth, a group may make TILES_EACH tiles in turn.
+// Their weights then stay in shared memory, and the next chunk is that of the next tile.
 //
 // Without SHARES_WEIGHTS, each subgroup reads its weights through the cache, which leaves room for a large window.
 //
@@ -61,7 +61,8 @@ Tile locate(uint group_index, uint turn) {
 }
 
 bool has_turn(uint group_index, uint turn) {
-    return turn < TILES_EACH && (turn == 0 || group_index / COLUMN_TILES * TILES_EACH + turn < IMAGES * TILES_Y * TILES_X);
+    return turn < TILES_EACH &&
+           (turn == 0 || group_index / COLUMN_TILES * TILES_EACH + turn < IMAGES * TILES_Y * TILES_X);
 }
 
 // The load hook for one point of the patch, and the store hook for one point of the tile.
@@ -71,22 +72,34 @@ uvec4 fetch_point(Tile tile, uint point, uint run) {
                       tile.x * STRIDE_X + point % PATCH_WIDTH, run);
 }
 
-void store_point(Tile tile, uint point, uint run, vec4 low, vec4 high) {
-    const uint y = tile.y + point / FRAGMENT_ROWS, x = tile.x + point % FRAGMENT_ROWS;
-    if (y < OUTPUT_Y && x < OUTPUT_X) store_output(tile.group, tile.image, y, x, run, low, high);
+bool exists(Tile tile, uint point) {
+    return tile.y + point / FRAGMENT_ROWS < OUTPUT_Y && tile.x + point % FRAGMENT_ROWS < OUTPUT_X;
 }
-#else
-uvec4 fetch_point(Tile tile, uint point, uint run) { return load_input(tile.group, tile.x + point, run); }
 
 void store_point(Tile tile, uint point, uint run, vec4 low, vec4 high) {
-    if (tile.x + point < OUTPUT_X) store_output(tile.group, tile.x + point, run, low, high);
+    store_output(tile.group, tile.image, tile.y + point / FRAGMENT_ROWS, tile.x + point % FRAGMENT_ROWS, run, low,
+                 high);
+}
+#else
+uvec4 fetch_point(Tile tile, uint point, uint run) {
+    return load_input(tile.group, tile.x + point, run);
+}
+
+bool exists(Tile tile, uint point) {
+    return tile.x + point < OUTPUT_X;
+}
+
+void store_point(Tile tile, uint point, uint run, vec4 low, vec4 high) {
+    store_output(tile.group, tile.x + point, run, low, high);
 }
 #endif
 
 // One thread's share of the next chunk.
 uvec4 next_inputs[INPUTS_EACH];
 
-uint first_weight(Tile tile, uint chunk) { return ((tile.group * COLUMN_TILES + tile.column) * CHUNKS + chunk) * WEIGHT_ITEMS; }
+uint first_weight(Tile tile, uint chunk) {
+    return ((tile.group * COLUMN_TILES + tile.column) * CHUNKS + chunk) * WEIGHT_ITEMS;
+}
 
 // A chunk's weights are packed as [step][column][run of the step], where the steps go through all taps.
 #if SHARES_WEIGHTS
@@ -109,14 +122,12 @@ Weights take_weights(uint first, uint column, uint run) {
     return weights;
 }
 #else
-layout(buffer_reference, buffer_reference_align = 16) restrict readonly buffer Packed { uvec4 runs[]; };
-
 void fetch_weights(Tile tile, uint thread, uint chunk) {}
 void share_weights(uint thread) {}
 
 Weights take_weights(uint first, uint column, uint run) {
     Weights weights;
-    coopMatLoad(weights, Packed(PACKED_WEIGHTS).runs, first + run * TILE_COLUMNS + column * STEP_RUNS, STEP_RUNS,
+    coopMatLoad(weights, PACKED_RUNS, first + run * TILE_COLUMNS + column * STEP_RUNS, STEP_RUNS,
                 gl_CooperativeMatrixLayoutColumnMajor);
     return weights;
 }
@@ -129,7 +140,9 @@ void fetch_patch(Tile tile, uint thread, uint chunk) {
 }
 
 void share_patch(uint thread) {
-    FOR_OWN_ITEMS(INPUT_ITEMS) stage[FIRST_POINT + item / CHUNK_RUNS * POINT_PITCH + item % CHUNK_RUNS] = next_inputs[i];
+    FOR_OWN_ITEMS(INPUT_ITEMS) {
+        stage[FIRST_POINT + item / CHUNK_RUNS * POINT_PITCH + item % CHUNK_RUNS] = next_inputs[i];
+    }
 }
 
 // This subgroup's place in the tile, and its accumulators.
@@ -139,7 +152,8 @@ uint part;
 Sums sums[FRAGMENTS_DOWN * FRAGMENTS_ACROSS];
 
 void multiply_chunk(uint weights_at) {
-    const uint own_inputs = FIRST_POINT + down * FRAGMENTS_DOWN * STRIDE_Y * PATCH_WIDTH * POINT_PITCH + part * STEP_RUNS;
+    const uint own_inputs =
+        FIRST_POINT + down * FRAGMENTS_DOWN * STRIDE_Y * PATCH_WIDTH * POINT_PITCH + part * STEP_RUNS;
     UNROLL_FOR_SPEED for (uint run = 0; run < CHUNK_RUNS; run += SPLIT * STEP_RUNS) {
         UNROLL_FOR_SPEED for (uint tap_x = 0; tap_x < WINDOW_X; ++tap_x) {
             // A line of the patch is loaded once for all the vertical taps that read it.
@@ -167,39 +181,48 @@ void multiply_chunk(uint weights_at) {
 // Each pass takes PASS_FRAGMENTS lines of accumulators from every subgroup.
 const uint PASS_POINTS = SUBGROUPS_DOWN * PASS_FRAGMENTS * FRAGMENT_ROWS;
 
-void store_pass(Tile tile, uint thread, uint first_fragment) {
-    UNROLL_FOR_SPEED for (uint first = 0; first < PASS_POINTS * TILE_RUNS; first += THREADS) {
-        const uint item = first + thread;
-        if (PASS_POINTS * TILE_RUNS % THREADS != 0 && item >= PASS_POINTS * TILE_RUNS) continue;
-        const uint row = item / TILE_RUNS, run = item % TILE_RUNS;
-        const uint at = FIRST_SUM + row * SUM_PITCH + 2 * run;
-        vec4 low = uintBitsToFloat(stage[at]), high = uintBitsToFloat(stage[at + 1]);
-        [[unroll]] for (uint other = 1; other < SPLIT; ++other) {
-            low += uintBitsToFloat(stage[at + other * PASS_POINTS * SUM_PITCH]);
-            high += uintBitsToFloat(stage[at + other * PASS_POINTS * SUM_PITCH + 1]);
+void store_item(Tile tile, uint first_fragment, uint item, bool surely_exists) {
+    const uint row = item / TILE_RUNS, run = item % TILE_RUNS;
+    const uint at = FIRST_SUM + row * SUM_PITCH + 2 * run;
+    vec4 low = uintBitsToFloat(stage[at]), high = uintBitsToFloat(stage[at + 1]);
+    [[unroll]] for (uint other = 1; other < SPLIT; ++other) {
+        low += uintBitsToFloat(stage[at + other * PASS_POINTS * SUM_PITCH]);
+        high += uintBitsToFloat(stage[at + other * PASS_POINTS * SUM_PITCH + 1]);
+    }
+    const uint rows_each = PASS_FRAGMENTS * FRAGMENT_ROWS;
+    const uint point = (row / rows_each * FRAGMENTS_DOWN + first_fragment) * FRAGMENT_ROWS + row % rows_each;
+    const uint output_run = tile.column * TILE_RUNS + run;
+    if ((surely_exists || exists(tile, point)) && (OUTPUT_RUNS % TILE_RUNS == 0 || output_run < OUTPUT_RUNS))
+        store_point(tile, point, output_run, low, high);
+}
+
+// A whole tile has no branch between its items, so their loads are in flight together, and a bias is loaded once.
+void store_items(Tile tile, uint thread, uint first_fragment) {
+    const uint items = PASS_POINTS * TILE_RUNS;
+    if (exists(tile, TILE_LINES * FRAGMENT_ROWS - 1)) {
+        UNROLL_FOR_SPEED for (uint first = 0; first < items; first += THREADS) {
+            if (first + THREADS <= items || first + thread < items)
+                store_item(tile, first_fragment, first + thread, true);
         }
-        const uint rows_each = PASS_FRAGMENTS * FRAGMENT_ROWS;
-        const uint point = (row / rows_each * FRAGMENTS_DOWN + first_fragment) * FRAGMENT_ROWS + row % rows_each;
-        const uint output_run = tile.column * TILE_RUNS + run;
-        if (output_run < OUTPUT_RUNS) store_point(tile, point, output_run, low, high);
+    } else {
+        [[dont_unroll]] for (uint item = thread; item < items; item += THREADS)
+            store_item(tile, first_fragment, item, false);
     }
 }
 
 // Which thread holds which element of a fragment is the driver's secret, so the sums go through shared memory.
-void store_sums(Tile tile, uint thread) {
+void store_pass(Tile tile, uint thread, uint first_fragment) {
     const uint own_sums = FIRST_SUM + (part * PASS_POINTS + down * PASS_FRAGMENTS * FRAGMENT_ROWS) * SUM_PITCH +
                           across * FRAGMENTS_ACROSS * FRAGMENT_COLUMNS / 4;
-    [[unroll]] for (uint first = 0; first < FRAGMENTS_DOWN; first += PASS_FRAGMENTS) {
-        barrier();
-        [[unroll]] for (uint i = 0; i < PASS_FRAGMENTS * FRAGMENTS_ACROSS; ++i) {
-            const uint offset =
-                i / FRAGMENTS_ACROSS * FRAGMENT_ROWS * SUM_PITCH + i % FRAGMENTS_ACROSS * FRAGMENT_COLUMNS / 4;
-            coopMatStore(sums[first * FRAGMENTS_ACROSS + i], stage, own_sums + offset, SUM_PITCH,
-                         gl_CooperativeMatrixLayoutRowMajor);
-        }
-        barrier();
-        store_pass(tile, thread, first);
+    barrier();
+    [[unroll]] for (uint i = 0; i < PASS_FRAGMENTS * FRAGMENTS_ACROSS; ++i) {
+        const uint offset =
+            i / FRAGMENTS_ACROSS * FRAGMENT_ROWS * SUM_PITCH + i % FRAGMENTS_ACROSS * FRAGMENT_COLUMNS / 4;
+        coopMatStore(sums[first_fragment * FRAGMENTS_ACROSS + i], stage, own_sums + offset, SUM_PITCH,
+                     gl_CooperativeMatrixLayoutRowMajor);
     }
+    barrier();
+    store_items(tile, thread, first_fragment);
 }
 
 void run(int thread_index, int group_index) {
@@ -219,7 +242,8 @@ void run(int thread_index, int group_index) {
     if (CHUNKS == 1) share_weights(thread);
     [[dont_unroll]] for (uint turn = 0; has_turn(group_index, turn); ++turn) {
         const Tile tile = locate(group_index, turn);
-        [[unroll]] for (uint i = 0; i < sums.length(); ++i) sums[i] = Sums(0);
+        [[unroll]] for (uint i = 0; i < sums.length(); ++i)
+            sums[i] = Sums(0);
         [[dont_unroll]] for (uint chunk = 0; chunk < CHUNKS; ++chunk) {
             if (turn + chunk > 0) barrier();
             if (CHUNKS > 1) share_weights(thread);
@@ -233,6 +257,6 @@ void run(int thread_index, int group_index) {
             }
             multiply_chunk(first_weight(tile, chunk));
         }
-        store_sums(tile, thread);
+        FOR_EACH_OF(FRAGMENTS_DOWN / PASS_FRAGMENTS, pass, store_pass(tile, thread, pass * PASS_FRAGMENTS));
     }
 }

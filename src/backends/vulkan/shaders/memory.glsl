@@ -43,3 +43,6 @@ ACCESSORS(2, uint16_t, uint)
 ACCESSORS(4, uint, uint)
 ACCESSORS(8, uvec2, uvec2)
 ACCESSORS(16, uvec4, uvec4)
+
+// What cooperative matrices are loaded from.
+layout(buffer_reference, buffer_reference_align = 16) restrict readonly buffer Runs { uvec4 runs[]; };
