@@ -74,6 +74,15 @@ Value of_binary(Op op, const Step& step, bool first) {
 
 }  // namespace
 
+std::optional<Value> operand_of_relu(const Value& y) {
+    const ir::Node& node = producer(y);
+    const auto operand = [&](int i) {
+        return detail::GraphAccess::value(detail::GraphAccess::state(y), node.operands[i]);
+    };
+    const auto* map = node.as<ir::Map>();
+    return map != nullptr && map->op == Op::max && is_zero(operand(1)) ? std::optional(operand(0)) : std::nullopt;
+}
+
 Value scaled(const Value& gradient, const Value& slope) {
     return where(gradient == 0, 0, gradient * slope);
 }

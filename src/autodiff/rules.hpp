@@ -42,4 +42,7 @@ Gradients rule(const ir::If& primitive, const Step& step);
 /// The gradient of `x` in `pooled = max_pool(x)`. With `y`, a window's winner is the first element that equals it.
 Value through_max_pool(const Value& pooled, const Value& x, const Value& gradient, const std::optional<Value>& y = {});
 
+/// Nothing unless `y` is the result of a ReLU.
+std::optional<Value> operand_of_relu(const Value& y);
+
 }  // namespace ferrule::autodiff

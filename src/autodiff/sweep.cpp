@@ -7,6 +7,7 @@
 #include "autodiff/rules.hpp"
 #include "ferrule/ops/arithmetic.hpp"
 #include "ferrule/ops/creation.hpp"
+#include "ferrule/ops/logic.hpp"
 #include "ferrule/ops/movement.hpp"
 
 namespace ferrule::autodiff {
@@ -23,6 +24,7 @@ class Sweeper {
 public:
     explicit Sweeper(const Values& xs) : state_(GraphAccess::state(xs.at(0))), graph_(state_->graph) {
         for (const Value& x : xs) {
+            sources_.insert(GraphAccess::id(x));
             active_.insert(GraphAccess::id(x));
             first_ = std::min(first_, position_of(graph_, GraphAccess::id(x)));
         }
@@ -71,10 +73,23 @@ private:
         return step;
     }
 
-    void pass(const Step& step) {
+    /// Of a ReLU before a max pool, only the winners matter, and the pool's result holds those. So the gradient is
+    /// masked while it is small, and goes past the ReLU, whose mask need not be kept.
+    void skip_relu_before_pool(Step& step, Values& targets) const {
+        const auto* composite = step.node.as<ir::Composite>();
+        if (composite == nullptr || composite->name != "max_pool" || sources_.contains(step.node.operands[0])) return;
+        if (const std::optional<Value> operand = operand_of_relu(targets[0])) {
+            step.incoming[0] = where(step.results[0] > 0, step.gradient(), 0);
+            targets[0] = *operand;
+        }
+    }
+
+    void pass(Step step) {
         ops::named(fmt::format("gradient of {}", step.node.source), step.results[0], [&] {
+            Values targets = step.operands;
+            skip_relu_before_pool(step, targets);
             const Gradients gradients = differentiate(step);
-            for (std::size_t i = 0; i < gradients.size(); ++i) add(step.operands[i], gradients[i]);
+            for (std::size_t i = 0; i < gradients.size(); ++i) add(targets[i], gradients[i]);
         });
     }
 
@@ -83,6 +98,7 @@ private:
     /// The nodes that can lie between the sources and the results.
     std::size_t end_ = graph_.nodes().size();
     std::size_t first_ = end_;
+    std::unordered_set<ValueId> sources_;
     /// The floats that depend on a source through floats alone.
     std::unordered_set<ValueId> active_;
     std::unordered_map<ValueId, Value> totals_;

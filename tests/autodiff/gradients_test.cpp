@@ -60,6 +60,15 @@ TEST_F(Gradient, OfTiedMaximaIsSharedButAPoolGivesItToTheFirst) {
     EXPECT_THAT(of_sum(max_pool(-x, {.window = {3}, .strides = {1}, .padding = 1}), x), are({-1, 0, -3, 0}));
 }
 
+TEST_F(Gradient, OfAPooledReluReachesBothItsResultAndItsOperand) {
+    const Value x = row({-2, -1, 0, -3, 1, 4});
+    const Value rectified = relu(reshape(x, {1, 1, 6}));
+    const Value pooled = max_pool(rectified, {.window = {2}});
+    EXPECT_THAT(of_sum(pooled, x), are({0, 0, 0, 0, 0, 1}));
+    EXPECT_THAT(of_sum(pooled, rectified), are({1, 0, 1, 0, 0, 1}));
+    EXPECT_THAT(of_sum(sum(pooled) + sum(rectified), x), are({0, 0, 0, 0, 1, 2}));
+}
+
 TEST_F(Gradient, OfPaddedAveragesCountsWhatTheAverageCounts) {
     const Value x = row({1, 2, 3});
     PoolOptions options{.window = {2}, .padding = 1};
