@@ -170,9 +170,10 @@ Scalar Bins::value(const Index& i, const Neighbours& down, const Neighbours& acr
 
 Value largest_points(const Bins& bins) {
     const Values place = parallel_for_each(bins.space(), [&](const Index& i) {
-        return place_of_largest(bins.count(i, 0), bins.count(i, 1), bins.x.dtype(), [&](auto row, auto column) {
-            return bins.value(i, bins.around(i, 0, row), bins.around(i, 1, column), bins.options.fill);
-        });
+        return place_of_largest(
+            bins.count(i, 0), bins.count(i, 1), bins.x.dtype(), [&](const Scalar& row, const Scalar& column) {
+                return bins.value(i, bins.around(i, 0, row), bins.around(i, 1, column), bins.options.fill);
+            });
     });
     const Value values = sample_points(bins.x, bins.images, bins.points,
                                        {expand_dims(place[0], {4, 5}), expand_dims(place[1], {4, 5})}, bins.options);
@@ -305,9 +306,9 @@ Value roi_pool(const Value& x, const Value& boxes, const Value& samples, const S
             const Scalar image = images[i[0]];
             const Scalar top = first(0);
             const Scalar left = first(1);
-            const std::vector<Scalar> best =
-                place_of_largest(count(0), count(1), v.dtype(),
-                                 [&](auto row, auto column) { return v[{image, i[1], top + row, left + column}]; });
+            const std::vector<Scalar> best = place_of_largest(
+                count(0), count(1), v.dtype(),
+                [&](const Scalar& row, const Scalar& column) { return v[{image, i[1], top + row, left + column}]; });
             const Scalar row = (((image * Scalar(v.extent(1))) + i[1]) * Scalar(v.extent(2))) + top + best[0];
             return std::vector{(row * Scalar(v.extent(3))) + left + best[1], count(0) > 0 && count(1) > 0};
         });

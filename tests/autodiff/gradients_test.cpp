@@ -38,11 +38,13 @@ TEST(GradientsOfRegions, MatchDifferencesForImagesAndBoxes) {
                                            {.interpolation = Interpolation::nearest},
                                            {.reduction = RoiReduction::max},
                                            {.reduction = RoiReduction::max_term}}) {
-        EXPECT_TRUE(
-            check([&](auto x, auto boxes, auto images) { return roi_align(x, boxes, images, {2, 3}, options); }));
+        EXPECT_TRUE(check([&](const Value& x, const Value& boxes, const Value& images) {
+            return roi_align(x, boxes, images, {2, 3}, options);
+        }));
     }
-    EXPECT_TRUE(
-        check([](auto x, auto boxes, auto images) { return roi_pool(x, stop_gradient(boxes), images, {2, 4}); }));
+    EXPECT_TRUE(check([](const Value& x, const Value& boxes, const Value& images) {
+        return roi_pool(x, stop_gradient(boxes), images, {2, 4});
+    }));
 }
 
 TEST_F(Gradient, AtCornersFollowsTheConventions) {

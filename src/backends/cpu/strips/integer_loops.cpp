@@ -50,7 +50,10 @@ void select_wide(std::int64_t count, void* out, const void* a, const void* b, co
 template <class From, class To>
 void convert_integers(std::int64_t count, void* out, const void* a, const void* /*b*/, const void* /*c*/) {
 #pragma omp simd
-    for (std::int64_t i = 0; i < count; ++i) static_cast<To*>(out)[i] = static_cast<To>(static_cast<const From*>(a)[i]);
+    for (std::int64_t i = 0; i < count; ++i) {
+        // NOLINTNEXTLINE(bugprone-signed-char-misuse): a signed byte is a number here.
+        static_cast<To*>(out)[i] = static_cast<To>(static_cast<const From*>(a)[i]);
+    }
 }
 
 /// A boolean is a byte in memory, and may be any but 0 when it is true.
