@@ -31,7 +31,7 @@ struct FilterGradient {
 
     /// Floating-point operations, counting a multiply and an add as two.
     double operations() const {
-        return 2 * static_cast<double>(element_count(gradient_extents()) / out_channels) *
+        return 2 * static_cast<double>(element_count(extents(batch, &SpatialAxis::output, 1))) *
                static_cast<double>(element_count(result_extents()));
     }
 
