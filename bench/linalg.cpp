@@ -1,11 +1,14 @@
 // Times regression and matrix operators, and checks each result.
-// Usage: bench_linalg fit DEVICE [LOG2_POINTS]   a line through resident points, beside the time of reading them
+// Usage: bench_linalg fit DEVICE [LOG2_POINTS]   a line through resident points, beside the fastest way to read them
 //        bench_linalg matrices DEVICE            Gram matrices, a solve and sparse work
 
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <cwchar>
+#include <future>
 #include <random>
+#include <thread>
 
 #include <ferrule/ferrule.hpp>
 #include <fmt/core.h>
@@ -63,6 +66,24 @@ struct Points {
     double slope = 0;
 };
 
+/// Reads both vectors on every core, by the C library's search for a word that they do not hold.
+double milliseconds_of_scanning(const Points& points) {
+    const std::size_t threads = std::max(std::thread::hardware_concurrency(), 1U);
+    const auto scan = [&](std::size_t part) {
+        for (const fr::Tensor& tensor : {points.x, points.y}) {
+            const fr::Access<const float> all = tensor.read<float>();
+            const std::size_t count = all.span().size() / threads;
+            const auto* first = reinterpret_cast<const wchar_t*>(all.span().data()) + (part * count);
+            if (std::wmemchr(first, 0, count) != nullptr) throw std::logic_error("a point is 0");
+        }
+    };
+    return milliseconds_of([&] {
+        std::vector<std::future<void>> parts;
+        for (std::size_t part = 0; part < threads; ++part) parts.push_back(std::async(std::launch::async, scan, part));
+        for (std::future<void>& part : parts) part.get();
+    });
+}
+
 bool time_fit(const fr::Device& device, int log2_points) {
     const Points points(std::int64_t{1} << log2_points, device);
     fr::Graph graph;
@@ -78,6 +99,7 @@ bool time_fit(const fr::Device& device, int log2_points) {
     std::vector<double> reads;
     for (int run = 0; run < 21; ++run) {
         reads.push_back(reading.time({points.x, points.y}, 1)[0]);
+        if (device.id() == "cpu") reads.back() = std::min(reads.back(), milliseconds_of_scanning(points));
         fits.push_back(milliseconds_of(fit));
     }
     const double error = std::max(std::abs((line.coefficients[0] / points.intercept) - 1),
@@ -116,7 +138,7 @@ std::vector<double> time_graph(const fr::Device& device, std::string_view name, 
     const double compiling =
         milliseconds_of([&] { segments = program.emplace(fr::compile(graph, device)).segments(inputs); });
     const fr::Plan& plan = segments[0].plan;
-    fmt::print("{:<50}{:10.3f} ms{:6} kernels, compiled in {:.1f} s\n", name, median(plan.time(inputs, 5)),
+    fmt::print("{:<54}{:10.3f} ms{:6} kernels, compiled in {:.1f} s\n", name, median(plan.time(inputs, 5)),
                plan.kernel_count(), compiling / 1000);
     return (*program)(inputs)[0].to_doubles();
 }

@@ -74,12 +74,21 @@ void tell_notes(const std::filesystem::path& path, const TableReader& table) {
     for (const std::string& note : table.notes()) complain(fmt::format("in '{}', {}", path.string(), note));
 }
 
+/// Parsing on the host takes nearly all the time. A GPU would only add its own start, and unless the sums are many, the
+/// CPU's threads would take the cores from the parser while they spin between blocks.
+Device device_for(const Arguments& arguments, const RegressionOptions& model) {
+    constexpr std::size_t few_terms = 16;
+    const std::string id = arguments.device == "auto" ? "cpu" : arguments.device;
+    DeviceOptions options = arguments.device_options;
+    if (id == "cpu" && !model.logistic && model.x_names.size() * model.degree <= few_terms) options.threads = 1;
+    return Device::open(id, options);
+}
+
 Fit fit_table(const Arguments& arguments, TableReader& table, RowSample& sample) {
     RegressionOptions options = arguments.fit.model;
     options.x_names = table.x_names();
     options.y_name = table.y_name();
-    // Parsing on the host takes nearly all the time, and a GPU would only add its own start.
-    const Device device = Device::open(arguments.device == "auto" ? "cpu" : arguments.device, arguments.device_options);
+    const Device device = device_for(arguments, options);
     bool is_first_pass = true;
     const auto read_rows = [&](const RowSink& sink) {
         table.rewind();

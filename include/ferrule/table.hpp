@@ -59,7 +59,7 @@ public:
     const std::string& y_name() const;
     /// @}
 
-    /// The next rows, about 16 MiB of them, or nothing after the last.
+    /// The next rows, about 1 MiB of them, or nothing after the last.
     std::optional<TableBlock> next();
     /// Goes back to the first row. Throws FileError for a pipe from which rows were taken.
     void rewind();

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/file.hpp"
+#include "base/math.hpp"
 #include "base/parallel.hpp"
 #include "base/system.hpp"
 #include "base/text.hpp"
@@ -17,8 +18,7 @@ namespace {
 
 /// The text is read in batches, whose pieces are parsed side by side.
 constexpr std::size_t batch_bytes = std::size_t{4} << 20U;
-constexpr std::size_t piece_bytes = std::size_t{256} << 10U;
-constexpr std::size_t block_numbers = std::size_t{1} << 21U;
+constexpr std::size_t piece_bytes = std::size_t{128} << 10U;
 
 /// Where each piece starts, and where the last one ends.
 std::vector<std::size_t> piece_borders(std::string_view text) {
@@ -30,12 +30,9 @@ std::vector<std::size_t> piece_borders(std::string_view text) {
     return borders;
 }
 
-/// Moves the first numbers of a vector into a tensor.
-Tensor take_numbers(std::vector<double>& numbers, const Shape& shape) {
-    const std::int64_t count = element_count(shape);
-    const Tensor tensor = Tensor::from_bytes(f64, shape, std::as_bytes(std::span(numbers).first(count)));
-    numbers.erase(numbers.begin(), numbers.begin() + count);
-    return tensor;
+/// Small enough to stay in the cache, but with far more rows than columns. Each column ends on 256 bytes.
+std::size_t rows_in_a_block(std::size_t columns) {
+    return round_up(std::max((std::size_t{1} << 17U) / columns, 16 * columns), 32);
 }
 
 std::string header_cell(const std::string& name) {
@@ -67,21 +64,23 @@ public:
 
     std::optional<TableBlock> next() {
         // All blocks but the last have one shape, and so share their plans.
-        const std::size_t width = layout_.x_names.size();
-        const std::size_t block_rows = std::max<std::size_t>(block_numbers / layout_.numbers_in_a_row(), 1);
-        for (bool has_more = true; has_more && x_.size() < block_rows * width;) has_more = parse_batch();
-        const auto rows = static_cast<std::int64_t>(std::min(x_.size() / width, block_rows));
+        const auto capacity = static_cast<std::int64_t>(rows_in_a_block(layout_.numbers_in_a_row()));
+        const std::int64_t x_size = capacity * std::ssize(layout_.x_names);
+        const bool has_outcome = !layout_.y_name.empty();
+        // The allocator hands one freed buffer out again, whereas it gives two back to the system.
+        const Tensor both = Tensor::zeros(f64, {x_size + (has_outcome ? capacity : 0)});
+        const Access<double> numbers = both.overwrite<double>();
+        const std::int64_t rows = fill(numbers.span().first(x_size), numbers.span().subspan(x_size));
         if (rows == 0) return std::nullopt;
-        return TableBlock{take_numbers(x_, {rows, static_cast<std::int64_t>(width)}),
-                          take_numbers(y_, {layout_.y_name.empty() ? 0 : rows})};
+        return TableBlock{both.slice(0, 0, x_size).reshape({capacity, -1}).slice(0, 0, rows),
+                          both.slice(0, x_size, x_size + (has_outcome ? rows : 0))};
     }
 
     void rewind() {
         if (tally_.rows == layout_.header_rows) return;
         lines_.seek(layout_.header_bytes);
         tally_ = {.rows = layout_.header_rows};
-        x_.clear();
-        y_.clear();
+        parsed_pieces_ = next_piece_ = next_row_ = 0;
     }
 
     std::vector<std::string> notes() const {
@@ -100,6 +99,25 @@ public:
     }
 
 private:
+    /// Copies the next rows into a block, and gives their number.
+    std::int64_t fill(std::span<double> x, std::span<double> y) {
+        const std::size_t width = layout_.x_names.size();
+        const std::size_t capacity = x.size() / width;
+        std::size_t filled = 0;
+        while (filled < capacity && (next_piece_ < parsed_pieces_ || parse_batch())) {
+            const io::ParsedRows& piece = pieces_[next_piece_];
+            const std::size_t count = std::min(capacity - filled, (piece.x.size() / width) - next_row_);
+            std::copy_n(piece.x.data() + (next_row_ * width), count * width, x.data() + (filled * width));
+            if (!piece.y.empty()) std::copy_n(piece.y.data() + next_row_, count, y.data() + filled);
+            filled += count;
+            next_row_ += count;
+            if (next_row_ * width < piece.x.size()) continue;
+            ++next_piece_;
+            next_row_ = 0;
+        }
+        return static_cast<std::int64_t>(filled);
+    }
+
     /// False at the end of the file.
     bool parse_batch() {
         const std::string_view text = lines_.fill();
@@ -121,22 +139,20 @@ private:
         run_in_parallel(count, options_.threads > 0 ? options_.threads : usable_cores(),
                         [&](std::size_t piece) { parse(piece, borders[piece]); });
         std::size_t done = 0;
-        for (std::size_t piece = 0; piece < count && done >= borders[piece]; ++piece) {
+        std::size_t piece = 0;
+        for (; piece < count && done >= borders[piece]; ++piece) {
             // The piece started inside a cell that has several lines.
             if (done > borders[piece]) parse(piece, done);
-            accept(pieces_[piece]);
-            done += pieces_[piece].bytes;
+            const io::ParsedRows& parsed = pieces_[piece];
+            if (parsed.fault) fail<FileError>("row {}{}", tally_.rows + parsed.fault->row, parsed.fault->text);
+            tally_.add(parsed, layout_.x_names.size());
+            done += parsed.bytes;
         }
         require<FileError>(done > 0, "row {} has a quote that is never closed", tally_.rows + 1);
         lines_.consume(done);
+        parsed_pieces_ = piece;
+        next_piece_ = 0;
         return true;
-    }
-
-    void accept(const io::ParsedRows& parsed) {
-        if (parsed.fault) fail<FileError>("row {}{}", tally_.rows + parsed.fault->row, parsed.fault->text);
-        tally_.add(parsed, layout_.x_names.size());
-        x_.insert(x_.end(), parsed.x.begin(), parsed.x.end());
-        y_.insert(y_.end(), parsed.y.begin(), parsed.y.end());
     }
 
     std::filesystem::path path_;
@@ -147,9 +163,10 @@ private:
     std::optional<char> mark_;
     io::TableTally tally_;
     std::vector<io::ParsedRows> pieces_;
-    /// Parsed, and not yet given out.
-    std::vector<double> x_;
-    std::vector<double> y_;
+    /// How many of those belong to the present batch, and the first row among them that was not given out.
+    std::size_t parsed_pieces_ = 0;
+    std::size_t next_piece_ = 0;
+    std::size_t next_row_ = 0;
 };
 
 TableReader::TableReader(const std::filesystem::path& path, const TableOptions& options)

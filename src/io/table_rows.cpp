@@ -48,7 +48,7 @@ private:
 
     /// Nearly every row of a long table is plain, and reading its numbers where they lie takes a fraction of the time
     /// that cutting it into cells does. False, with nothing taken, for any row that needs a closer look.
-    bool take_plain_row(std::string_view& text) {
+    [[gnu::flatten]] bool take_plain_row(std::string_view& text) {
         const char* at = text.data();
         const char* const end = at + text.size();
         const fast_float::parse_options format(fast_float::chars_format::general, mark_);

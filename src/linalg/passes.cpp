@@ -51,19 +51,15 @@ Value sums_of_products(const Design& design, const Value& x, const Value& y, con
     return stack(sums, 0);
 }
 
-/// The design's terms, as the rows of a matrix.
-Value term_rows(const Design& design, const Value& x, const Value& centres) {
-    const Value centred = transpose(cast(x, f64) - narrow(centres, 0, 0, design.predictors));
-    Values powers{centred};
-    while (powers.size() < design.degree) powers.push_back(powers.back() * centred);
-    const Value terms = flatten(stack(powers, 1), 0, 1);
-    return design.intercept ? pad(terms, {1, 0}, {0, 0}, {.fill = 1}) : terms;
-}
-
-Value combined_gram(const Design& design, const Value& x, const Value& y, const Value& centres,
-                    const Value& combinations) {
-    const Value outcome = transpose(cast(y, f64) - narrow(centres, 0, design.predictors, 1));
-    return gram(transpose(matmul(transpose(combinations), concat({term_rows(design, x, centres), outcome}, 0))));
+/// The design's columns, as the rows of a matrix.
+Value design_rows(const Design& design, const Value& x, const Value& y, const Value& centres) {
+    Value terms = transpose(cast(x, f64) - narrow(centres, 0, 0, design.predictors));
+    if (design.degree > 1) {
+        const Extents powers{design.predictors, design.degree, x.extent(0)};
+        terms = flatten(cumprod(broadcast_to(expand_dims(terms, {1}), powers), 1), 0, 1);
+    }
+    const Value rows = concat({terms, transpose(cast(y, f64) - narrow(centres, 0, design.predictors, 1))}, 0);
+    return design.intercept ? pad(rows, {1, 0}, {0, 0}, {.fill = 1}) : rows;
 }
 
 /// The members of `LogisticSums`, one after the other.
@@ -100,6 +96,7 @@ Passes::Passes(const Device& device, const RegressionOptions& options)
       degree_(options.degree),
       centring_(programs_on(device)),
       moments_(programs_on(device)),
+      designing_(programs_on(device)),
       combining_(programs_on(device)),
       logistic_(programs_on(device)) {}
 
@@ -125,9 +122,8 @@ Square Passes::gram_of(const Rows& rows, const Tensor& centres) const {
 }
 
 Square Passes::gram_of(const Rows& rows, const Tensor& centres, const Square& combinations) const {
-    const Reals sums = sum_in_parts(combining_, rows, {centres, combinations.to_tensor()}, [&](const Values& in) {
-        return combined_gram(design(rows), in[0], in[1], in[2], in[3]);
-    });
+    const Reals sums = sum_in_parts(combining_, rows, centres, {combinations.to_tensor()},
+                                    [](const Values& in) { return gram(transpose(matmul(transpose(in[2]), in[0]))); });
     auto next = sums.begin();
     return read_square(next, combinations.size());
 }
@@ -136,8 +132,8 @@ void Passes::add_logistic(const Rows& rows, const Tensor& centres, const Square&
                           LogisticSums& sums) const {
     const Tensor rounded_weights = Tensor::from(std::vector<double>(weights.begin(), weights.end()));
     const Reals added =
-        sum_in_parts(logistic_, rows, {centres, combinations.to_tensor(), rounded_weights}, [&](const Values& in) {
-            return logistic_sums(matmul(transpose(in[3]), term_rows(design(rows), in[0], in[2])), in[1], in[4]);
+        sum_in_parts(logistic_, rows, centres, {combinations.to_tensor(), rounded_weights}, [](const Values& in) {
+            return logistic_sums(matmul(transpose(in[2]), slice(in[0], 0, {.stop = -1})), in[1], in[3]);
         });
     auto next = added.begin();
     sums.curvature += read_square(next, weights.size());
@@ -145,15 +141,19 @@ void Passes::add_logistic(const Rows& rows, const Tensor& centres, const Square&
     for (Real* total : {&sums.deviance, &sums.ones, &sums.others}) *total += *next++;
 }
 
-Reals Passes::sum_in_parts(const detail::TraceCache& programs, const Rows& rows, const std::vector<Tensor>& others,
-                           const Formula& formula) const {
+Reals Passes::sum_in_parts(const detail::TraceCache& programs, const Rows& rows, const Tensor& centres,
+                           const std::vector<Tensor>& others, const Formula& formula) const {
     // A multiple of 256 rows keeps every part as aligned as the first.
     const auto columns = static_cast<std::int64_t>(design(rows).terms() + 1);
     const std::int64_t part_rows = round_up(ceil_div(part_elements, columns), 256);
     Reals totals;
     for (std::int64_t begin = 0; begin < rows.count(); begin += part_rows) {
         const Rows part = rows.part(begin, std::min(begin + part_rows, rows.count()));
-        std::vector<Tensor> inputs{part.x, part.y};
+        // By a program of its own, or the product would work out each element once for every combination.
+        std::vector<Tensor> inputs = designing_.call({part.x, part.y, centres}, [&](const Values& in) {
+            return Values{design_rows(design(rows), in[0], in[1], in[2])};
+        });
+        inputs.push_back(part.y);
         inputs.insert(inputs.end(), others.begin(), others.end());
         const std::vector<double> sums =
             programs.call(inputs, [&](const Values& in) { return Values{formula(in)}; })[0].to_doubles();

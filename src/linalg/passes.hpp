@@ -39,15 +39,16 @@ private:
     using Formula = std::function<Value(const std::vector<Value>&)>;
 
     /// The elements of a formula's result, added up over parts of the rows that are small enough for its temporaries.
-    /// The formula gets `x`, `y` and the others.
-    Reals sum_in_parts(const detail::TraceCache& programs, const Rows& rows, const std::vector<Tensor>& others,
-                       const Formula& formula) const;
+    /// The formula gets the design's columns as the rows of a matrix, then `y`, and then the others.
+    Reals sum_in_parts(const detail::TraceCache& programs, const Rows& rows, const Tensor& centres,
+                       const std::vector<Tensor>& others, const Formula& formula) const;
 
     bool intercept_;
     std::size_t degree_;
     /// Each holds the programs of one formula.
     detail::TraceCache centring_;
     detail::TraceCache moments_;
+    detail::TraceCache designing_;
     detail::TraceCache combining_;
     detail::TraceCache logistic_;
 };
