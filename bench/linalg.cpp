@@ -140,6 +140,7 @@ std::vector<double> time_graph(const fr::Device& device, std::string_view name, 
     const fr::Plan& plan = segments[0].plan;
     fmt::print("{:<54}{:10.3f} ms{:6} kernels, compiled in {:.1f} s\n", name, median(plan.time(inputs, 5)),
                plan.kernel_count(), compiling / 1000);
+    std::fflush(stdout);
     return (*program)(inputs)[0].to_doubles();
 }
 

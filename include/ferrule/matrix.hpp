@@ -30,7 +30,8 @@ FERRULE_API Value gram(const Value& x);
 
 /// The X that brings `matmul(a, X)` closest to `b`, by Householder reflections. `a` is [batch..., m, n] with m >= n, in
 /// f32 or f64. `b` is [batch..., m, k], or the vector [m]. If a column of `a` is a combination of the others to within
-/// rounding, all of that matrix's X is NaN. Each column adds a few kernels to the plan.
+/// rounding, all of that matrix's X is NaN. Each column adds a few kernels to the plan, so n must be a
+/// number, and at most 4,096.
 FERRULE_API Value least_squares(const Value& a, const Value& b);
 /// The same for a square `a`, whose rows may differ widely in scale: the X for which `matmul(a, X)` is `b`.
 FERRULE_API Value solve(const Value& a, const Value& b);

@@ -2,12 +2,12 @@
 
 #include "ferrule/matrix.hpp"
 #include "ferrule/ops/arithmetic.hpp"
-#include "ferrule/ops/control.hpp"
 #include "ferrule/ops/creation.hpp"
 #include "ferrule/ops/logic.hpp"
 #include "ferrule/ops/movement.hpp"
 #include "ops/keep.hpp"
 #include "ops/lowering.hpp"
+#include "ops/unrolled.hpp"
 
 // Every step works on the first row and column, and then moves the matrices by one place. So all steps have the same
 // shapes, and share their kernels.
@@ -26,9 +26,15 @@ Value first_along(const Value& x, int axis) {
     return narrow(x, x.rank() + axis, 0, 1);
 }
 
-/// Reflects the first column of `a` onto its first row. Gives that row of R and of Qᵀb, and carries on with the rest.
-LoopResult reflect_first_column(const Values& matrices, const Values& /*elements*/) {
-    const Value column = first_along(matrices[0], -1);
+/// Both sides of some equations.
+struct Equations {
+    Value a;
+    Value b;
+};
+
+/// Reflects the first column onto the first row. Gives that row of R and of Qᵀb, and leaves the others in `rest`.
+Equations reflect_first_column(Equations& rest) {
+    const Value column = first_along(rest.a, -1);
     const Value head = first_along(column, -2);
     const Value length = norm(column, -2, keep);
     const Value normal =
@@ -36,30 +42,31 @@ LoopResult reflect_first_column(const Values& matrices, const Values& /*elements
     const Value weight = where(length > dependent_length(column.dtype()), 1 / (length * (length + abs(head))),
                                std::numeric_limits<double>::quiet_NaN());
     const auto reflected = [&](const Value& x) { return x - (normal * (sum(normal * x, -2, keep) * weight)); };
-    const Value a = reflected(matrices[0]);
-    const Value b = reflected(matrices[1]);
-    return {{pad(a, {-1, -1}, {1, 1}), pad(b, {-1, 0}, {1, 0})}, {first_along(a, -2), first_along(b, -2)}};
+    const Value a = reflected(rest.a);
+    const Value b = reflected(rest.b);
+    rest = {pad(a, {-1, -1}, {1, 1}), pad(b, {-1, 0}, {1, 0})};
+    return {first_along(a, -2), first_along(b, -2)};
 }
 
 /// Puts one more unknown on top of those after it. The row of R starts at its diagonal.
-LoopResult substitute_back(const Values& carried, const Values& rows) {
-    const Value& later = carried[0];
-    const Value known = sum(transpose(pad(rows[0], {-1}, {1})) * later, -2, keep);
-    const Value next = (rows[1] - known) / first_along(rows[0], -1);
-    return {{where(coordinate(later, later.rank() - 2) == 0, next, pad(later, {1, 0}, {-1, 0}))}};
+Value substitute_back(const Equations& row, const Value& later) {
+    const Value known = sum(transpose(pad(row.a, {-1}, {1})) * later, -2, keep);
+    const Value next = (row.b - known) / first_along(row.a, -1);
+    return where(coordinate(later, later.rank() - 2) == 0, next, pad(later, {1, 0}, {-1, 0}));
 }
 
 Value solve_by_reflections(const Value& a, const Value& b) {
-    const Extent unknowns = a.extent(-1);
-    const Value zeros =
-        full(a.graph(), a.dtype(), joined(part(b.shape(), 0, b.rank() - 2), {unknowns, b.extent(-1)}), 0);
-    if (unknowns == 0) return zeros;
+    const std::int64_t unknowns = fixed(a.extent(-1), "the number of unknowns");
+    Value x = full(a.graph(), a.dtype(), joined(part(b.shape(), 0, b.rank() - 2), {unknowns, b.extent(-1)}), 0);
+    if (unknowns == 0) return x;
     // In two steps, so that no square overflows.
     const Value peaks = max(abs(a), -2, keep);
     const Value lengths = peaks * norm(a / peaks, -2, keep);
-    const Values triangle = loop(unknowns, {a / lengths, b}, reflect_first_column).stacked;
-    return loop(unknowns, {zeros}, substitute_back, {.sequences = triangle, .reverse = true}).carried[0] /
-           transpose(lengths);
+    Equations rest{a / lengths, b};
+    std::vector<Equations> triangle;
+    for (std::int64_t left = unrolled(unknowns); left > 0; --left) triangle.push_back(reflect_first_column(rest));
+    for (auto row = triangle.rbegin(); row != triangle.rend(); ++row) x = substitute_back(*row, x);
+    return x / transpose(lengths);
 }
 
 /// Checks a system, and gives `method` two matrices with the same batch axes.
@@ -94,12 +101,10 @@ Value least_squares(const Value& a, const Value& b) {
 
 Value solve(const Value& a, const Value& b) {
     return solve_system("solve", a, b, [](const Value& matrix, const Value& sides) {
-        if ((matrix.extent(-2) - matrix.extent(-1)).number().value_or(0) != 0)
+        if (matrix.extent(-2) != matrix.extent(-1))
             fail("{} is not square; `least_squares` takes more rows than columns", to_string(matrix.shape()));
-        // For named extents, this refuses another shape when the plan is compiled.
-        const Value square = reshape(matrix, joined(part(matrix.shape(), 0, matrix.rank() - 1), {matrix.extent(-2)}));
-        const Value peaks = max(abs(square), -1, keep);
-        return solve_by_reflections(square / peaks, sides / peaks);
+        const Value peaks = max(abs(matrix), -1, keep);
+        return solve_by_reflections(matrix / peaks, sides / peaks);
     });
 }
 

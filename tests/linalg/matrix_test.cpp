@@ -88,14 +88,13 @@ TEST_P(Matrices, SolveLeastSquaresAndMarkEqualColumns) {
     });
 }
 
-TEST_P(Matrices, SolveSystemsOfANamedSize) {
+TEST_P(Matrices, SolveLeastSquaresForANamedNumberOfRows) {
     Graph graph;
-    const Value a = graph.input("a", f64, {"n", "m"});
-    graph.output("x", solve(a, graph.input("b", f64, {"n"})));
-    const Program program = compile(graph, device());
-    const Tensor b = Tensor::from(Numbers{5, 11});
-    EXPECT_THAT(program(Tensor::from(Numbers{1, 2, 3, 4}, {2, 2}), b)[0].to_doubles(), close_to({1, 2}, 1e-14));
-    EXPECT_THROW(program(Tensor::from(Numbers{1, 2}, {2, 1}), b), InvalidArgument);
+    const Value a = graph.input("a", f64, {"rows", 2});
+    graph.output("x", least_squares(a, graph.input("b", f64, {"rows"})));
+    const Tensor x =
+        compile(graph, device())(Tensor::from(Numbers{1, 2, 3, 4}, {2, 2}), Tensor::from(Numbers{5, 11}))[0];
+    EXPECT_THAT(x.to_doubles(), close_to({1, 2}, 1e-14));
 }
 
 /// Every pass of a convolution and of pooling, for two images of 2 x 3 x 3 and two filters of 2 x 2 x 2.
