@@ -28,8 +28,9 @@ device::Traits traits_of(const Hardware& hardware) {
     device::Traits traits{.description = describe(hardware),
                           .bytes_per_second = hardware.bytes_per_second(),
                           .launch_seconds = hardware.launch_seconds()};
-    traits.identity = fmt::format("Vulkan {} {} {} {} {}", traits.description, hardware.compiler_id, compiler_version(),
-                                  hardware.max_threads, hardware.max_shared_bytes);
+    traits.identity =
+        fmt::format("Vulkan {} {} {} {} {} {}", traits.description, hardware.compiler_id, compiler_version(),
+                    hardware.max_threads, hardware.max_shared_bytes, hardware.queue_family);
     // Even without tensor cores, halves are half the traffic.
     if (hardware.features.storage16) traits.fast_halves = {f16, bf16};
     return traits;

@@ -72,9 +72,17 @@ bool is_usable(const VkQueueFamilyProperties& family) {
     return (family.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0 && family.timestampValidBits > 0;
 }
 
+bool can_draw(const VkQueueFamilyProperties& family) {
+    return (family.queueFlags & VK_QUEUE_GRAPHICS_BIT) != 0;
+}
+
 void find_queue(Hardware& hardware) {
     const std::vector families = list_families(hardware.handle);
-    const auto family = std::ranges::find_if(families, is_usable);
+    // On a queue that can also draw, NVIDIA's multiprocessors run fewer groups at once.
+    auto family = std::ranges::find_if(families, [](const VkQueueFamilyProperties& other) {
+        return is_usable(other) && can_draw(other) == is_on(Switch::graphics_queue);
+    });
+    if (family == families.end()) family = std::ranges::find_if(families, is_usable);
     if (family == families.end()) {
         hardware.lacks = "a compute queue with timestamps";
         return;

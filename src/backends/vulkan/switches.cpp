@@ -13,7 +13,7 @@ namespace ferrule::vulkan {
 bool is_on(Switch which) {
     static constexpr std::array names{"validate",   "minimum-limits", "every-candidate",   "no-int64",
                                       "no-float16", "no-float64",     "no-narrow-storage", "no-cooperative-matrix",
-                                      "copy-lanes"};
+                                      "copy-lanes", "graphics-queue"};
     std::istringstream words(environment_variable("FERRULE_VULKAN_TEST").value_or(""));
     bool found = false;
     for (std::string word; words >> word;) {

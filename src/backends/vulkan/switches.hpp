@@ -14,7 +14,8 @@ enum class Switch : std::uint8_t {
     no_float64,
     no_narrow_storage,
     no_cooperative_matrix,
-    copy_lanes,  ///< A device with one queue orders its copies as if they had queues of their own.
+    copy_lanes,      ///< A device with one queue orders its copies as if they had queues of their own.
+    graphics_queue,  ///< Work goes to a queue that can also draw, as in a renderer.
 };
 
 /// Throws DeviceError if the variable holds an unknown word.
