@@ -59,6 +59,8 @@ using ProductLoop = void (*)(const Product& product);
 int widest_panel();
 /// The pixels whose sums fit in registers, for a panel of this many vectors.
 int pixels_at_once(int vectors);
+/// A wider panel for a product of just one pixel, which with fewer sums would wait on its own additions.
+inline constexpr int lone_pixel_panel = 8;
 ProductLoop product_loop(int vectors);
 
 /// Pixels with their channels side by side. Outside the rows and columns given, the image is 0 and is not read.

@@ -92,8 +92,14 @@ void multiply(const Product& product) {
     }
 }
 
+void multiply_lone_pixel(const Product& product) {
+    Lookahead ahead{reinterpret_cast<const char*>(product.weights), 0};
+    multiply_block<1, lone_pixel_panel>(product, 0, 1, ahead);
+}
+
 ProductLoop find_product(int vectors) {
     switch (vectors) {
+    case lone_pixel_panel: return multiply_lone_pixel;
     case 1: return multiply<1>;
     case 2: return multiply<2>;
     case 3: return multiply<3>;

@@ -24,12 +24,17 @@ using kernel::Recurrence;
 /// Sharing fewer multiplications than this with another thread gains less than meeting it costs.
 constexpr std::int64_t least_shared_products = 32768;
 
+int choose_vectors(const Recurrence& problem) {
+    const std::int64_t all = ceil_div(problem.gates * problem.units, vector_lanes());
+    if (problem.batch == 1 && all >= std::int64_t{4} * lone_pixel_panel) return lone_pixel_panel;
+    return static_cast<int>(std::min<std::int64_t>(widest_panel(), all));
+}
+
 struct Layout {
     explicit Layout(const Recurrence& problem)
         : batch(problem.batch),
           units(problem.units),
-          vectors(static_cast<int>(
-              std::min<std::int64_t>(widest_panel(), ceil_div(problem.gates * problem.units, vector_lanes())))),
+          vectors(choose_vectors(problem)),
           panel_width(std::int64_t{vectors} * vector_lanes()),
           panels(ceil_div(problem.gates * problem.units, panel_width)),
           packed_slot(problem.packed_slot) {}
