@@ -173,9 +173,12 @@ std::vector<Offer<Contraction>> make_offers(const Contraction& problem, const de
     const DepthSplit split = choose_depth_split(problem, traits);
     if (split.parts() == 1 || (!has_picture_for_weights(problem) && problem.depth() <= most_depth)) add({problem});
     const std::optional<kernel::Epilogue> output = match_epilogue(problem.output);
-    if (!output || problem.output.code.size() > 1 ||
-        !output->destination.is_plain(problem.operand_type, problem.output.extents)) {
-        for (std::size_t i = 0, count = offers.size(); i < count; ++i) offers.push_back(with_staged_output(offers[i]));
+    const bool is_simple = output && output->destination.is_plain(problem.operand_type, problem.output.extents);
+    if (!is_simple || problem.output.code.size() > 1) {
+        for (std::size_t i = 0, count = offers.size(); i < count; ++i) {
+            offers.push_back(with_staged_output(offers[i]));
+            offers.back().is_last_resort = is_simple;
+        }
     }
     if (split.parts() > 1) add(with_split_depth(problem, split));
     return offers;

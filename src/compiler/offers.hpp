@@ -28,6 +28,8 @@ template <class Problem>
 struct Offer {
     Problem problem;
     Staging staging{};
+    /// True if it cannot be faster for a provider that takes one of the earlier offers.
+    bool is_last_resort = false;
 };
 
 /// The forms of a contraction: as it is or with its depth split, and with hooks moved into passes of their own.

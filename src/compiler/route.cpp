@@ -1,6 +1,7 @@
 #include "compiler/route.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -128,9 +129,15 @@ std::vector<Route> routes_for(const kernel::Structured& kernel, const Target& ta
 std::vector<Route> routes_for(const Contraction& problem, const Target& target) {
     const std::string text = to_string(problem);
     std::vector<Route> routes;
+    std::set<const device::Provider*> served;
     for (const Offer<Contraction>& offer : make_offers(problem, target.backend.traits())) {
-        add_routes(routes, outline_of({&offer.problem, 1}, text), offer.staging, target,
-                   [&](device::Provider& provider) { return provider.propose(offer.problem); });
+        add_routes(
+            routes, outline_of({&offer.problem, 1}, text), offer.staging, target, [&](device::Provider& provider) {
+                const bool is_needless = offer.is_last_resort && served.contains(&provider);
+                std::vector found = is_needless ? std::vector<device::Candidate>{} : provider.propose(offer.problem);
+                if (!found.empty() && !offer.is_last_resort) served.insert(&provider);
+                return found;
+            });
     }
     for (const Offer<kernel::FilterGradient>& offer : make_filter_offers(problem)) {
         add_routes(routes, outline_of(offer.problem, text), offer.staging, target,

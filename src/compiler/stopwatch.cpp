@@ -13,6 +13,8 @@ namespace {
 constexpr std::size_t read_only = 0;
 constexpr std::size_t writable = 1;
 constexpr double long_run_seconds = 0.02;
+/// A run this long varies little, once the caches are warm.
+constexpr double steady_run_seconds = 3e-4;
 constexpr std::size_t noise_bytes = std::size_t{1} << 20U;
 
 /// Bits that are modest, normal numbers in every float type. Zeros would flatter a GPU, and subnormals slow a CPU.
@@ -65,7 +67,7 @@ double Stopwatch::time(std::span<const Job> jobs, const Tensors& tensors, double
     const std::unique_ptr<device::Replay> replay = backend_.record(std::move(steps));
     const double first = replay->time(bindings_, 1)[0] / repeats;
     if (first > 2 * to_beat || first > long_run_seconds) return first;
-    return std::min(first, std::ranges::min(replay->time(bindings_, 4)) / repeats);
+    return std::min(first, std::ranges::min(replay->time(bindings_, first > steady_run_seconds ? 1 : 4)) / repeats);
 }
 
 }  // namespace ferrule::compiler

@@ -71,6 +71,20 @@ TEST_F(Structure, LayerNormIsOneStep) {
     EXPECT_THAT(steps({layer_norm(x, -1, {.scale = weights({768}), .bias = weights({768})})}), one_step);
 }
 
+TEST_F(Structure, BothSumsOfABatchNormsGradientShareAPassAfterAConvolution) {
+    const Value gradient = layer(input({4, 8, 20, 20}), 8);
+    const BatchNormGradients found =
+        batch_norm_training_gradient(gradient, input({4, 8, 20, 20}), input({8}), input({8}), {});
+    EXPECT_THAT(steps({found.x, found.scale, found.bias}),
+                ElementsAre("conv 3x3 8->8", HasSubstr("reduce"), testing::Not(HasSubstr("reduce"))));
+}
+
+TEST_F(Structure, AnUpdateJoinsItsGradientThoughItsRateComesLater) {
+    const Value gradient = matmul(input({64, 32}), input({32, 48}));
+    const Value rate = exp(sqrt(input({})));
+    EXPECT_THAT(steps({input({64, 48}) - (gradient * rate)}), ElementsAre(HasSubstr("exp"), HasSubstr("matmul")));
+}
+
 TEST_F(Structure, SiblingsOfTheSameInputsAreOneStep) {
     const Value a = input({64, 1000});
     const Value b = input({64, 1000});

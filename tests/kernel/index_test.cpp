@@ -73,6 +73,13 @@ TEST(Index, UnflatteningAndFlatteningCancel) {
     EXPECT_EQ(flatten(unflatten(position, shape), shape), position);
 }
 
+TEST(Index, AReshapeKeepsAStrayCoordinateFromTheOtherAxes) {
+    const Index channel = Index::axis(0, 8);
+    const Index padded = Index::axis(1, 12) - 1;
+    EXPECT_EQ(reshaped(Coordinates{channel, 0, padded}, {8, 1, 10}, {8, 5, 2, 1}),
+              (Coordinates{channel, padded / 2, padded % 2, 0}));
+}
+
 TEST(Index, LanesOfAVectorShareTheirBaseAndGuard) {
     const Index first = Index::axis(0, 100) * 8;
     EXPECT_EQ((first + 3) % 64, (first % 64) + 3);
