@@ -150,7 +150,7 @@ std::optional<char> find_decimal_mark(std::string_view text, const TableLayout& 
         }
     }
     if (doubt.empty()) return std::nullopt;
-    if (!has_doubtful_comma && (commas_delimit || layout.names.size() == 1)) return '.';
+    if (!has_doubtful_comma && commas_delimit) return '.';
     fail<FileError>("{}; say which the decimal mark is, with --decimal point or --decimal comma", doubt);
 }
 

@@ -134,8 +134,10 @@ def test_a_doubtful_table_gets_a_message(refused, kind):
     refused("fit t.csv --y Price --plot p.svg", "t.csv", *words)
 
 
-def test_a_total_is_no_row_to_predict(refused):
+def test_doubtful_rows_are_not_predicted(refused):
     write(CLEAN)
+    write("Weight\n1.500\n", "new.csv")
+    refused("fit t.csv --y Price --x Weight --predict new.csv", "new.csv", "1.5 or 1500")
     write("Shop,Größe,Weight\na,1,2\nTOTAL,1,2\n", "new.csv")
     refused("fit t.csv --y Price --predict new.csv", "new.csv", "row 3", "'TOTAL'")
 
