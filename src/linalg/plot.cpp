@@ -113,10 +113,10 @@ std::string to_svg(const Picture& picture) {
     for (std::size_t i = 0; i < picture.line_x.size(); ++i)
         svg += fmt::format("{:.1f},{:.1f} ", across.pixel(picture.line_x[i]), up.pixel(picture.line_y[i]));
     const double middle = (plot_left + plot_right) / 2.0;
+    const std::string upright =
+        fmt::format(" transform=\"translate(20 {}) rotate(-90)\"", (plot_top + plot_bottom) / 2);
     return svg + "\"/>\n" + svg_text(middle, 28, picture.title, R"( font-size="15")") +
-           svg_text(middle, plot_height - 16, picture.x_label) +
-           svg_text(-(plot_top + plot_bottom) / 2.0, 20, picture.y_label, R"svg( transform="rotate(-90)")svg") +
-           "</svg>\n";
+           svg_text(middle, plot_height - 16, picture.x_label) + svg_text(0, 0, picture.y_label, upright) + "</svg>\n";
 }
 
 Picture picture_of(const Fit& fit, const linalg::Rows& rows) {
