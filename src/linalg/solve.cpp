@@ -1,4 +1,5 @@
 #include <limits>
+#include <ranges>
 
 #include "ferrule/matrix.hpp"
 #include "ferrule/ops/arithmetic.hpp"
@@ -65,7 +66,7 @@ Value solve_by_reflections(const Value& a, const Value& b) {
     Equations rest{a / lengths, b};
     std::vector<Equations> triangle;
     for (std::int64_t left = unrolled(unknowns); left > 0; --left) triangle.push_back(reflect_first_column(rest));
-    for (auto row = triangle.rbegin(); row != triangle.rend(); ++row) x = substitute_back(*row, x);
+    for (const Equations& row : triangle | std::views::reverse) x = substitute_back(row, x);
     return x / transpose(lengths);
 }
 
