@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <map>
+#include <span>
 #include <string>
 
 #include "ferrule/graph.hpp"
@@ -12,6 +13,9 @@ namespace ferrule {
 /// folder and must not change while the graph, or a program made from it, lives.
 /// Throws FileError for a missing or malformed file, and Unsupported, listing them all, for operators Ferrule lacks.
 FERRULE_API Graph load_onnx(const std::filesystem::path& path);
+
+/// The same from the contents of such a file, of which the graph keeps a copy. They cannot refer to external data.
+FERRULE_API Graph load_onnx(std::span<const std::byte> model);
 
 /// The texts that a model carries beside its graph.
 using OnnxMetadata = std::map<std::string, std::string>;

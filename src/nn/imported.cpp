@@ -63,9 +63,9 @@ std::vector<bool> find_differentiable(const ir::Graph& graph, const Values& outp
 
 class OnnxModel::File {
 public:
-    explicit File(const std::filesystem::path& path) : tensors_(path) {
+    explicit File(onnx::TensorSource tensors) : tensors_(std::move(tensors)) {
         // This also refuses, with the usual messages, whatever cannot be imported.
-        const Graph plain = load_onnx(path);
+        const Graph plain = onnx::load(tensors_);
         whole_ = std::make_shared<onnx::Model>(tensors_);
         hoist_weights(whole_->proto.graph);
         for (const Port& port : plain.outputs()) outputs.push_back(port.name);
@@ -175,7 +175,9 @@ private:
     std::optional<std::int64_t> fixed_batch_;
 };
 
-OnnxModel::OnnxModel(const std::filesystem::path& path) : file_(std::make_shared<File>(path)) {}
+OnnxModel::OnnxModel(const std::filesystem::path& path) : file_(std::make_shared<File>(onnx::TensorSource(path))) {}
+
+OnnxModel::OnnxModel(std::span<const std::byte> model) : file_(std::make_shared<File>(onnx::TensorSource(model))) {}
 
 const std::vector<Port>& OnnxModel::inputs() const {
     return file_->inputs;

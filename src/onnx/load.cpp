@@ -101,17 +101,24 @@ void add_outputs(Import& import, const Items& results) {
     }
 }
 
+Graph load(const TensorSource& tensors) {
+    try {
+        return import_model(tensors);
+    } catch (const Unsupported&) {
+        rethrow_with_context("cannot load " + tensors.name());
+    } catch (const Error& error) {
+        fail<FileError>("cannot load {}: {}", tensors.name(), error.what());
+    }
+}
+
 }  // namespace onnx
 
 Graph load_onnx(const std::filesystem::path& path) {
-    onnx::TensorSource tensors(path);
-    try {
-        return onnx::import_model(std::move(tensors));
-    } catch (const Unsupported&) {
-        rethrow_with_context(fmt::format("cannot load '{}'", path.string()));
-    } catch (const Error& error) {
-        fail<FileError>("cannot load '{}': {}", path.string(), error.what());
-    }
+    return onnx::load(onnx::TensorSource(path));
+}
+
+Graph load_onnx(std::span<const std::byte> model) {
+    return onnx::load(onnx::TensorSource(model));
 }
 
 }  // namespace ferrule

@@ -45,6 +45,9 @@ struct Import {
 /// The model's own function that a node calls, or null.
 const FunctionProto* find_function(const ModelProto& model, const NodeProto& node);
 
+/// What `load_onnx` gives and throws.
+Graph load(const TensorSource& tensors);
+
 /// Makes the results of the main graph the outputs of the import's graph, and checks them against the model's word.
 void add_outputs(Import& import, const Items& results);
 

@@ -146,11 +146,22 @@ DType element_type(std::int64_t code) {
     return *dtype;
 }
 
-TensorSource::TensorSource(const fs::path& path) : file_(std::make_shared<MappedFile>(path)), path_(path) {}
+TensorSource::TensorSource(const fs::path& path) : path_(path) {
+    const auto file = std::make_shared<MappedFile>(path);
+    owner_ = file;
+    bytes_ = file->bytes();
+}
+
+TensorSource::TensorSource(std::span<const std::byte> messages) {
+    const auto copy = std::make_shared<std::vector<std::byte>>(messages.begin(), messages.end());
+    owner_ = copy;
+    bytes_ = *copy;
+}
 
 std::shared_ptr<const MappedFile> TensorSource::external(std::string_view location) {
     require<FileError>(!location.empty() && location.find('\0') == std::string_view::npos,
                        "its external data has no usable file name");
+    require<FileError>(!path_.empty(), "its data lies in '{}', which only a model in a file can refer to", location);
     std::error_code error;
     const fs::path folder = fs::canonical(path_.has_parent_path() ? path_.parent_path() : ".", error);
     const fs::path file = error ? fs::path() : fs::canonical(folder / location, error);
@@ -177,7 +188,7 @@ HostArray TensorSource::decode(std::string_view message) {
         return stored_array(dtype, tensor.shape, all.subspan(offset, length), file);
     }
     if (tensor.runs.size() == 1 && tensor.floats.empty() && tensor.integers.empty()) {
-        return stored_array(dtype, tensor.shape, tensor.runs[0], file_);
+        return stored_array(dtype, tensor.shape, tensor.runs[0], owner_);
     }
     std::vector<std::byte> bytes = std::move(tensor.floats);
     for (const auto run : tensor.runs) std::ranges::copy(run, std::back_inserter(bytes));

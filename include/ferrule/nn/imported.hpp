@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,8 @@ class FERRULE_API OnnxModel {
 public:
     /// Reads the file, which must not change while this, or anything made from it, lives. Throws as `load_onnx` does.
     explicit OnnxModel(const std::filesystem::path& path);
+    /// The same from the contents of such a file, of which it keeps a copy.
+    explicit OnnxModel(std::span<const std::byte> model);
 
     /// The first axis of each is taken to count the samples, and is named "batch" even if the file fixes it.
     const std::vector<Port>& inputs() const;
