@@ -150,6 +150,14 @@ private:
     std::unique_ptr<interop::BoundPlan> plan_;
 };
 
+/// A tensor over row-major elements in the application's memory, on which ordinary calls work in place. Unlike with
+/// `Tensor::wrap`, the memory is the device's copy: a `cuda::range` that goes on to a multiple of 16 bytes, or a
+/// `cpu::range` with `cpu::spare_bytes` after the last element. It must stay alive, and the application must leave it
+/// alone, until the last handle is gone and the calls that took it have ended. A call cannot tell that two such
+/// tensors overlap. Does not block.
+/// Throws InvalidArgument if the range is short, misaligned or for another kind of device, and Unsupported on Vulkan.
+FERRULE_API Tensor borrow(const Device& device, const Memory& memory, DType dtype, Shape shape);
+
 namespace detail {
 
 // What the headers of the three back ends call, so that the library itself needs no driver's header.

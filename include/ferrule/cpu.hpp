@@ -14,6 +14,9 @@ inline Device open_real_time(const DeviceOptions& options = {}) {
     return detail::adopt(detail::Api::cpu, nullptr, false, options);
 }
 
+/// The CPU's kernels may read, and ignore, this many bytes past a tensor's last element.
+inline constexpr std::size_t spare_bytes = 256;
+
 /// `bytes` of the host's memory. It may be const if it is bound as an input.
 inline Memory range(const void* first, std::size_t bytes) {
     return {.kind = Memory::Kind::host, .start = reinterpret_cast<std::uintptr_t>(first), .bytes = bytes};

@@ -36,6 +36,19 @@ inline Memory range(const void* first, std::size_t bytes) {
     return range(reinterpret_cast<std::uintptr_t>(first), bytes);
 }
 
+// The next three are for ordinary calls on memory that other streams use too: see `borrow` and `Tensor::native`. They
+// throw InvalidArgument unless the device is CUDA's.
+
+/// The stream in which the device runs its calls. Never blocks.
+FERRULE_API CUstream_st* stream_of(const Device& device);
+
+/// Makes what is put into `later` from now on wait for what is in `earlier` now. Both are streams of the device's
+/// context, and null is its legacy default stream. Never blocks.
+FERRULE_API void order_streams(const Device& device, CUstream_st* earlier, CUstream_st* later);
+
+/// Blocks until every stream of the device's context is idle, the application's too.
+FERRULE_API void synchronize_context(const Device& device);
+
 // The next three put work into any stream of the device's context, which may be being captured. They allocate and wait
 // for nothing, and leave the thread's current context as it was.
 

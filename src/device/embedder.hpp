@@ -77,6 +77,20 @@ struct ImageBinding {
     std::int64_t width = 0;
 };
 
+/// What a device whose own queue is one stream among the application's can share with those.
+class Streams {
+public:
+    virtual ~Streams() = default;
+
+    virtual void* own() const = 0;
+    /// Makes what is put into `later` from now on wait for what is in `earlier`. Does not block.
+    virtual void order(void* earlier, void* later) = 0;
+    /// Blocks until the application's streams are idle too.
+    virtual void synchronize_all() = 0;
+    /// A buffer at an aligned address of the application's, which it does not free.
+    virtual std::shared_ptr<Buffer> borrow(std::uint64_t address) = 0;
+};
+
 /// Any thread may call any method.
 class Embedder {
 public:
@@ -91,6 +105,7 @@ public:
     virtual std::unique_ptr<Recorder> make_recorder(std::vector<Step> steps, std::span<const ImageBinding> images) = 0;
     /// Gives the memory of freed buffers back to the system. May block.
     virtual void trim() = 0;
+    virtual Streams* streams() { return nullptr; }
 };
 
 }  // namespace ferrule::device

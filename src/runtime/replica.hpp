@@ -12,8 +12,8 @@ namespace ferrule::runtime {
 /// there and back. The storage knows which must, and guards it with its lock.
 class Replica {
 public:
-    Replica(std::shared_ptr<DeviceState> device, std::size_t bytes)
-        : stale{0, bytes}, device_(std::move(device)), bytes_(bytes) {}
+    Replica(std::shared_ptr<DeviceState> device, std::size_t bytes, std::shared_ptr<device::Buffer> buffer = {})
+        : stale{0, bytes}, device_(std::move(device)), bytes_(bytes), buffer_(std::move(buffer)) {}
     Replica(const Replica&) = delete;
     Replica& operator=(const Replica&) = delete;
     ~Replica();

@@ -15,8 +15,9 @@ ByteRange replaced_by(Intent intent, ByteRange range) {
 
 }  // namespace
 
-Storage::Storage(std::size_t bytes, const std::shared_ptr<DeviceState>& device) : bytes_(bytes), host_stale_{0, bytes} {
-    replicas_.emplace_back(device, bytes).stale = {};
+Storage::Storage(std::size_t bytes, const std::shared_ptr<DeviceState>& device, std::shared_ptr<device::Buffer> buffer)
+    : bytes_(bytes), host_stale_{0, bytes} {
+    replicas_.emplace_back(device, bytes, std::move(buffer)).stale = {};
 }
 
 Replica& Storage::replica_on(const std::shared_ptr<DeviceState>& device) {

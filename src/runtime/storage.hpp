@@ -20,8 +20,8 @@ class Storage {
 public:
     /// Contents on the host.
     Storage(std::size_t bytes, HostMemory host) : bytes_(bytes), host_(std::move(host)) {}
-    /// Undefined contents on a device.
-    Storage(std::size_t bytes, const std::shared_ptr<DeviceState>& device);
+    /// Contents on a device: those of `buffer`, or without one undefined.
+    Storage(std::size_t bytes, const std::shared_ptr<DeviceState>& device, std::shared_ptr<device::Buffer> buffer = {});
 
     /// The host's memory, valid and free of the devices until `close`. Blocks.
     std::byte* open(Intent intent, ByteRange range);

@@ -106,7 +106,7 @@ private:
     CUfunction writer_ = nullptr;
 };
 
-class Embedder final : public device::Embedder {
+class Embedder final : public device::Embedder, public device::Streams {
 public:
     Embedder(std::shared_ptr<Queue> queue, device::Debug debug) : queue_(std::move(queue)), debug_(std::move(debug)) {}
 
@@ -129,6 +129,26 @@ public:
     }
 
     void trim() override { queue_->trim(); }
+
+    Streams* streams() override { return this; }
+    void* own() const override { return queue_->stream(); }
+    std::shared_ptr<device::Buffer> borrow(std::uint64_t address) override { return borrowed_buffer(address); }
+
+    void order(void* earlier, void* later) override {
+        if (earlier == later) return;
+        const Current current = queue_->enter();
+        CUevent event = nullptr;
+        check(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING), "create an event");
+        // The driver keeps what the waiting stream needs of it.
+        const Owned<CUevent, cuEventDestroy> owner(event);
+        check(cuEventRecord(event, static_cast<CUstream>(earlier)), "record an event");
+        check(cuStreamWaitEvent(static_cast<CUstream>(later), event, 0), "make a stream wait");
+    }
+
+    void synchronize_all() override {
+        const Current current = queue_->enter();
+        check(cuCtxSynchronize(), "finish its work");
+    }
 
 private:
     /// Only a warning, because memory that is mapped in pieces, or shared with the host, looks the same.

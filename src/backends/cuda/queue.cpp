@@ -8,28 +8,29 @@
 namespace ferrule::cuda {
 namespace {
 
-class Buffer final : public device::Buffer {
+struct Place : device::Buffer {
+    CUdeviceptr address = 0;
+};
+
+class Buffer final : public Place {
 public:
     Buffer(std::shared_ptr<Queue> queue, CUmemoryPool pool, std::size_t bytes, CUstream first_user)
         : queue_(std::move(queue)) {
         const Current current = queue_->enter();
         // NVIDIA's compiler widens an aligned load to up to 16 bytes, even where the last of them are not asked for.
         const std::size_t padded = round_up(std::max<std::size_t>(bytes, 1), 16);
-        const CUresult result = cuMemAllocFromPoolAsync(&address_, padded, pool, first_user);
+        const CUresult result = cuMemAllocFromPoolAsync(&address, padded, pool, first_user);
         if (result != CUDA_SUCCESS) check(result, fmt::format("allocate {} bytes", bytes));
     }
     Buffer(const Buffer&) = delete;
     Buffer& operator=(const Buffer&) = delete;
     ~Buffer() override {
         const Current current = queue_->enter();
-        cuMemFreeAsync(address_, queue_->stream());
+        cuMemFreeAsync(address, queue_->stream());
     }
-
-    CUdeviceptr address() const { return address_; }
 
 private:
     std::shared_ptr<Queue> queue_;
-    CUdeviceptr address_ = 0;
 };
 
 std::shared_ptr<CUctx_st> retain_context(CUdevice device) {
@@ -89,8 +90,14 @@ void Queue::trim() const {
     check(cuMemPoolTrimTo(pool_.get(), 0), "free memory");
 }
 
+std::shared_ptr<device::Buffer> borrowed_buffer(CUdeviceptr address) {
+    auto place = std::make_shared<Place>();
+    place->address = address;
+    return place;
+}
+
 CUdeviceptr address_of(const device::Binding& binding) {
-    return binding.buffer ? static_cast<const Buffer&>(*binding.buffer).address() + binding.offset : 0;
+    return binding.buffer ? static_cast<const Place&>(*binding.buffer).address + binding.offset : 0;
 }
 
 }  // namespace ferrule::cuda

@@ -35,7 +35,10 @@ private:
     Owned<CUmemoryPool, cuMemPoolDestroy> pool_;
 };
 
-/// The binding's buffer came from a `Queue`.
+/// A buffer over memory that stays its owner's.
+std::shared_ptr<device::Buffer> borrowed_buffer(CUdeviceptr address);
+
+/// The binding's buffer came from a `Queue`, or is borrowed.
 CUdeviceptr address_of(const device::Binding& binding);
 
 /// A stream that never waits for the application's default stream. The context is current.
