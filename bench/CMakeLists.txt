@@ -12,7 +12,7 @@ find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 add_executable(bench_shapes shapes.cpp)
 ferrule_configure(bench_shapes)
-target_link_libraries(bench_shapes PRIVATE ferrule::ferrule CLI11::CLI11 fmt::fmt)
+target_link_libraries(bench_shapes PRIVATE ferrule::ferrule ferrule_process CLI11::CLI11 fmt::fmt)
 
 # It acts as an application of each GPU back end that this build has.
 add_executable(bench_slices slices.cpp)

@@ -9,8 +9,8 @@
 
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
-#include <sys/resource.h>
 
+#include "base/process/process.hpp"
 #include "ferrule/ferrule.hpp"
 
 namespace fr = ferrule;
@@ -84,11 +84,10 @@ void measure_calls(const fr::Program& program, const std::vector<fr::ExtentValue
         prices.push_back(first - again);
         const fr::Statistics now = program.device().statistics();
         if (now.plans_compiled == plans && prices.size() % std::max<std::size_t>(calls.size() / 10, 1) != 0) continue;
-        rusage usage{};
-        getrusage(RUSAGE_SELF, &usage);
         fmt::print("{:5} {:40} first {:8.2f} ms, again {:8.2f} ms, {:2} plans, device {:6.1f} MB, process {:6.1f} MB\n",
                    prices.size(), describe(values), first, again, now.plans_compiled,
-                   static_cast<double>(now.memory_bytes) / 1e6, static_cast<double>(usage.ru_maxrss) / 1e3);
+                   static_cast<double>(now.memory_bytes) / 1e6,
+                   static_cast<double>(fr::process::peak_memory_bytes()) / 1e6);
     }
     if (prices.size() < 2) return;
     prices.erase(prices.begin());

@@ -6,8 +6,10 @@
 #include <map>
 
 #include <CLI/CLI.hpp>
+#include <ferrule/version.h>
 
 #include "commands.hpp"
+#include "examples.hpp"
 
 namespace ferrule::cli {
 namespace {
@@ -68,6 +70,30 @@ void add_file_flags(CLI::App& app, Arguments& arguments) {
                       arguments.input_pictures);
     add_picture_flags(*app.add_option_group("Output pictures", "Only where they differ from the above"), "--output-",
                       arguments.output_pictures);
+}
+
+void add_run_flags(CLI::App& app, Arguments& arguments) {
+    add_file_flags(app, arguments);
+    app.get_option("--input")->description(
+        "A .npy, .pb, .png or .jpg file for each input; a folder of pictures or - for one");
+    add_choice<std::string>(app, "--output-type", arguments.output_type,
+                            {{"png", "png"}, {"jpg", "jpg"}, {"npy", "npy"}, {"pb", "pb"}},
+                            "Of the files that are written into a folder; by default png");
+    CLI::App& group = *app.add_option_group("Raw frames", "With -i - and -o -, as ffmpeg's rawvideo has them");
+    const auto set_size = [&size = arguments.frames.size](const std::string& text) {
+        size = parse_shape(text).value_or(Shape());
+        if (size.size() != 2 || std::ranges::count(size, 0) > 0)
+            throw CLI::ValidationError("--frame-size", "expected a width and a height such as 1920x1080");
+    };
+    group.add_option_function<std::string>("--frame-size", set_size, "Of the input; by default, the model's")
+        ->type_name("WxH");
+    const std::map<std::string, PixelFormat> formats{{"gray", PixelFormat::grey8},
+                                                     {"rgb24", PixelFormat::rgb8},
+                                                     {"bgr24", PixelFormat::bgr8},
+                                                     {"rgba", PixelFormat::rgba8},
+                                                     {"bgra", PixelFormat::bgra8}};
+    add_choice(group, "--pixel-format", arguments.frames.input, formats, "By default rgb24");
+    add_choice(group, "--output-pixel-format", arguments.frames.output, formats, "By default, the input's");
 }
 
 void add_timing_flags(CLI::App& app, Arguments& arguments) {
@@ -221,6 +247,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
     const auto add = [&](const std::string& name, auto command, const std::string& help) -> CLI::App& {
         CLI::App& added =
             *app.add_subcommand(name, help)->callback([&arguments, command] { arguments.command = command; });
+        added.footer(examples_of(name));
         added.add_flag("--json", arguments.json, "Print the results as JSON");
         return added;
     };
@@ -233,7 +260,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
 
     add("devices", devices, "List what is usable here, and why a device or vendor library is not");
 
-    add_file_flags(add_on_model("run", run, "Run a model on files"), arguments);
+    add_run_flags(add_on_model("run", run, "Run a model on files, a folder of pictures or a video"), arguments);
 
     CLI::App& timer = add_on_model("bench", bench, "Time a model, by default on random inputs");
     add_timing_flags(timer, arguments);
@@ -264,6 +291,7 @@ std::optional<ExitStatus> parse(int argc, char** argv, Arguments& arguments) {
     app.set_version_flag("--version", "ferrule " FERRULE_VERSION);
     app.require_subcommand(0, 1);
     add_commands(app, arguments);
+    app.footer(first_examples());
     try {
         app.parse(argc, argv);
         // Required only now, so that a mistyped command is named in the complaint.

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include <ferrule/device.hpp>
-#include <ferrule/image.hpp>
+#include <ferrule/frames.hpp>
 #include <ferrule/options.hpp>
 
 #include "fit_arguments.hpp"
@@ -28,6 +28,15 @@ struct PictureFlags {
     Shape size;
 };
 
+/// The raw frames of `run -i - -o -`.
+struct FrameFlags {
+    /// Width and height, or nothing.
+    Shape size;
+    PixelFormat input = PixelFormat::rgb8;
+    /// By default, the input's.
+    std::optional<PixelFormat> output;
+};
+
 /// The command line. Each command reads only the members whose flags it has.
 struct Arguments {
     ExitStatus (*command)(const Arguments&) = nullptr;
@@ -43,6 +52,9 @@ struct Arguments {
     std::vector<std::string> outputs;
     PictureFlags input_pictures;
     PictureFlags output_pictures;
+    /// The extension, without its dot, of what `run` writes into a folder. By default png.
+    std::optional<std::string> output_type;
+    FrameFlags frames;
 
     /// Each is SHAPE or NAME=SHAPE.
     std::vector<std::string> shapes;

@@ -1,13 +1,12 @@
 #include "files.hpp"
 
-#include <cerrno>
 #include <set>
 #include <system_error>
 
 #include <ferrule/file_type.hpp>
 #include <ferrule/tensor_file.hpp>
-#include <unistd.h>
 
+#include "base/process/process.hpp"
 #include "model_notes.hpp"
 #include "pictures.hpp"
 #include "ports.hpp"
@@ -40,33 +39,44 @@ Tensor load_array(const std::string& path, const Port& port) {
 fs::path writable_target(const std::string& path) {
     std::error_code error;
     fs::path target = fs::weakly_canonical(fs::absolute(path), error);
-    const auto require_access = [&](const fs::path& place) {
-        if (!error && ::access(place.c_str(), W_OK) != 0) error.assign(errno, std::generic_category());
-    };
-    require_access(target.parent_path() / ".");
-    if (!error && fs::exists(target)) require_access(target);
+    if (!error) error = process::write_obstacle(target.parent_path() / ".");
+    if (!error && fs::exists(target)) error = process::write_obstacle(target);
     if (!error && fs::is_directory(target)) error = std::make_error_code(std::errc::is_a_directory);
     if (error) fail("cannot write '{}': {}", path, error.message());
     return target;
 }
 
-std::vector<Tensor> load_inputs(const Arguments& arguments, const std::vector<Port>& ports) {
-    const auto paths = assign(arguments.inputs, ports, "input");
-    const PictureFlags trained = with_defaults(arguments.input_pictures, read_notes(arguments.model).pictures);
+InputReader::InputReader(const Arguments& arguments, std::vector<Port> ports)
+    : ports_(std::move(ports)),
+      paths_(assign(arguments.inputs, ports_, "input")),
+      flags_(arguments.input_pictures),
+      trained_flags_(with_defaults(flags_, read_notes(arguments.model).pictures)) {}
+
+Tensor InputReader::read(std::size_t input, const std::optional<std::string>& path) const {
+    const Port& port = ports_[input];
+    if (!path) fail("input '{0}' ({1}) has no file; give one with -i {0}=FILE", port.name, describe(port));
+    return is_picture(*path) ? load_picture(*path, port, flags(input)) : load_array(*path, port);
+}
+
+std::vector<Tensor> InputReader::read_others(std::optional<std::size_t> left_out) const {
     std::vector<Tensor> tensors;
-    for (std::size_t i = 0; i < ports.size(); ++i) {
-        const Port& port = ports[i];
-        const std::optional<std::string>& path = paths[i];
-        if (!path) fail("input '{0}' ({1}) has no file; give one with -i {0}=FILE", port.name, describe(port));
-        tensors.push_back(is_picture(*path) ? load_picture(*path, port, i == 0 ? trained : arguments.input_pictures)
-                                            : load_array(*path, port));
+    for (std::size_t i = 0; i < ports_.size(); ++i) {
+        if (i != left_out) tensors.push_back(read(i, paths_[i]));
     }
     return tensors;
 }
 
-OutputFiles::OutputFiles(const Arguments& arguments, std::vector<Port> ports)
+std::vector<Tensor> load_inputs(const Arguments& arguments, const std::vector<Port>& ports) {
+    return InputReader(arguments, ports).read_others(std::nullopt);
+}
+
+OutputFiles::OutputFiles(const Arguments& arguments, const std::vector<Port>& ports)
+    : OutputFiles(arguments, ports, assign(arguments.outputs, ports, "output")) {}
+
+OutputFiles::OutputFiles(const Arguments& arguments, std::vector<Port> ports,
+                         std::vector<std::optional<std::string>> paths)
     : ports_(std::move(ports)),
-      paths_(assign(arguments.outputs, ports_, "output")),
+      paths_(std::move(paths)),
       flags_(with_defaults(arguments.output_pictures, arguments.input_pictures)) {
     std::set<fs::path> targets;
     for (const auto& path : paths_) {

@@ -1,12 +1,13 @@
+#include "run.hpp"
+
 #include <algorithm>
 
 #include <ferrule/onnx.hpp>
 #include <ferrule/program.hpp>
 
 #include "commands.hpp"
-#include "files.hpp"
-#include "json.hpp"
 #include "model_notes.hpp"
+#include "ports.hpp"
 #include "text.hpp"
 
 namespace ferrule::cli {
@@ -30,37 +31,57 @@ std::optional<std::string> best_class(const Tensor& scores, const std::vector<st
     return classes[std::ranges::max_element(numbers) - numbers.begin()];
 }
 
-}  // namespace
-
-ExitStatus run(const Arguments& arguments) {
-    const Graph graph = load_onnx(arguments.model);
-    const std::vector<Port> outputs = graph.outputs();
-    const OutputFiles files(arguments, outputs);
+ExitStatus run_once(const Arguments& arguments, const Graph& graph) {
+    const OutputFiles files(arguments, graph.outputs());
     const std::vector<Tensor> inputs = load_inputs(arguments, graph.inputs());
     const Device device = Device::open(arguments.device, arguments.device_options);
     const std::vector<Tensor> results = compile(graph, device, arguments.compile_options)(inputs);
     files.write(results);
+    const RunReport report = report_run(graph.outputs(), results, files, read_notes(arguments.model).classes);
+    if (arguments.json) {
+        Json::object({{"device", device.id()}, {"outputs", report.entries}}).print();
+    } else {
+        print_table(report.rows);
+    }
+    return done;
+}
 
-    std::vector<Json> entries;
-    std::vector<std::vector<std::string>> rows;
+}  // namespace
+
+RunReport report_run(const std::vector<Port>& outputs, const std::vector<Tensor>& results, const OutputFiles& files,
+                     const std::vector<std::string>& classes) {
+    RunReport report;
     for (std::size_t i = 0; i < results.size(); ++i) {
         const std::string dtype(to_string(results[i].dtype()));
         const std::optional<std::string>& path = files.path(i);
         std::vector<std::pair<std::string_view, Json>> members{
             {"name", outputs[i].name}, {"dtype", dtype}, {"shape", results[i].shape()}, {"file", path.value_or("")}};
-        rows.push_back({outputs[i].name, dtype, to_string(results[i].shape()), path ? *path : preview(results[i])});
-        if (const auto name = i == 0 ? best_class(results[i], read_notes(arguments.model).classes) : std::nullopt) {
+        report.rows.push_back(
+            {outputs[i].name, dtype, to_string(results[i].shape()), path ? *path : preview(results[i])});
+        if (const auto name = i == 0 ? best_class(results[i], classes) : std::nullopt) {
             members.emplace_back("class", *name);
-            rows.back().push_back(*name);
+            report.rows.back().push_back(*name);
         }
-        entries.push_back(Json::object(members));
+        report.entries.push_back(Json::object(members));
     }
-    if (arguments.json) {
-        Json::object({{"device", device.id()}, {"outputs", entries}}).print();
-    } else {
-        print_table(rows);
+    return report;
+}
+
+ExitStatus run(const Arguments& arguments) {
+    const Graph graph = load_onnx(arguments.model);
+    const auto paths = assign(arguments.inputs, graph.inputs(), "input");
+    std::optional<std::size_t> varying;
+    for (std::size_t i = 0; i < paths.size(); ++i) {
+        std::error_code reading_reports_it;
+        if (!paths[i] || (paths[i] != "-" && !std::filesystem::is_directory(*paths[i], reading_reports_it))) continue;
+        if (varying) fail("only one input can be a folder or a stream, not '{}' and '{}'", *paths[*varying], *paths[i]);
+        varying = i;
     }
-    return done;
+    const bool is_stream = varying && paths[*varying] == "-";
+    if (!is_stream && !arguments.frames.size.empty()) fail("--frame-size is for raw frames, with -i -");
+    if ((!varying || is_stream) && arguments.output_type) fail("--output-type is for a folder of pictures");
+    if (is_stream) return run_frames(arguments, graph, *varying);
+    return varying ? run_folder(arguments, graph, *varying, *paths[*varying]) : run_once(arguments, graph);
 }
 
 }  // namespace ferrule::cli

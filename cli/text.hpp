@@ -16,6 +16,9 @@ template <class... Args>
     throw Error(fmt::format(message, std::forward<Args>(args)...));
 }
 
+/// Takes a terminal back to the start of an empty line.
+inline constexpr const char* clear_line = "\r\x1b[K";
+
 /// Prints a message to standard error.
 void complain(std::string_view message);
 

@@ -6,14 +6,11 @@
 #include <cstdio>
 #include <fstream>
 
-#include <unistd.h>
-
+#include "base/process/process.hpp"
 #include "text.hpp"
 
 namespace ferrule::cli {
 namespace {
-
-constexpr const char* clear_line = "\r\x1b[K";
 
 std::string summary(const nn::Metrics& metrics) {
     const std::string loss = fmt::format("loss {:.4g}", metrics.loss);
@@ -98,7 +95,7 @@ std::string draw_panel(std::string_view title, const Curves& curves, std::size_t
 
 }  // namespace
 
-ProgressBar::ProgressBar(std::int64_t epochs) : epochs_(epochs), is_terminal_(::isatty(STDERR_FILENO) != 0) {}
+ProgressBar::ProgressBar(std::int64_t epochs) : epochs_(epochs), is_terminal_(process::is_terminal(stderr)) {}
 
 ProgressBar::~ProgressBar() {
     if (is_terminal_) static_cast<void>(std::fputs(clear_line, stderr));

@@ -14,6 +14,8 @@ function(ferrule_configure target)
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wnon-virtual-dtor
         # g++ 12 reports overlaps in std::string's own code that cannot happen.
         $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
+        # clang reports what libstdc++ 12's own stable_sort calls.
+        $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>
         $<$<BOOL:${FERRULE_WERROR}>:-Werror>)
 endfunction()
 
@@ -33,12 +35,23 @@ function(ferrule_sources result)
     set(${result} ${all} PARENT_SCOPE)
 endfunction()
 
+# Limits what a shared library exports to the names in a linker script of this folder.
+function(ferrule_export target script)
+    if(CMAKE_EXECUTABLE_FORMAT STREQUAL ELF)
+        target_link_options(${target} PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/${script}
+            LINKER:--undefined=ferrule_version)
+        set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/${script})
+    endif()
+endfunction()
+
 # A back end or vendor provider, which the core loads from its own folder when it is first needed.
 function(ferrule_add_module name)
     add_library(ferrule-${name} MODULE ${ARGN})
     ferrule_configure(ferrule-${name})
     target_link_libraries(ferrule-${name} PRIVATE ferrule_foundation)
+    ferrule_export(ferrule-${name} module.map)
     add_dependencies(ferrule_modules ferrule-${name})
+    set_property(GLOBAL APPEND PROPERTY FERRULE_MODULES ferrule-${name})
 endfunction()
 
 # Makes the text of each file available as `ferrule::embedded::NAME_EXT`, declared in "embedded/NAME.EXT.hpp".

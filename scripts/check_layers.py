@@ -11,7 +11,9 @@ LAYERS = [
     *["base", "kernel", "device", *BACKENDS, "graph", "ops", "reference", "autodiff", "onnx"],
     *["compiler", "runtime", "interop", "io", "nn", "linalg", "capi"],
 ]
-PUBLIC_API_USERS = ["include", "cli", "examples"]
+PUBLIC_API_USERS = ["include", "cli", "python", "examples"]
+# The operating system, for the project's own programs.
+FOR_PROGRAMS = "base/process/process.hpp"
 SUFFIXES = {".cpp", ".hpp", ".h", ".inc", ".cu", ".cuh"}
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 
@@ -37,7 +39,7 @@ def violations(path: Path, root: Path) -> Iterator[str]:
         yield f"{path.relative_to(root)}: its folder has no place in the order of layers"
         return
     for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
-        if match := INCLUDE.match(line):
+        if (match := INCLUDE.match(line)) and not (match[1] == FOR_PROGRAMS and path.is_relative_to(root / "cli")):
             header = next((base / match[1] for base in (path.parent, src) if (base / match[1]).is_file()), None)
             used = header and layer_of(header.resolve(), src)
             if used and used not in allowed(layer):

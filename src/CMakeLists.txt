@@ -17,7 +17,7 @@ target_compile_definitions(ferrule_foundation PUBLIC FERRULE_BUILDING)
 target_link_libraries(ferrule_foundation PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 
 # The tests link these objects directly, to reach what the shared library hides.
-ferrule_sources(sources graph ops reference autodiff onnx compiler compiler/formulas runtime interop io nn linalg)
+ferrule_sources(sources graph ops reference autodiff onnx compiler compiler/formulas runtime interop io nn linalg capi)
 add_library(ferrule_core OBJECT ${sources})
 ferrule_configure(ferrule_core)
 # It completes a public class with types of its own, which g++ allows only in the file that it was given.
@@ -31,13 +31,25 @@ add_library(ferrule SHARED)
 add_library(ferrule::ferrule ALIAS ferrule)
 ferrule_configure(ferrule)
 target_link_libraries(ferrule PRIVATE ferrule_core)
-target_include_directories(ferrule PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(ferrule PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+ferrule_export(ferrule core.map)
+# Until 1.0, each minor version may change the layout of the C++ API's structures.
+set_target_properties(ferrule PROPERTIES VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+add_library(ferrule_process STATIC EXCLUDE_FROM_ALL base/process/process.cpp)
+ferrule_configure(ferrule_process)
+target_include_directories(ferrule_process PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 
 add_custom_target(ferrule_modules)
 add_dependencies(ferrule ferrule_modules)
 
 add_subdirectory(backends/cpu)
 add_subdirectory(backends/gpu)
-add_subdirectory(backends/cuda)
 add_subdirectory(backends/vulkan)
-add_subdirectory(nn/mpi)
+if(FERRULE_CUDA)
+    add_subdirectory(backends/cuda)
+endif()
+if(FERRULE_MPI)
+    add_subdirectory(nn/mpi)
+endif()

@@ -1,13 +1,19 @@
 """Fixtures for the tests that run Ferrule's programs as a user does."""
 
+import json
 import os
+import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 ROOT = Path(__file__).parents[1]
 PROGRAMS = Path(os.environ.get("FERRULE_PROGRAMS", ROOT / "build/bin"))
+# The Python package as it was built, and the reader of the manual.
+sys.path[:0] = [str(PROGRAMS.parent / "python"), str(ROOT / "scripts")]
 
 
 @pytest.fixture(autouse=True)
@@ -21,9 +27,28 @@ def root():
     return ROOT
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def programs():
     return PROGRAMS
+
+
+@pytest.fixture(scope="session")
+def require_device():
+    """Skips the test unless a device of a kind, such as "cuda", is usable."""
+    devices = json.loads(subprocess.check_output([PROGRAMS / "ferrule", "devices", "--json"]))["devices"]
+
+    def require(kind):
+        if not any(device["usable"] and device["id"].startswith(kind) for device in devices):
+            pytest.skip(f"no {kind} device is usable")
+
+    return require
+
+
+@pytest.fixture
+def demo():
+    """Puts the demo's network and a small photo into the working folder, as x2.onnx and photo.png."""
+    shutil.copy(ROOT / "examples/upscale/x2.onnx", "x2.onnx")
+    Image.open(ROOT / "examples/upscale/photo.jpg").crop((60, 40, 124, 88)).save("photo.png")
 
 
 @pytest.fixture

@@ -30,6 +30,7 @@ find_package(hwy CONFIG REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 add_library(ferrule_thread_cpu MODULE)
 ferrule_sanitize(ferrule_thread_cpu ferrule-cpu "(cpu|cpu[.]dir|strips)/([.]/)?[a-z_]+[.]cpp")
+ferrule_export(ferrule_thread_cpu module.map)
 set_target_properties(ferrule_thread_cpu PROPERTIES OUTPUT_NAME ferrule-cpu)
 target_link_libraries(ferrule_thread_cpu PRIVATE ferrule_foundation hwy::hwy OpenMP::OpenMP_CXX)
 

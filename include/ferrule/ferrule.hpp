@@ -30,3 +30,4 @@
 #include "ferrule/table.hpp"
 #include "ferrule/tensor.hpp"
 #include "ferrule/tensor_file.hpp"
+#include "ferrule/version.h"

@@ -85,8 +85,7 @@ std::optional<std::size_t> parse_ordinal(std::string_view id) {
 }  // namespace
 
 std::optional<std::filesystem::path> default_cache_folder() {
-    if (const auto folder = environment_variable("XDG_CACHE_HOME")) return std::filesystem::path(*folder) / "ferrule";
-    if (const auto home = environment_variable("HOME")) return std::filesystem::path(*home) / ".cache" / "ferrule";
+    if (const auto folder = user_cache_folder()) return *folder / "ferrule";
     return std::nullopt;
 }
 

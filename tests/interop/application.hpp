@@ -17,6 +17,8 @@ public:
     virtual ~Application() = default;
 
     virtual const Device& device() const = 0;
+    /// On CUDA, its `CUcontext`.
+    virtual void* context() const { return nullptr; }
     /// Aligned for any range, filled with `filler`, and kept until the application goes.
     virtual Memory allocate(std::size_t bytes) = 0;
     /// These two wait for all work first.

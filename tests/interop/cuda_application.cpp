@@ -40,6 +40,7 @@ public:
     }
 
     const Device& device() const override { return *device_; }
+    void* context() const override { return context_; }
 
     Memory allocate(std::size_t bytes) override {
         std::uint64_t address = 0;

@@ -19,11 +19,9 @@ FLAWED = {"test_dft_inverse", "test_dft_inverse_opset19"}
 
 
 @pytest.fixture(params=["cpu", "vulkan", "cuda"])
-def check(request, ferrule, program):
+def check(request, require_device, program):
     """Gives the outcome of each case in some folders, by name."""
-    devices = json.loads(ferrule("devices --json"))["devices"]
-    if not any(device["usable"] and device["id"].startswith(request.param) for device in devices):
-        pytest.skip(f"no {request.param} device is usable")
+    require_device(request.param)
 
     def check_some(folders):
         done = program("ferrule", "check", "--device", request.param, "--json", *folders, status=(0, 1))

@@ -23,6 +23,7 @@ def run_script(root, name, *arguments):
         ("src/misc", "base/a.hpp", False),
         ("cli", "../src/base/a.hpp", False),
         ("include/ferrule", "base/a.hpp", False),
+        ("python", "base/a.hpp", False),
     ],
 )
 def test_folder_rule(root, user, include, allowed):
@@ -33,6 +34,27 @@ def test_folder_rule(root, user, include, allowed):
     done = run_script(root, "check_layers.py", ".")
     assert done.returncode == (0 if allowed else 1)
     assert (f"{user}/b.cpp" in done.stdout) != allowed
+
+
+@pytest.mark.parametrize(
+    ("folder", "line", "allowed"),
+    [
+        ("src/base", "#include <unistd.h>", True),
+        ("src/io", "#include <unistd.h>", False),
+        ("include/ferrule", "#include <sys/types.h>", False),
+        ("cli", "auto* pipe = ::popen(line, mode);", False),
+        ("src/backends/cpu", "return std::aligned_alloc(64, bytes);", False),
+        ("examples", 'load("/tmp/model.onnx");', False),
+        ("src/io", "#include <stdint.h>", True),
+        ("src/io", "file.fileno();  // no ssize_t", True),
+    ],
+)
+def test_portability(root, folder, line, allowed):
+    Path(folder).mkdir(parents=True)
+    Path(folder, "a.cpp").write_text(f"#include <vector>\n{line}\n")
+    done = run_script(root, "check_portability.py", ".")
+    assert done.returncode == (0 if allowed else 1)
+    assert (f"{folder}/a.cpp:2:" in done.stdout) != allowed
 
 
 def test_counting_tests(root):

@@ -8,6 +8,9 @@ target_link_libraries(ferrule-cpu PRIVATE hwy::hwy OpenMP::OpenMP_CXX)
 target_compile_definitions(ferrule-cpu PRIVATE
     "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_EMU128|HWY_SCALAR))")
 
+if(NOT FERRULE_ONEDNN)
+    return()
+endif()
 # oneDNN's own CMake package fails outright without OpenCL's development files, which the CPU has no use for.
 find_path(FERRULE_DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.hpp)
 find_library(FERRULE_DNNL_LIBRARY dnnl)

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 #include <limits>
 
 #include "backends/cpu/executable.hpp"
@@ -38,14 +37,14 @@ private:
 }  // namespace
 
 void FreeBlock::operator()(std::byte* memory) const {
-    std::free(memory);
+    free_aligned(memory);
 }
 
 Block allocate_block(std::size_t bytes) {
     // Tiles reach across many small pages, whose translations would crowd each other out.
     const std::size_t alignment = bytes >= huge_page / 2 ? huge_page : device::alignment;
     const std::size_t size = round_up(bytes + overrun_bytes, alignment);
-    void* memory = std::aligned_alloc(alignment, size);
+    void* memory = allocate_aligned(alignment, size);
     require<OutOfMemory>(memory != nullptr, "cannot allocate {} bytes of main memory", bytes);
     if (alignment == huge_page) prefer_huge_pages(memory, round_up(bytes, huge_page));
     return Block(static_cast<std::byte*>(memory));

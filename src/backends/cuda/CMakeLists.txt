@@ -1,7 +1,4 @@
-option(FERRULE_CUDA "Build the CUDA back end if the toolkit is found" ON)
-if(FERRULE_CUDA)
-    find_package(CUDAToolkit 12.3 QUIET)
-endif()
+find_package(CUDAToolkit 12.3 QUIET)
 if(NOT CUDAToolkit_FOUND)
     message(STATUS "Ferrule: no CUDA back end; it needs the CUDA toolkit 12.3 or later")
     return()

@@ -3,6 +3,9 @@ add_library(ferrule_vulkan_barriers STATIC barriers.cpp)
 ferrule_configure(ferrule_vulkan_barriers)
 target_link_libraries(ferrule_vulkan_barriers PUBLIC ferrule_foundation)
 
+if(NOT FERRULE_VULKAN)
+    return()
+endif()
 set(FERRULE_VULKAN_PREFIX "" CACHE PATH "A prefix whose glslang and Vulkan headers are used instead of the system's")
 
 # Nothing found is cached, so that a change of prefix takes effect. It rebuilds this module alone.
@@ -39,5 +42,4 @@ target_include_directories(ferrule-vulkan SYSTEM PRIVATE ${vulkan_include} ${gls
 target_compile_options(ferrule-vulkan PRIVATE -Wno-missing-field-initializers)
 target_link_libraries(ferrule-vulkan PRIVATE ferrule_vulkan_barriers ferrule_gpu
     -Wl,--start-group ${glslang_parts} -Wl,--end-group)
-# An application may have a glslang of its own.
-target_link_options(ferrule-vulkan PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed LINKER:--no-undefined)
+target_link_options(ferrule-vulkan PRIVATE LINKER:--as-needed LINKER:--no-undefined)
