@@ -52,7 +52,9 @@ def test_new_vulkan_fetches_its_packages_and_builds_with_them(dev):
     assert commands[-2:] == [f"cmake -S . -B build -DFERRULE_VULKAN_PREFIX={prefix}", "cmake --build build"]
 
 
-@pytest.mark.parametrize(("arguments", "status"), [(["demo", "absent.png"], 1), (["fly"], 2), ([], 2)])
+@pytest.mark.parametrize(
+    ("arguments", "status"), [(["demo", "absent.png"], 1), (["fly"], 2), (["verify", "fly"], 2), ([], 2)]
+)
 def test_a_mistake_is_reported_before_any_work(dev, arguments, status):
     done, commands = dev(*arguments, missing=["libhwy-dev"])
     assert (done.returncode, commands) == (status, [])
