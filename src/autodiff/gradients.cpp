@@ -4,6 +4,7 @@
 #include "autodiff/rules.hpp"
 #include "ferrule/autodiff.hpp"
 #include "ferrule/ops/creation.hpp"
+#include "graph/infer.hpp"
 
 namespace ferrule {
 namespace {
@@ -56,8 +57,7 @@ Values gradients(const Values& ys, const Values& seeds, const Values& xs) {
     for (std::size_t i = 0; i < ys.size(); ++i) {
         check_float(ys[i], xs[0], "a value to differentiate");
         check_float(seeds[i], xs[0], "a seed");
-        const auto may_equal = [](const Extent& a, const Extent& b) { return !a.number() || !b.number() || a == b; };
-        require(seeds[i].dtype() == ys[i].dtype() && std::ranges::equal(seeds[i].shape(), ys[i].shape(), may_equal),
+        require(seeds[i].dtype() == ys[i].dtype() && ir::may_equal(seeds[i].shape(), ys[i].shape()),
                 "gradients: a seed is {} {}, but its value is {} {}", to_string(seeds[i].dtype()),
                 to_string(seeds[i].shape()), to_string(ys[i].dtype()), to_string(ys[i].shape()));
     }

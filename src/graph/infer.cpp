@@ -17,14 +17,6 @@ void check(bool condition, const char* rule) {
     if (!condition) throw InvalidArgument(rule);
 }
 
-bool may_equal(const Extent& a, const Extent& b) {
-    return !a.number() || !b.number() || a == b;
-}
-
-bool may_equal(std::span<const Extent> a, std::span<const Extent> b) {
-    return std::ranges::equal(a, b, [](const Extent& x, const Extent& y) { return may_equal(x, y); });
-}
-
 bool may_be_at_least(const Extent& a, const Extent& b) {
     return (a - b).number().value_or(0) >= 0;
 }
@@ -311,6 +303,14 @@ void check_extents(const Type& type) {
 }
 
 }  // namespace
+
+bool may_equal(const Extent& a, const Extent& b) {
+    return !a.number() || !b.number() || a == b;
+}
+
+bool may_equal(std::span<const Extent> a, std::span<const Extent> b) {
+    return std::ranges::equal(a, b, [](const Extent& x, const Extent& y) { return may_equal(x, y); });
+}
 
 std::vector<Type> infer_types(const Graph& graph, const Node& node) {
     std::vector<Type> operands;

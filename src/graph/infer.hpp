@@ -4,6 +4,10 @@
 
 namespace ferrule::ir {
 
+/// False only if both are numbers, and differ.
+bool may_equal(const Extent& a, const Extent& b);
+bool may_equal(std::span<const Extent> a, std::span<const Extent> b);
+
 /// Verifies a node against the graph that holds its operands, and gives the types of its results.
 /// Throws InvalidArgument. A rule that depends on a named extent is taken to hold.
 std::vector<Type> infer_types(const Graph& graph, const Node& node);

@@ -11,8 +11,7 @@ namespace {
 using Types = std::vector<Type>;
 
 bool may_be_same_type(const Type& a, const Type& b) {
-    const auto same = [](const Extent& x, const Extent& y) { return !x.number() || !y.number() || x == y; };
-    return a.dtype == b.dtype && std::ranges::equal(a.shape, b.shape, same);
+    return a.dtype == b.dtype && may_equal(a.shape, b.shape);
 }
 
 void check_types(std::span<const Type> found, std::span<const Type> needed, std::string_view role) {
@@ -45,7 +44,7 @@ Types infer_loop(const Loop& loop, const Graph& body, std::span<const Type> oper
     require(loop.count.number().value_or(0) >= 0, "the number of steps is negative");
     Types arguments(operands.begin(), operands.end());
     for (Type& sequence : std::span(arguments).subspan(loop.carried, loop.sequences)) {
-        if (sequence.shape.empty() || (sequence.shape[0] - loop.count).number().value_or(0) != 0) {
+        if (sequence.shape.empty() || !may_equal(sequence.shape[0] - loop.count, 0)) {
             fail("a sequence does not have {} elements along its first axis", to_string(loop.count));
         }
         sequence.shape.erase(sequence.shape.begin());

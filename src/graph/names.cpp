@@ -5,17 +5,11 @@
 
 #include "base/error.hpp"
 #include "base/overloaded.hpp"
+#include "graph/infer.hpp"
 
 // What looks inside an extent is in extent.cpp.
 
 namespace ferrule::ir {
-namespace {
-
-bool may_agree(const Extent& a, const Extent& b) {
-    return (a - b).number().value_or(0) == 0;
-}
-
-}  // namespace
 
 std::string new_name() {
     static std::atomic<std::uint64_t> count;
@@ -101,7 +95,7 @@ void bind_inputs(const Graph& graph, std::span<const Extents> shapes, Substituti
         std::string conflict;
         const auto fits = [&](const Extent& extent, const Extent& given) {
             const Extent bound = names(extent);
-            if (may_agree(bound, given)) return true;
+            if (may_equal(bound - given, 0)) return true;
             if (!extent.number()) conflict = fmt::format(" with {} = {}", to_string(extent), to_string(bound));
             return false;
         };

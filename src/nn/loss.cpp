@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "ferrule/ops.hpp"
+#include "graph/infer.hpp"
 #include "ops/lowering.hpp"
 
 namespace ferrule::nn {
@@ -15,8 +16,7 @@ Value fitted(const Value& target, const Extents& shape) {
         std::erase(extents, Extent(1));
         return extents;
     };
-    const auto may_equal = [](const Extent& a, const Extent& b) { return !a.number() || !b.number() || a == b; };
-    if (!std::ranges::equal(essence(target.shape()), essence(shape), may_equal)) {
+    if (!ir::may_equal(essence(target.shape()), essence(shape))) {
         fail("the targets have the shape {}, but the loss needs {}", to_string(target.shape()), to_string(shape));
     }
     return reshape(target, shape);

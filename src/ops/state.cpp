@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "ferrule/graph.hpp"
+#include "graph/infer.hpp"
 #include "ops/graph_access.hpp"
 
 namespace ferrule {
@@ -28,8 +29,7 @@ Port input_port(const ir::Graph& graph, std::size_t input) {
 }  // namespace
 
 void detail::check_state(const Port& state, DType dtype, const Extents& shape, std::string_view role) {
-    const auto may_equal = [](const Extent& a, const Extent& b) { return !a.number() || !b.number() || a == b; };
-    if (dtype == state.dtype && std::ranges::equal(shape, state.shape, may_equal)) return;
+    if (dtype == state.dtype && ir::may_equal(shape, state.shape)) return;
     fail("state '{}' is {} {}, but its {} is {} {}", state.name, to_string(state.dtype), to_string(state.shape), role,
          to_string(dtype), to_string(shape));
 }
