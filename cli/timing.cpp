@@ -79,7 +79,7 @@ std::vector<double> time_calls(const Program& program, const std::vector<Tensor>
 Totals::Totals(const std::vector<Segment>& segments) {
     for (const Segment& segment : segments) {
         kernels += segment.plan.kernel_count() * segment.runs;
-        temporary_bytes += segment.plan.temporary_bytes();
+        temporary_bytes = std::max(temporary_bytes, segment.plan.temporary_bytes());
         persistent_bytes += segment.plan.persistent_bytes();
     }
 }

@@ -19,8 +19,8 @@ constexpr std::size_t max_settled_shapes = 32;
 
 Dispatcher::Dispatcher(const Graph& graph, std::shared_ptr<ProgramState> whole, CompileOptions options)
     : whole_(std::move(whole)),
-      context_{whole_->device(), std::move(options), whole_->plans().weights()},
-      launcher_(whole_->device(), whole_->inputs(), whole_->outputs()),
+      context_{whole_->device(), std::move(options), whole_->plans().weights(), whole_->arena()},
+      launcher_(whole_->device(), whole_->inputs(), whole_->outputs(), whole_->arena()),
       by_shapes_(max_settled_shapes) {
     const ir::Graph& given = detail::GraphAccess::state(graph)->graph;
     if (compiler::first_decision(given) == nullptr) return;

@@ -48,7 +48,7 @@ void describe_inputs(const DeviceState& device, std::span<const Tensor> inputs,
     }
 }
 
-device::Binding Launcher::Area::at_least(device::Backend& backend, std::size_t wanted) {
+device::Binding Area::at_least(device::Backend& backend, std::size_t wanted) {
     if (!buffer || bytes < wanted) {
         buffer.reset();
         buffer = backend.allocate(wanted);
@@ -111,7 +111,7 @@ Event Launcher::launch(const device::Plan& plan, std::span<const Shape> output_s
 }
 
 void Launcher::submit_bound(const device::Plan& plan, const Scratch& scratch, const Submit& submit) {
-    const std::scoped_lock lock(submitting_);
+    const std::scoped_lock lock(arena_->submitting);
     const Emptier emptier(bindings_);
     bindings_ = scratch.tensors;
     const std::size_t inputs = bindings_.size() - outputs_.size();
@@ -126,7 +126,7 @@ void Launcher::submit_bound(const device::Plan& plan, const Scratch& scratch, co
         bindings_[i] = aligned_[i].at_least(device_->backend(), view.bytes.size());
         if (i < inputs) device_->timeline().copy(scratch.tensors[i], bindings_[i], view.bytes.size());
     }
-    bindings_.push_back(arena_.at_least(device_->backend(), plan.temporary_bytes));
+    bindings_.push_back(arena_->area.at_least(device_->backend(), plan.temporary_bytes));
     bindings_.insert(bindings_.end(), plan.weights.begin(), plan.weights.end());
     submit(bindings_);
     for (std::size_t i = inputs; i < scratch.tensors.size(); ++i) {

@@ -30,17 +30,36 @@ void check_inputs(std::span<const Port> ports, std::span<const Tensor> inputs);
 void describe_inputs(const DeviceState& device, std::span<const Tensor> inputs,
                      std::vector<compiler::InputLayout>& layouts);
 
+/// Device memory that only grows.
+struct Area {
+    std::shared_ptr<device::Buffer> buffer;
+    std::size_t bytes = 0;
+
+    device::Binding at_least(device::Backend& backend, std::size_t wanted);
+};
+
+/// The temporary memory of one program. The device's queue keeps runs in order, so all plans of all its segments, and
+/// all threads, can share it.
+struct SharedArena {
+    std::mutex submitting;
+    Area area;
+};
+
 /// Binds tensors to the plans of one graph. Any thread may use it, and in a steady state it allocates only new outputs.
 class Launcher {
 public:
     /// It refers to the ports.
-    Launcher(std::shared_ptr<DeviceState> device, std::span<const Port> inputs, std::span<const Port> outputs)
+    Launcher(std::shared_ptr<DeviceState> device, std::span<const Port> inputs, std::span<const Port> outputs,
+             std::shared_ptr<SharedArena> arena)
         : device_(std::move(device)),
           inputs_(inputs),
           outputs_(outputs),
+          arena_(std::move(arena)),
           aligned_(inputs.size() + 1 + outputs.size()) {}
 
-    /// Calls `submit` while no other thread submits through this object, and says when the work ends.
+    const std::shared_ptr<SharedArena>& arena() const { return arena_; }
+
+    /// Calls `submit` while no other thread submits work on the arena, and says when the work ends.
     /// A bounded plan's extents are the last of `inputs`.
     Event launch(const device::Plan& plan, std::span<const Shape> output_shapes, std::span<const Tensor> inputs,
                  std::span<Output> outputs, const Submit& submit);
@@ -50,13 +69,6 @@ public:
                      std::span<const Output> outputs) const;
 
 private:
-    /// Device memory that only grows.
-    struct Area {
-        std::shared_ptr<device::Buffer> buffer;
-        std::size_t bytes = 0;
-
-        device::Binding at_least(device::Backend& backend, std::size_t wanted);
-    };
     struct Scratch {
         std::vector<Claims::Entry> claims;
         std::vector<device::Binding> tensors;
@@ -70,9 +82,8 @@ private:
     std::span<const Port> outputs_;
     Recycler<Scratch> scratch_;
 
-    /// The device's queue keeps runs in order, so all plans and threads can share what follows.
-    std::mutex submitting_;
-    Area arena_;
+    /// Its mutex also guards what follows.
+    std::shared_ptr<SharedArena> arena_;
     /// For each input and output, where a view that starts at an odd place is during the run.
     std::vector<Area> aligned_;
     std::vector<device::Binding> bindings_;

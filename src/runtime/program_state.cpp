@@ -10,14 +10,14 @@
 namespace ferrule::runtime {
 
 ProgramState::ProgramState(const Graph& graph, std::shared_ptr<DeviceState> device, CompileOptions options,
-                           std::shared_ptr<SharedWeights> weights)
+                           std::shared_ptr<SharedWeights> weights, std::shared_ptr<SharedArena> arena)
     : device_(std::move(device)),
       graph_(ir::pad_frames(detail::GraphAccess::state(graph)->graph, options.pad_to_multiple)),
       options_(std::move(options)),
       inputs_(detail::ports(graph_, graph_.inputs())),
       outputs_(detail::ports(graph_, graph_.outputs())),
       plans_(graph_, options_, device_, std::move(weights)),
-      launcher_(device_, inputs_, outputs_) {
+      launcher_(device_, inputs_, outputs_, std::move(arena)) {
     require(!outputs_.empty(), "the graph has no output");
     device_->check_providers(options_);
 }

@@ -11,12 +11,14 @@ namespace ferrule::runtime {
 class ProgramState {
 public:
     ProgramState(const Graph& graph, std::shared_ptr<DeviceState> device, CompileOptions options,
-                 std::shared_ptr<SharedWeights> weights = std::make_shared<SharedWeights>());
+                 std::shared_ptr<SharedWeights> weights = std::make_shared<SharedWeights>(),
+                 std::shared_ptr<SharedArena> arena = std::make_shared<SharedArena>());
 
     const std::vector<Port>& inputs() const { return inputs_; }
     const std::vector<Port>& outputs() const { return outputs_; }
     const std::shared_ptr<DeviceState>& device() const { return device_; }
 
+    const std::shared_ptr<SharedArena>& arena() const { return launcher_.arena(); }
     PlanCache& plans() { return plans_; }
     /// Compiles the exact plan unless it is cached.
     std::shared_ptr<LoadedPlan> plan_for(const Layouts& layouts) { return plans_.exact(layouts); }

@@ -46,10 +46,10 @@ void SegmentedGraph::Frame::set(std::span<const ir::ValueId> values, const Tenso
 SegmentedGraph::SegmentedGraph(ir::Graph graph, SegmentContext context)
     : graph_(std::move(graph)), context_(std::move(context)), rounds_(compiler::divide_into_rounds(graph_)) {
     for (compiler::Round& round : rounds_) {
-        segments_.push_back(round.segment
-                                ? std::make_shared<ProgramState>(as_public(std::move(round.segment->graph)),
-                                                                 context_.device, context_.options, context_.weights)
-                                : nullptr);
+        segments_.push_back(round.segment ? std::make_shared<ProgramState>(as_public(std::move(round.segment->graph)),
+                                                                           context_.device, context_.options,
+                                                                           context_.weights, context_.arena)
+                                          : nullptr);
         for (const ir::Node& node : round.decisions) {
             if (node.is<ir::Deferred>())
                 built_.emplace(&node, std::make_unique<Recent<Facts, Pointer>>(max_built_graphs));

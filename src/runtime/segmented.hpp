@@ -20,6 +20,7 @@ struct SegmentContext {
     std::shared_ptr<DeviceState> device;
     CompileOptions options;
     std::shared_ptr<SharedWeights> weights;
+    std::shared_ptr<SharedArena> arena;
 };
 
 /// Runs a graph with decisions: static segments on the device, each with its own cache of plans, and between them the
