@@ -200,11 +200,13 @@ Kernel tile_test(const Kernel& output, const Shape& tile) {
 
 double least_traffic(const Contraction& problem) {
     std::map<int, std::int64_t> bytes;
-    const auto count = [&](const auto& access) {
-        const std::int64_t reach = (access.index.highest() - access.index.lowest() + 1) * size_of(access.type);
-        bytes[access.slot] = std::max(bytes[access.slot], reach);
-    };
     const auto count_hook = [&](const Kernel& hook) {
+        const auto count = [&](const auto& access) {
+            // A tile of a large tensor reaches across much that it does not touch.
+            const std::int64_t elements =
+                std::min(access.index.highest() - access.index.lowest() + 1, element_count(hook.extents));
+            bytes[access.slot] = std::max<std::int64_t>(bytes[access.slot], elements * size_of(access.type));
+        };
         for (const kernel::Instruction& load : hook.code) {
             if (load.kind == kernel::Instruction::Kind::load) count(load);
         }
