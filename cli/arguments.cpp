@@ -119,6 +119,9 @@ void add_device_flags(CLI::App& app, Arguments& arguments) {
         "The least precision of products; by default, the model's own");
     app.add_option("--threads", arguments.device_options.threads, "CPU threads; by default, one for each core")
         ->check(CLI::Range(1, 4096).description(""));
+    app.add_option("--memory-budget", options.memory_budget, "The most temporary memory, such as 256M; by default, any")
+        ->transform(CLI::AsSizeValue(false).description(""))
+        ->type_name("BYTES");
     app.add_flag("--reproducible", options.reproducible, "Choose kernels without timing them");
     app.add_option("--prefer", options.preferred_providers, "Use these providers wherever they can do the work")
         ->delimiter(',')

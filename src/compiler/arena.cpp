@@ -13,7 +13,8 @@ Arena plan_arena(std::span<const Lifetime> blocks) {
     std::vector<std::size_t> order(blocks.size());
     std::iota(order.begin(), order.end(), 0);
     std::erase_if(order, [&](std::size_t i) { return blocks[i].bytes == 0; });
-    std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return blocks[i].bytes; });
+    std::ranges::stable_sort(order, std::greater(),
+                             [&](std::size_t i) { return std::pair(!blocks[i].is_filler, blocks[i].bytes); });
 
     Arena arena{std::vector<std::size_t>(blocks.size()), 0};
     std::multimap<std::size_t, Lifetime> placed;
@@ -30,6 +31,21 @@ Arena plan_arena(std::span<const Lifetime> blocks) {
         arena.bytes = std::max(arena.bytes, offset + block.bytes);
     }
     return arena;
+}
+
+std::size_t largest_gap(std::span<const Lifetime> blocks, const Arena& arena, std::size_t step, std::size_t limit) {
+    std::map<std::size_t, std::size_t> taken{{limit, limit}};
+    for (std::size_t i = 0; i < blocks.size(); ++i) {
+        if (blocks[i].bytes > 0 && blocks[i].first <= step && step <= blocks[i].last)
+            taken[arena.offsets[i]] = round_up(arena.offsets[i] + blocks[i].bytes, device::alignment);
+    }
+    std::size_t largest = 0;
+    std::size_t free_from = 0;
+    for (const auto& [start, end] : taken) {
+        if (start > free_from) largest = std::max(largest, start - free_from);
+        free_from = end;
+    }
+    return largest;
 }
 
 }  // namespace ferrule::compiler

@@ -11,6 +11,8 @@ struct Lifetime {
     std::size_t bytes = 0;
     std::size_t first = 0;
     std::size_t last = 0;
+    /// True if it is placed after all others, so that it moves none of them.
+    bool is_filler = false;
 };
 
 struct Arena {
@@ -21,5 +23,9 @@ struct Arena {
 
 /// Places blocks so that no two that are alive together overlap: largest first, each in the lowest gap that fits.
 Arena plan_arena(std::span<const Lifetime> blocks);
+
+/// The bytes of the largest gap below `limit` at one step. Fillers of that step that take no more, each rounded up to
+/// the alignment, end below `limit` too.
+std::size_t largest_gap(std::span<const Lifetime> blocks, const Arena& arena, std::size_t step, std::size_t limit);
 
 }  // namespace ferrule::compiler

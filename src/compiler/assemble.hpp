@@ -1,13 +1,14 @@
 #pragma once
 
+#include "compiler/arena.hpp"
 #include "compiler/weights.hpp"
 #include "device/plan.hpp"
 
 namespace ferrule::compiler {
 
-/// Gives every tensor its memory, loads the constants, and makes steps of the jobs that remain for each run.
-/// `arena_binding` is the number of inputs and outputs.
-device::Plan assemble(std::vector<Job> jobs, const Tensors& tensors, std::size_t arena_binding,
-                      device::Backend& backend, WeightCache& weights);
+/// Loads the constants, and makes steps of the jobs that remain for each run. The arena has a block for each tensor,
+/// and then one for each job's workspace.
+device::Plan assemble(const Schedule& schedule, std::span<const Job> jobs, const Arena& arena, device::Backend& backend,
+                      WeightCache& weights);
 
 }  // namespace ferrule::compiler

@@ -68,7 +68,7 @@ std::optional<Task> join_tasks(const Task& first, const Task& second, const Tens
 
 }  // namespace
 
-std::vector<Task> join_chains(std::vector<Task> tasks, const Tensors& tensors, const Target& target) {
+std::vector<Task> join_chains(std::vector<Task> tasks, Tensors& tensors, const Target& target) {
     std::vector<int> users(tensors.size());
     for (const Task& task : tasks) {
         for (const TensorId tensor : task.slots) ++users[tensor];
@@ -80,6 +80,7 @@ std::vector<Task> join_chains(std::vector<Task> tasks, const Tensors& tensors, c
             return !provider.propose_chain(std::get<Chain>(joined->work)).empty();
         };
         if (joined && is_taken(target, takes)) {
+            tensors[pointwise_input(task, std::get<Contraction>(task.work)).value()].bytes = 0;
             result.back() = std::move(*joined);
         } else {
             result.push_back(std::move(task));

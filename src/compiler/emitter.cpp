@@ -61,7 +61,7 @@ Id Emitter::fetch(ir::ValueId value, const Coordinates& at, const Guard& guard) 
 }
 
 std::pair<Index, kernel::Guard> Emitter::address(ir::ValueId value, const Place& place, const Coordinates& at) {
-    if (!place.packed) return {kernel::offset_of(at, place.strides) + place.offset, {}};
+    if (!place.packed) return {kernel::offset_of(at, place.strides) + place.offset, place.owned.substitute(at)};
     return {packed_offset(builder_, task_.graph, value, at) + place.offset, is_live(task_.graph, value, at)};
 }
 

@@ -116,7 +116,10 @@ private:
         Fusion all_inlined;
         all_inlined.is_member.resize(rest.value_count());
         const std::vector<Axes> unstored;
-        Storage storage(rest, all_inlined, unstored, layouts, target_);
+        Tensors tensors;
+        Storage storage(rest, all_inlined, unstored, target_, tensors);
+        const std::vector<Place> ports = place_ports(rest, layouts, target_, tensors);
+        for (std::size_t i = 0; i < layouts.size(); ++i) storage.assign(rest.inputs()[i].value, ports[i]);
         problem_.weight_type = storage.operand_type(body_.type(product_->results[0]).dtype);
         TaskContext task{rest, all_inlined, storage};
         for (TensorId tensor = 0; tensor < inputs.size(); ++tensor) task.slots.push_back(tensor);

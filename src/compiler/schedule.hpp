@@ -45,6 +45,28 @@ struct Task {
     Label label;
 };
 
+/// Tasks that run once for each tile.
+struct Repetition {
+    std::size_t first_task = 0;
+    std::size_t end_task = 0;
+    std::size_t count = 1;
+    /// A constant with a row for each tile, which the tasks read as their extents.
+    TensorId table = 0;
+    /// Each running total has two tensors, which change places from tile to tile. The last tile uses them as named.
+    std::vector<std::pair<TensorId, TensorId>> alternating{};
+};
+
+/// All the work of a plan, before any of it is compiled.
+struct Schedule {
+    Tensors tensors;
+    std::vector<Task> tasks;
+    /// In order.
+    std::vector<Repetition> repetitions;
+    /// Of inputs and outputs.
+    std::size_t port_count = 0;
+    std::vector<Shape> output_shapes;
+};
+
 struct Operand {
     int slot = 0;
     TensorId tensor = 0;
@@ -59,6 +81,8 @@ struct Job {
     std::string variant;
     /// Two jobs with the same recipe give the same results from the same operands.
     std::string recipe;
+    /// The position of its task.
+    std::size_t task = 0;
 
     /// True if it runs once, when the plan is made.
     bool computes_constants(const Tensors& tensors) const;

@@ -6,6 +6,7 @@
 
 #include "base/hash.hpp"
 #include "base/math.hpp"
+#include "device/embedder.hpp"
 
 namespace ferrule::compiler {
 namespace {
@@ -26,10 +27,23 @@ std::vector<std::uint16_t> noise() {
 
 }  // namespace
 
+void Stopwatch::release(std::size_t binding) {
+    if (!bindings_[binding].buffer) return;
+    bindings_[binding] = {};
+    if (budget_ == 0) return;
+    backend_.synchronize();
+    backend_.embedder().trim();
+}
+
+void Stopwatch::release() {
+    release(read_only);
+    release(writable);
+}
+
 void Stopwatch::reserve(std::size_t binding, std::size_t bytes) {
     if (bindings_[binding].buffer && bytes <= capacities_[binding]) return;
     capacities_[binding] = round_up(bytes, noise_bytes);
-    bindings_[binding] = {};
+    release(binding);
     bindings_[binding].buffer = backend_.allocate(capacities_[binding]);
     if (binding == writable) return;
     const std::vector<std::uint16_t> words = noise();
@@ -41,7 +55,8 @@ void Stopwatch::reserve(std::size_t binding, std::size_t bytes) {
 double Stopwatch::time(std::span<const Job> jobs, const Tensors& tensors, double estimated_seconds, double to_beat) {
     std::array<std::size_t, 2> used{};
     const auto take = [&](bool written, std::size_t bytes) {
-        const std::size_t binding = written ? writable : read_only;
+        // Filling a whole input, of which a tile reads little, would take the memory that a budget is there to save.
+        const std::size_t binding = written || (budget_ > 0 && bytes > budget_ / 2) ? writable : read_only;
         return device::Range{binding, std::exchange(used[binding], used[binding] + round_up(bytes, device::alignment)),
                              bytes, written};
     };

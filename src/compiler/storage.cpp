@@ -58,43 +58,66 @@ std::vector<bool> find_sums_of_products(const ir::Graph& graph, const Fusion& fu
 
 }  // namespace
 
-Storage::Storage(const ir::Graph& graph, const Fusion& fusion, const std::vector<Axes>& layouts,
-                 std::span<const InputLayout> inputs, const Target& target)
+Place add_place(Tensors& tensors, TensorInfo tensor, DType type, const Shape& shape, Shape strides,
+                std::int64_t offset) {
+    std::int64_t end = offset + 1;
+    for (const int axis : all_axes(shape.size())) end += (shape[axis] - 1) * strides[axis];
+    tensor.bytes = element_count(shape) == 0 ? 0 : end * size_of(type);
+    tensors.push_back(std::move(tensor));
+    return {tensors.size() - 1, type, std::move(strides), offset};
+}
+
+std::vector<Place> place_ports(const ir::Graph& graph, std::span<const InputLayout> inputs, const Target& target,
+                               Tensors& tensors) {
+    std::vector<Place> places;
+    const auto add = [&](const ir::NamedValue& port, Role role, const Shape& usual, std::int64_t offset) {
+        const ir::Type& type = graph.type(port.value);
+        places.push_back(add_place(tensors, {.role = role, .binding = places.size()}, type.dtype,
+                                   graph.shape(port.value), strides_of(graph, port, role, usual, target), offset));
+        places.back().packed = target.packs_ports && !ir::fixed_shape(type.shape);
+    };
+    for (const InputLayout& layout : inputs)
+        add(graph.inputs()[places.size()], Role::input, layout.strides, layout.offset);
+    for (const ir::NamedValue& output : graph.outputs())
+        add(output, Role::output, dense_strides(graph.shape(output.value)), 0);
+    return places;
+}
+
+Storage::Storage(const ir::Graph& graph, const Fusion& fusion, const std::vector<Axes>& layouts, const Target& target,
+                 Tensors& tensors)
     : graph_(graph),
       fusion_(fusion),
       layouts_(layouts),
       target_(target),
-      sums_of_products_(find_sums_of_products(graph, fusion)) {
-    std::size_t binding = 0;
-    for (const InputLayout& layout : inputs) {
-        const ir::ValueId value = graph.inputs()[binding].value;
-        Shape strides = strides_of(graph, graph.inputs()[binding], Role::input, layout.strides, target);
-        add(value, {.role = Role::input, .binding = binding++}, graph.type(value).dtype, std::move(strides),
-            layout.offset);
-    }
-    for (const ir::NamedValue& output : graph.outputs()) {
-        add(output.value, {.role = Role::output, .binding = binding++}, graph.type(output.value).dtype,
-            strides_of(graph, output, Role::output, dense_strides(graph.shape(output.value)), target));
-    }
-}
+      tensors_(tensors),
+      sums_of_products_(find_sums_of_products(graph, fusion)) {}
 
 const Place& Storage::place(ir::ValueId value) {
     if (const auto known = places_.find(value); known != places_.end()) return known->second;
-    const DType stated = graph_.type(value).dtype;
     const Shape shape = graph_.shape(value);
     if (const auto* constant = graph_.producer(value).as<ir::Constant>()) {
-        return add(value, {.role = Role::constant, .contents = constant->array, .compact = constant->compact}, stated,
-                   dense_strides(shape));
+        const TensorInfo tensor{.role = Role::constant, .contents = constant->array, .compact = constant->compact};
+        return places_[value] = add_place(tensors_, tensor, graph_.type(value).dtype, shape, dense_strides(shape));
     }
-    // Only what contractions write or read is narrowed. Statistics, indices and the like keep their precision.
     const Group& group = fusion_.groups[fusion_.anchors[value].value().group];
-    const bool borders_contraction =
-        fusion_.feeds_contraction[value] || graph_.producer(group.leader).is<ir::Conv, ir::Matmul>();
+    return places_[value] = add_place(tensors_, {.role = group.constant ? Role::constant : Role::temporary},
+                                      stored_type(value, shape, fusion_.feeds_contraction[value]), shape,
+                                      dense_strides(shape, layouts_[value]));
+}
+
+Place Storage::keep(ir::ValueId output, const Shape& whole, bool feeds_contraction) {
+    const Axes& order = layouts_[graph_.producer(output).operands[0]];
+    return add_place(tensors_, {}, stored_type(output, whole, feeds_contraction), whole, dense_strides(whole, order));
+}
+
+/// Only what contractions write or read is narrowed. Statistics, indices and the like keep their precision.
+DType Storage::stored_type(ir::ValueId member, const Shape& shape, bool feeds_contraction) const {
+    const DType stated = graph_.type(member).dtype;
+    const Group& group = fusion_.groups[fusion_.anchors[member].value().group];
+    const bool borders_contraction = feeds_contraction || graph_.producer(group.leader).is<ir::Conv, ir::Matmul>();
     const bool is_large = element_count(shape) > small_tensor_size;
-    const bool is_narrowed = borders_contraction || (is_large && (is_half(stated) || sums_of_products_[value]));
-    const DType type = is_narrowed ? operand_type(stated) : (is_half(stated) ? f32 : stated);
-    return add(value, {.role = group.constant ? Role::constant : Role::temporary}, type,
-               dense_strides(shape, layouts_[value]));
+    const bool is_narrowed = borders_contraction || (is_large && (is_half(stated) || sums_of_products_[member]));
+    return is_narrowed ? operand_type(stated) : (is_half(stated) ? f32 : stated);
 }
 
 DType Storage::operand_type(DType stated) const {
@@ -104,17 +127,6 @@ DType Storage::operand_type(DType stated) const {
     if (precision == Precision::f16) wanted = f16;
     if (precision == Precision::bf16) wanted = bf16;
     return std::ranges::count(target_.backend.traits().fast_halves, wanted) > 0 ? wanted : f32;
-}
-
-const Place& Storage::add(ir::ValueId value, TensorInfo tensor, DType type, Shape strides, std::int64_t offset) {
-    const Shape shape = graph_.shape(value);
-    std::int64_t end = offset + 1;
-    for (const int axis : all_axes(shape.size())) end += (shape[axis] - 1) * strides[axis];
-    tensor.bytes = element_count(shape) == 0 ? 0 : end * size_of(type);
-    const bool is_port = tensor.role == Role::input || tensor.role == Role::output;
-    const bool packed = is_port && target_.packs_ports && !ir::fixed_shape(graph_.type(value).shape);
-    tensors_.push_back(std::move(tensor));
-    return places_[value] = {tensors_.size() - 1, type, std::move(strides), offset, packed};
 }
 
 }  // namespace ferrule::compiler

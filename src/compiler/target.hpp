@@ -36,6 +36,8 @@ struct Target {
     bool packs_ports = false;
     /// They take the place of those that these inputs and outputs would have.
     PortStrides strides{};
+    /// A convolution with a larger tensor is split, since vendor libraries count elements in 32 bits.
+    std::int64_t most_elements = (std::int64_t{1} << 31) - 1;
 };
 
 /// True if `takes` holds for one of the preferred providers or, where none is preferred, for any.

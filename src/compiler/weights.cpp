@@ -23,6 +23,7 @@ WeightLoader::WeightLoader(std::span<const Job> jobs, const Tensors& tensors, de
     : tensors_(tensors), backend_(backend), cache_(cache) {
     std::erase_if(cache, [](const auto& entry) { return entry.second.buffer.expired(); });
     for (const Job& job : jobs) {
+        if (!job.computes_constants(tensors)) continue;
         std::string recipe = job.recipe;
         for (const Operand& operand : job.operands) {
             if (!operand.written) recipe += fmt::format(" {:x}", hash_text(key_of(operand.tensor)));

@@ -21,7 +21,7 @@ using WeightCache = std::map<std::string, CachedWeight>;
 /// Puts constants on the device: uploads those that the graph holds, and runs the jobs that compute the others.
 class WeightLoader {
 public:
-    /// `jobs` compute constants, and are in order.
+    /// `jobs` are in order. It uses those that compute constants.
     WeightLoader(std::span<const Job> jobs, const Tensors& tensors, device::Backend& backend, WeightCache& cache);
 
     std::shared_ptr<device::Buffer> load(TensorId tensor);

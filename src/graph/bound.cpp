@@ -134,6 +134,28 @@ void pad_apart(Graph& graph, Node& node) {
     node.operands[0] = graph.add(std::move(pad), {node.operands[0]}, node.source);
 }
 
+/// A flat graph with each extent in its canonical form.
+Graph with_bounds(const Graph& flat, const std::shared_ptr<Bounds>& bounds) {
+    Graph result(bounds);
+    std::vector<ValueId> copies(flat.value_count());
+    for (const auto& [name, value] : flat.inputs()) {
+        Type type = flat.type(value);
+        for (Extent& extent : type.shape) extent = bounds->canonical(extent);
+        copies[value] = result.add_input(name, std::move(type));
+    }
+    result.add_input("(extents)", {i32, {Bounds::max_entries}});
+    for (Node node : flat.nodes()) {
+        if (node.is<Input>()) continue;
+        for (ValueId& operand : node.operands) operand = copies[operand];
+        for_each_extent(node.primitive, [&](Extent& extent) { extent = bounds->canonical(extent); });
+        node.primitive = as_constant_if_fixed(std::move(node.primitive));
+        if (node.is<Conv>()) pad_apart(result, node);
+        std::ranges::copy(result.add(node), copies.begin() + node.results[0]);
+    }
+    for (const auto& [name, value] : flat.outputs()) result.add_output(name, copies[value]);
+    return result;
+}
+
 }  // namespace
 
 ExtentValues values_of_names(const Graph& graph, std::span<const Shape> input_shapes) {
@@ -167,26 +189,11 @@ Graph bound(const Graph& flat, const ExtentRanges& ranges) {
     const auto bounds = std::make_shared<Bounds>(ranges);
     for (const Node& node : flat.nodes()) Conditions(*bounds, flat, node).state();
     bounds->survey(flat);
+    return with_bounds(flat, bounds);
+}
 
-    Graph result(bounds);
-    std::vector<ValueId> copies(flat.value_count());
-    for (const auto& [name, value] : flat.inputs()) {
-        Type type = flat.type(value);
-        for (Extent& extent : type.shape) extent = bounds->canonical(extent);
-        copies[value] = result.add_input(name, std::move(type));
-    }
-    result.add_input("(extents)", {i32, {Bounds::max_entries}});
-    for (Node node : flat.nodes()) {
-        if (node.is<Input>()) continue;
-        const ValueId value = node.results[0];
-        for (ValueId& operand : node.operands) operand = copies[operand];
-        for_each_extent(node.primitive, [&](Extent& extent) { extent = bounds->canonical(extent); });
-        node.primitive = as_constant_if_fixed(std::move(node.primitive));
-        if (node.is<Conv>()) pad_apart(result, node);
-        copies[value] = result.add(std::move(node))[0];
-    }
-    for (const auto& [name, value] : flat.outputs()) result.add_output(name, copies[value]);
-    return result;
+Graph bound_to_calls(const Graph& flat, const ListedCalls& calls) {
+    return with_bounds(flat, std::make_shared<Bounds>(calls));
 }
 
 }  // namespace ferrule::ir

@@ -17,4 +17,7 @@ Graph flatten(const Graph& graph, const ExtentValues& fixed, const Oracle& oracl
 /// Throws InvalidArgument, naming the node, if the example does not fit.
 Graph bound(const Graph& flat, const ExtentRanges& ranges);
 
+/// The same for a graph whose shapes are all fixed, and whose names have the listed numbers.
+Graph bound_to_calls(const Graph& flat, const ListedCalls& calls);
+
 }  // namespace ferrule::ir

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 #include "base/error.hpp"
 
@@ -22,6 +23,13 @@ Point point_of(const ExtentRanges& ranges, std::int64_t ExtentRange::* which) {
     return point;
 }
 
+ExtentRanges ranges_of(const ListedCalls& calls) {
+    ExtentRanges ranges;
+    for (const auto& [name, values] : calls)
+        ranges[name] = {std::ranges::min(values), std::ranges::max(values), values[0]};
+    return ranges;
+}
+
 }  // namespace
 
 Bounds::Bounds(const ExtentRanges& ranges)
@@ -31,6 +39,15 @@ Bounds::Bounds(const ExtentRanges& ranges)
       calls_(example_) {
     // No buffer is empty, and this entry is as likely to be needed as any.
     table_->entries_ = {ranges.empty() ? table_->tape_.add(Extent(0)) : 0};
+}
+
+Bounds::Bounds(const ListedCalls& calls) : Bounds(ranges_of(calls)) {
+    std::vector<Point> points(calls.empty() ? 1 : calls.begin()->second.size());
+    for (const auto& entry : calls) {
+        for (std::size_t call = 0; call < points.size(); ++call) points[call].push_back(entry.second[call]);
+    }
+    calls_ = Survey(table_->tape_, std::move(points));
+    is_listed_ = true;
 }
 
 void Bounds::require(const Extent& left, const Extent& right, bool equal, const std::function<std::string()>& reason) {
@@ -113,7 +130,19 @@ bool Bounds::same(const Extent& a, const Extent& b) {
 
 kernel::Index Bounds::index(const Extent& extent) {
     const Extent own = canonical(extent);
-    return own.number() ? kernel::Index(*own.number()) : kernel::Index::extent(list({own}), capacity(own));
+    if (own.number()) return *own.number();
+    if (!is_listed_) return kernel::Index::extent(list({own}), capacity(own));
+    // A factor that the index shows lets kernels move aligned vectors, and cancels against strides.
+    std::int64_t factor = 0;
+    for (const std::int64_t value : calls_.values(table_->tape_.add(own))) factor = std::gcd(factor, value);
+    return kernel::Index::extent(list({own / factor}), capacity(own) / factor) * factor;
+}
+
+std::vector<std::int32_t> Bounds::entries_in(std::size_t call) {
+    std::vector<std::int32_t> entries;
+    for (const Register source : table_->entries_)
+        entries.push_back(static_cast<std::int32_t>(calls_.values(source)[call]));
+    return entries;
 }
 
 int Bounds::list(const Extents& extents) {

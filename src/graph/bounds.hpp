@@ -22,6 +22,9 @@ struct ExtentRange {
 
 using ExtentRanges = std::map<std::string, ExtentRange, std::less<>>;
 
+/// Every call that a plan will ever get: for each name, its number in each call.
+using ListedCalls = std::map<std::string, Shape, std::less<>>;
+
 /// What the compiler knows of the extents of a bounded graph.
 ///
 /// Extents round, clamp and wrap, so algebra can seldom show that two are equal or how large one gets. The answers
@@ -33,6 +36,8 @@ public:
     static constexpr std::int64_t max_entries = 1024;
 
     explicit Bounds(const ExtentRanges& ranges);
+    /// For calls that are all known. They take the place of the survey, and every answer is then right.
+    explicit Bounds(const ListedCalls& calls);
 
     /// Adds a condition of the graph itself. Throws InvalidArgument with the reason if the example breaks it.
     void require(const Extent& left, const Extent& right, bool equal, const std::function<std::string()>& reason);
@@ -53,6 +58,8 @@ public:
     /// Gives any extents neighbouring entries, and returns the first.
     int list(const Extents& extents);
     std::shared_ptr<const ExtentTable> table() const { return table_; }
+    /// The entries so far, in one of the listed calls.
+    std::vector<std::int32_t> entries_in(std::size_t call);
 
 private:
     struct Span {
@@ -68,6 +75,7 @@ private:
     std::shared_ptr<ExtentTable> table_;
     Survey example_;
     Survey calls_;
+    bool is_listed_ = false;
     std::set<std::tuple<Register, Register, bool>> ruled_;
     std::map<Register, Span> spans_;
     /// By their values in the survey.

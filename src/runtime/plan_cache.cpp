@@ -198,6 +198,9 @@ std::shared_ptr<LoadedPlan> PlanCache::try_bucket(const Layouts& layouts, const 
     packed.packs_ports = true;
     return keep(buckets_, max_bounded_plans,
                 compile_bounded(flat, choose_bucket(flat, changing, largest_), layouts, packed));
+} catch (const OverBudget&) {
+    // Only an exact plan can be cut into tiles.
+    return nullptr;
 } catch (const Unsupported&) {
     can_bound_ = false;
     return nullptr;

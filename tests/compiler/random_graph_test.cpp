@@ -1,30 +1,15 @@
 #include "compiler/random_graph.hpp"
 
 #include <array>
-#include <cmath>
 
-#include "base/system.hpp"
 #include "ferrule/ops.hpp"
 #include "support/devices.hpp"
 #include "support/evaluation.hpp"
 #include "support/guarded_run.hpp"
+#include "support/seeded.hpp"
 
 namespace ferrule::test {
 namespace {
-
-testing::AssertionResult agree(const HostArray& found, const HostArray& wanted, Precision precision) {
-    if (found.shape() != wanted.shape())
-        return testing::AssertionFailure() << "the shape is " << to_string(found.shape());
-    const double rounding = wanted.dtype() == f16 || precision == Precision::f16 ? 1e-2 : 5e-5;
-    const double tolerance = is_float(wanted.dtype()) ? rounding : 0;
-    const std::vector<double> a = reference::to_lanes<double>(found);
-    const std::vector<double> b = reference::to_lanes<double>(wanted);
-    for (std::size_t i = 0; i < a.size(); ++i) {
-        if (std::abs(a[i] - b[i]) <= tolerance * (1 + std::abs(b[i]))) continue;
-        return testing::AssertionFailure() << "element " << i << " is " << a[i] << ", not " << b[i];
-    }
-    return testing::AssertionSuccess();
-}
 
 void check(const RandomGraph& sample, const Device& device, const CompileOptions& options) {
     const std::vector<HostArray> wanted = evaluate(sample.graph, sample.inputs);
@@ -37,27 +22,10 @@ void check(const RandomGraph& sample, const Device& device, const CompileOptions
     }
 }
 
-std::uint64_t setting(const char* name, std::uint64_t otherwise) {
-    const std::optional<std::string> text = environment_variable(name);
-    return text ? std::stoull(*text) : otherwise;
-}
-
-/// Each provider takes its turn, so that the cost model hides none, and every fifth graph may be narrowed.
-CompileOptions options_for(std::uint64_t seed, const DeviceInfo& device) {
-    CompileOptions options{.precision = seed % 5 == 0 ? Precision::f16 : Precision::graph, .reproducible = true};
-    const std::size_t turn = seed % (device.providers.size() + 1);
-    const bool has_turn = turn < device.providers.size() && device.providers[turn].usable;
-    options.preferred_providers = {has_turn ? device.providers[turn].name : "generated"};
-    return options;
-}
-
 using RandomGraphs = DeviceTest;
 
-// FERRULE_FIRST_SEED and FERRULE_SEED_COUNT choose other graphs, for a longer search or to repeat one failure.
 TEST_P(RandomGraphs, MatchReference) {
-    const std::uint64_t first = setting("FERRULE_FIRST_SEED", 0);
-    const std::uint64_t count = setting("FERRULE_SEED_COUNT", device().id() == "cpu" ? 600 : 36);
-    for (std::uint64_t seed = first; seed < first + count; ++seed) {
+    for (const std::uint64_t seed : seeds(device().id() == "cpu" ? 600 : 36)) {
         SCOPED_TRACE("seed " + std::to_string(seed));
         EXPECT_NO_THROW(check(random_graph(seed), device(), options_for(seed, GetParam())));
     }

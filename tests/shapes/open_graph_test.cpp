@@ -2,33 +2,14 @@
 
 #include <random>
 
-#include "base/system.hpp"
 #include "operators/cases.hpp"
 #include "support/devices.hpp"
 #include "support/evaluation.hpp"
 #include "support/guarded_run.hpp"
+#include "support/seeded.hpp"
 
 namespace ferrule::test {
 namespace {
-
-std::uint64_t setting(const char* name, std::uint64_t otherwise) {
-    const std::optional<std::string> text = environment_variable(name);
-    return text ? std::stoull(*text) : otherwise;
-}
-
-testing::AssertionResult agree(const HostArray& found, const HostArray& wanted, double tolerance) {
-    if (found.shape() != wanted.shape())
-        return testing::AssertionFailure() << "the shape is " << to_string(found.shape());
-    const std::vector<double> a = reference::to_lanes<double>(found);
-    const std::vector<double> b = reference::to_lanes<double>(wanted);
-    for (std::size_t i = 0; i < a.size(); ++i) {
-        // A mean of nothing is NaN, and a maximum infinite.
-        const bool same = a[i] == b[i] || (std::isnan(a[i]) && std::isnan(b[i]));
-        if (same || std::abs(a[i] - b[i]) <= tolerance * (1 + std::abs(b[i]))) continue;
-        return testing::AssertionFailure() << "element " << i << " is " << a[i] << ", not " << b[i];
-    }
-    return testing::AssertionSuccess();
-}
 
 /// False if the shape was rightly refused.
 bool check(GuardedBoundedPlan& plan, const Graph& graph, const Shape& shape, double tolerance) {
@@ -90,16 +71,14 @@ int check(std::uint64_t seed, const Device& device, const DeviceInfo& info) {
 
 using OpenGraphs = DeviceTest;
 
-// FERRULE_FIRST_SEED and FERRULE_SEED_COUNT choose other graphs, for a longer search or to repeat one failure.
 TEST_P(OpenGraphs, BoundedPlansMatchReference) {
-    const std::uint64_t first = setting("FERRULE_FIRST_SEED", 0);
-    const std::uint64_t count = setting("FERRULE_SEED_COUNT", device().id() == "cpu" ? 150 : 16);
+    const std::vector<std::uint64_t> all = seeds(device().id() == "cpu" ? 150 : 16);
     std::uint64_t compared = 0;
-    for (std::uint64_t seed = first; seed < first + count; ++seed) {
+    for (const std::uint64_t seed : all) {
         SCOPED_TRACE("seed " + std::to_string(seed));
         EXPECT_NO_THROW(compared += check(seed, device(), GetParam()));
     }
-    EXPECT_GE(compared, count < 10 ? 1 : 3 * count);
+    EXPECT_GE(compared, all.size() < 10 ? 1 : 3 * all.size());
 }
 
 ON_EVERY_DEVICE(OpenGraphs);

@@ -97,6 +97,9 @@ std::vector<HostArray> run_guarded(const Graph& graph, const Device& device, con
     runtime::Layouts layouts;
     for (const HostArray& input : inputs) layouts.push_back({input.shape(), dense_strides(input.shape()), 0});
     const std::shared_ptr<runtime::LoadedPlan> plan = program.plan_for(layouts);
+    if (options.memory_budget > 0) {
+        EXPECT_LE(plan->data().temporary_bytes, options.memory_budget);
+    }
     return launch(program, *plan, inputs, plan->data().output_shapes);
 }
 
