@@ -93,6 +93,17 @@ TEST_P(Sparse, IsMadeDenseForADenseOperatorAndCounted) {
     EXPECT_EQ(device().statistics().bytes_made_dense, (12 + 4) * (4 + 8));
 }
 
+TEST_P(Sparse, ItsDenseFormCountsAgainstTheBudget) {
+    constexpr std::size_t dense_bytes = 4 * 128 * 128;
+    Graph graph;
+    graph.output("peak", max(sparse_input(graph, "a", f32, {128, 128})));
+    const auto inputs = SparseMatrix::from_triplets(f32, {128, 128}, {{5, 7, 3}}).tensors();
+    const auto run = [&](std::size_t budget) { return compile(graph, device(), {.memory_budget = budget})(inputs)[0]; };
+    EXPECT_THAT(run(dense_bytes + 4096).to_doubles(), close_to({3}));
+    EXPECT_THROW(run(dense_bytes - 1), OverBudget);
+    EXPECT_EQ(device().statistics().bytes_made_dense, dense_bytes);
+}
+
 TEST(SparseMatrices, AddTripletsThatMeet) {
     const auto matrix = SparseMatrix::from_triplets(f32, {2, 3}, {{1, 2, 5}, {0, 2, 1}, {1, 0, 2}, {1, 2, -1}});
     EXPECT_THAT(elements_of(matrix), close_to({0, 0, 1, 2, 0, 4}));
