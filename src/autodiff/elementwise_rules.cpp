@@ -75,7 +75,7 @@ Value of_binary(Op op, const Step& step, bool first) {
 }  // namespace
 
 std::optional<Value> operand_of_relu(const Value& y) {
-    const ir::Node& node = producer(y);
+    const ir::Node& node = ops::producer(y);
     const auto operand = [&](int i) {
         return detail::GraphAccess::value(detail::GraphAccess::state(y), node.operands[i]);
     };
