@@ -109,6 +109,14 @@ void add_timing_flags(CLI::App& app, Arguments& arguments) {
         ->capture_default_str();
 }
 
+/// CLI11 alone would take -1 for the largest size.
+CLI::Validator size_in_bytes() {
+    const auto parse = [](std::string& text) {
+        return text.find('-') != std::string::npos ? "a size cannot be negative" : CLI::AsSizeValue(false)(text);
+    };
+    return {parse, ""};
+}
+
 void add_device_flags(CLI::App& app, Arguments& arguments) {
     CompileOptions& options = arguments.compile_options;
     auto& cache = arguments.device_options.cache_folder;
@@ -120,7 +128,7 @@ void add_device_flags(CLI::App& app, Arguments& arguments) {
     app.add_option("--threads", arguments.device_options.threads, "CPU threads; by default, one for each core")
         ->check(CLI::Range(1, 4096).description(""));
     app.add_option("--memory-budget", options.memory_budget, "The most temporary memory, such as 256M; by default, any")
-        ->transform(CLI::AsSizeValue(false).description(""))
+        ->transform(size_in_bytes())
         ->type_name("BYTES");
     app.add_flag("--reproducible", options.reproducible, "Choose kernels without timing them");
     app.add_option("--prefer", options.preferred_providers, "Use these providers wherever they can do the work")

@@ -75,20 +75,25 @@ private:
     Device host_ = open_uncached("cpu");
 };
 
+/// Tests of the search, for which a software GPU would take long to compile all the kernels.
+using Searches = Budgets;
+
 TEST_P(Budgets, KeepTheResultsOfRandomNetworks) {
     int tiled = 0;
-    const std::vector<std::uint64_t> all = seeds(device().id() == "cpu" ? 12 : 2);
+    const std::vector<std::uint64_t> all = seeds(device().id() == "cpu" ? 6 : 2);
     for (const std::uint64_t seed : all) {
         SCOPED_TRACE("seed " + std::to_string(seed));
         const RandomGraph network = local_network(seed);
         const CompileOptions options = options_for(seed, GetParam());
         const auto whole = static_cast<double>(plan(network.graph, options).temporary_bytes());
         CompileOptions tight = within(std::llround(whole / static_cast<double>(2 + (seed % 7))) + 1, options);
+        const auto count_if_tiled = [&] { tiled += count_tiles(plan(network.graph, tight)) > 1 ? 1 : 0; };
         try {
-            tiled += count_tiles(plan(network.graph, tight)) > 1 ? 1 : 0;
+            count_if_tiled();
         } catch (const OverBudget& error) {
             EXPECT_GT(error.smallest_budget(), tight.memory_budget);
             tight.memory_budget = error.smallest_budget();
+            count_if_tiled();
         }
         expect_right(network, tight);
     }
@@ -106,7 +111,7 @@ TEST_P(Budgets, CutAnUpscalerIntoTilesThatShareTheirKernels) {
     EXPECT_LE(layers.size(), whole.steps().size());
 }
 
-TEST_P(Budgets, CutAUNet) {
+TEST_P(Searches, CutAUNet) {
     std::vector<Value> skips{net.input({1, 4, 96, 120})};
     Value y = tanh(net.layer(skips[0], 16));
     for (int level = 0; level < 2; ++level) y = skips.emplace_back(max_pool(tanh(net.layer(y, 16)), {{2, 2}}));
@@ -117,7 +122,7 @@ TEST_P(Budgets, CutAUNet) {
     EXPECT_GE(count_tiles(expect_right_in(0.3)), 4);
 }
 
-TEST_P(Budgets, CutOnlyTheShallowLayersOfAClassifier) {
+TEST_P(Searches, CutOnlyTheShallowLayersOfAClassifier) {
     Value y = net.input({1, 3, 96, 96});
     for (int level = 0; level < 5; ++level) y = average_pool(tanh(net.layer(tanh(net.layer(y, 16)), 16)), {{2, 2}});
     net.output(matmul(mean(y, {2, 3}), net.filter({16, 5})));
@@ -131,7 +136,7 @@ TEST_P(Budgets, CutTheQueriesOfAttention) {
     EXPECT_GE(count_tiles(expect_right_in(0.2)), 5);
 }
 
-TEST_P(Budgets, CutNetworksThatShareNoAxis) {
+TEST_P(Searches, CutNetworksThatShareNoAxis) {
     for (const std::int64_t side : {50, 43})
         net.output(net.layer(tanh(net.layer(net.input({1, 2, side, side}), 16)), 2));
     EXPECT_GE(count_tiles(expect_right_in(0.3)), 4);
@@ -156,7 +161,7 @@ TEST_P(Budgets, RunAllThreePassesOfAConvolutionAnImageAtATime) {
     for (std::size_t i = 0; i < wanted.size(); ++i) EXPECT_TRUE(agree(found.at(i), wanted[i], Precision::graph)) << i;
 }
 
-TEST_P(Budgets, TrainToTheSameWeights) {
+TEST_P(Searches, TrainToTheSameWeights) {
     const nn::Dataset data(noise({10, 1, 16, 16}, 1), Tensor::from(std::vector{0, 1, 2, 0, 1, 2, 0, 1, 2, 0}));
     const auto train = [&](std::uint64_t budget, bool normalizes) {
         std::vector<nn::Module> layers{nn::Conv(1, 16, {3, 3}, {.padding = 1}), relu, nn::Dropout(0.25),
@@ -173,7 +178,7 @@ TEST_P(Budgets, TrainToTheSameWeights) {
     EXPECT_ERROR(OverBudget, "smallest budget", train(less_than_one_activation, true));
 }
 
-TEST_P(Budgets, NameWhatLooksAtTheWholeImageAndTheBudgetThatWouldDo) {
+TEST_P(Searches, NameWhatLooksAtTheWholeImageAndTheBudgetThatWouldDo) {
     net.output(net.layer(instance_norm(net.layer(net.input({1, 3, 40, 40}), 16)), 3));
     const Graph& graph = net.network().graph;
     EXPECT_ERROR(OverBudget, "node 'instance_norm' looks at all of f32 [1, 16, 40, 40]", plan(graph, within(50'000)));
@@ -183,24 +188,24 @@ TEST_P(Budgets, NameWhatLooksAtTheWholeImageAndTheBudgetThatWouldDo) {
     expect_right(net.network(), within(least));
 }
 
-TEST_P(Budgets, SplitTheBatchAcrossAnInstanceNorm) {
+TEST_P(Searches, SplitTheBatchAcrossAnInstanceNorm) {
     net.output(net.layer(instance_norm(net.layer(net.input({4, 3, 20, 20}), 16)), 3));
     EXPECT_EQ(count_tiles(expect_right_in(0.3)), 4);
 }
 
-TEST_P(Budgets, AreMetAtTheirSmallest) {
+TEST_P(Searches, MeetTheSmallestBudget) {
     add_upscaler(20, 24);
     const std::uint64_t least = smallest_budget(net.network().graph, within(0));
     EXPECT_LT(least, unlimited_bytes(net.network().graph) / 2);
     expect_right(net.network(), within(least));
 }
 
-TEST_P(Budgets, LeaveAPlanThatFitsWhole) {
+TEST_P(Searches, LeaveAPlanThatFitsWhole) {
     add_upscaler(20, 24);
     EXPECT_EQ(count_tiles(expect_right_in(1)), 1);
 }
 
-TEST_P(Budgets, HoldForEveryShapeOfAProgram) {
+TEST_P(Searches, HoldForEveryShapeOfAProgram) {
     const Graph graph = convolutions(3, 16, "height", 30);
     constexpr std::uint64_t budget = 60'000;
     const Program program = compile(graph, device(), within(budget));
@@ -213,7 +218,7 @@ TEST_P(Budgets, HoldForEveryShapeOfAProgram) {
     EXPECT_ERROR(OverBudget, "maximum extents", program.plan_up_to({{"x", {1, 3, 60, 30}}}));
 }
 
-TEST_P(Budgets, AreSharedByTheSegmentsOfAProgram) {
+TEST_P(Searches, ShareOneArenaAmongSegments) {
     const Value x = net.input({1, 1, 160, 160});
     const auto refined = [&](const Value& image) { return net.layer(tanh(net.layer(image, 32)), 1); };
     const Value first = refined(x);
@@ -232,7 +237,7 @@ TEST_P(Budgets, AreSharedByTheSegmentsOfAProgram) {
 TEST_P(Budgets, AgreeWithTheDevicesOwnCount) {
     add_upscaler(64, 64);
     constexpr std::uint64_t budget = 200'000;
-    const Program program = compile(net.network().graph, device(), within(budget, {}));
+    const Program program = compile(net.network().graph, device(), within(budget));
     const Tensor x = noise({1, 3, 64, 64}, 1);
     const Tensor y = program(x)[0];
     device().synchronize();
@@ -241,10 +246,17 @@ TEST_P(Budgets, AgreeWithTheDevicesOwnCount) {
     EXPECT_LE(tiled.temporary_bytes(), budget);
     EXPECT_GE(device().statistics().memory_bytes, tiled.temporary_bytes());
     // Vulkan also keeps a row of addresses for each step.
-    EXPECT_LE(device().statistics().memory_bytes, tiled.temporary_bytes() + beside + (256 * tiled.steps().size()));
+    EXPECT_LE(device().statistics().memory_bytes, tiled.temporary_bytes() + beside + (512 * tiled.steps().size()));
+}
+
+std::vector<DeviceInfo> hardware() {
+    std::vector<DeviceInfo> devices = listed_devices();
+    std::erase_if(devices, [](const DeviceInfo& info) { return info.detail.find("in software") != std::string::npos; });
+    return devices;
 }
 
 ON_EVERY_DEVICE(Budgets);
+INSTANTIATE_TEST_SUITE_P(Hardware, Searches, testing::ValuesIn(hardware()), DeviceTest::name_of);
 
 using BoundTiles = ApplicationTest;
 

@@ -1,9 +1,9 @@
 """`--memory-budget`."""
 
 import json
-import os
 import re
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -12,6 +12,12 @@ from onnx import helper, numpy_helper
 import models
 
 MIB = 2**20
+# A child's peak starts from its parent's, so the parent must be small.
+PEAK_OF_CHILD = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
+"""
 
 
 def two_layers(channels, normalized=False):
@@ -44,9 +50,9 @@ def test_a_run_in_tiles_gives_the_same_file(ferrule):
 def test_the_process_takes_what_the_plan_reports(programs):
     def measure(side):
         line = f"bench m.onnx --device cpu --shape 1x1x{side}x{side} --runs 1 --json --memory-budget 64M"
-        with subprocess.Popen([programs / "ferrule", *line.split()], stdout=subprocess.PIPE) as process:
-            report = json.load(process.stdout)
-            return report["temporary_bytes"], os.wait4(process.pid, 0)[2].ru_maxrss * 1024
+        command = [sys.executable, "-S", "-c", PEAK_OF_CHILD, programs / "ferrule", *line.split()]
+        done = subprocess.run(command, capture_output=True, text=True, check=True)
+        return json.loads(done.stdout)["temporary_bytes"], int(done.stderr) * 1024
 
     two_layers(64)
     (_, idle), (reported, peak) = measure(64), measure(1024)

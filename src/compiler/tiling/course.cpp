@@ -26,12 +26,12 @@ public:
     std::optional<Course> along_result(const std::vector<bool>& constant) && {
         has_constant_indices_ = node_.is<ir::Gather>() && constant[node_.operands[1]];
         return finish(node_.results.size() == 1 && can_cut() &&
-                      std::visit([this](const auto& primitive) { return follow(primitive); }, node_.primitive));
+                      std::visit([this](const auto& primitive) { return this->follow(primitive); }, node_.primitive));
     }
 
     std::optional<Course> along_sum() && {
         return finish(can_cut() &&
-                      std::visit([this](const auto& primitive) { return sum(primitive); }, node_.primitive));
+                      std::visit([this](const auto& primitive) { return this->sum(primitive); }, node_.primitive));
     }
 
 private:
