@@ -207,7 +207,7 @@ void save_table(const std::filesystem::path& path, const std::vector<std::string
     std::string text = join(names, ",", header_cell) + '\n';
     std::size_t written = 0;
     for (const double number : matrix.to_doubles()) {
-        if (!std::isnan(number)) fmt::format_to(std::back_inserter(text), "{}", number);
+        if (!std::isnan(number)) text += fmt::format("{}", number);
         text += ++written % names.size() == 0 ? '\n' : ',';
     }
     replace_file(path, std::as_bytes(std::span(text)));
