@@ -159,7 +159,7 @@ private:
         if (anchor && !must_store && is_better_left_to_reduction(node, anchor->group)) return;
         if (anchor && view && !must_store) {
             fusion_.anchors[value] = anchor;
-        } else if (anchor && (view || fusion_.groups[anchor->group].members.size() < max_members)) {
+        } else if (anchor && fusion_.groups[anchor->group].members.size() < (view ? 2 : 1) * max_members) {
             join(value, *anchor);
         } else if (must_store && is_sibling_of_newest(value)) {
             join(value, {fusion_.groups.size() - 1, whole(graph_.shape(value))});

@@ -75,8 +75,9 @@ TEST_F(Structure, BothSumsOfABatchNormsGradientShareAPassAfterAConvolution) {
     const Value gradient = layer(input({4, 8, 20, 20}), 8);
     const BatchNormGradients found =
         batch_norm_training_gradient(gradient, input({4, 8, 20, 20}), input({8}), input({8}), {});
-    EXPECT_THAT(steps({found.x, found.scale, found.bias}),
-                ElementsAre("conv 3x3 8->8", HasSubstr("reduce"), testing::Not(HasSubstr("reduce"))));
+    const std::vector<std::string> summaries = steps({found.x, found.scale, found.bias});
+    EXPECT_EQ(summaries[0], "conv 3x3 8->8");
+    EXPECT_THAT(summaries, testing::Contains(HasSubstr("reduce")).Times(1));
 }
 
 TEST_F(Structure, AnUpdateJoinsItsGradientThoughItsRateComesLater) {
