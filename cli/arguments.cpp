@@ -79,6 +79,12 @@ void add_run_flags(CLI::App& app, Arguments& arguments) {
     add_choice<std::string>(app, "--output-type", arguments.output_type,
                             {{"png", "png"}, {"jpg", "jpg"}, {"npy", "npy"}, {"pb", "pb"}},
                             "Of the files that are written into a folder; by default png");
+    app.add_flag_callback(
+        "--verify", [&arguments] { arguments.verify = arguments.verify.value_or(1e-2); },
+        "Compare with the CPU in f32, and name the first node that departs from it");
+    app.add_option("--tolerance", arguments.verify, "The relative error that --verify allows; by default 0.01")
+        ->check(CLI::PositiveNumber)
+        ->needs("--verify");
     CLI::App& group = *app.add_option_group("Raw frames", "With -i - and -o -, as ffmpeg's rawvideo has them");
     const auto set_size = [&size = arguments.frames.size](const std::string& text) {
         size = parse_shape(text).value_or(Shape());
@@ -125,6 +131,9 @@ void add_device_flags(CLI::App& app, Arguments& arguments) {
         app, "--precision", options.precision,
         {{"f32", Precision::f32}, {"tf32", Precision::tf32}, {"f16", Precision::f16}, {"bf16", Precision::bf16}},
         "The least precision of products; by default, the model's own");
+    app.add_option("--f32-node", options.f32_nodes, "Keep this node in f32, whatever the precision")
+        ->allow_extra_args(false)
+        ->type_name("NAME");
     app.add_option("--threads", arguments.device_options.threads, "CPU threads; by default, one for each core")
         ->check(CLI::Range(1, 4096).description(""));
     app.add_option("--memory-budget", options.memory_budget, "The most temporary memory, such as 256M; by default, any")

@@ -55,6 +55,8 @@ struct Arguments {
     /// The extension, without its dot, of what `run` writes into a folder. By default png.
     std::optional<std::string> output_type;
     FrameFlags frames;
+    /// The tolerance of `run --verify`.
+    std::optional<double> verify;
 
     /// Each is SHAPE or NAME=SHAPE.
     std::vector<std::string> shapes;

@@ -4,6 +4,7 @@
 
 #include <ferrule/onnx.hpp>
 #include <ferrule/program.hpp>
+#include <ferrule/verify.hpp>
 
 #include "commands.hpp"
 #include "model_notes.hpp"
@@ -31,6 +32,19 @@ std::optional<std::string> best_class(const Tensor& scores, const std::vector<st
     return classes[std::ranges::max_element(numbers) - numbers.begin()];
 }
 
+ExitStatus verify(const Arguments& arguments, const Graph& graph, const std::vector<Tensor>& inputs,
+                  const Device& device, double tolerance) {
+    const std::optional<Departure> found = find_departure(graph, inputs, device, arguments.compile_options, tolerance);
+    if (!found) {
+        complain(fmt::format("every output is within {} of the CPU's in f32", tolerance));
+        return done;
+    }
+    complain(fmt::format(
+        "node '{}' is the first to depart from the CPU's result in f32, by {:.2g}; --f32-node keeps a node in f32",
+        found->node, found->error));
+    return failed;
+}
+
 ExitStatus run_once(const Arguments& arguments, const Graph& graph) {
     const OutputFiles files(arguments, graph.outputs());
     const std::vector<Tensor> inputs = load_inputs(arguments, graph.inputs());
@@ -43,7 +57,7 @@ ExitStatus run_once(const Arguments& arguments, const Graph& graph) {
     } else {
         print_table(report.rows);
     }
-    return done;
+    return arguments.verify ? verify(arguments, graph, inputs, device, *arguments.verify) : done;
 }
 
 }  // namespace
@@ -80,6 +94,7 @@ ExitStatus run(const Arguments& arguments) {
     const bool is_stream = varying && paths[*varying] == "-";
     if (!is_stream && !arguments.frames.size.empty()) fail("--frame-size is for raw frames, with -i -");
     if ((!varying || is_stream) && arguments.output_type) fail("--output-type is for a folder of pictures");
+    if (varying && arguments.verify) fail("--verify takes one file for each input, not a folder or a stream");
     if (is_stream) return run_frames(arguments, graph, *varying);
     return varying ? run_folder(arguments, graph, *varying, *paths[*varying]) : run_once(arguments, graph);
 }

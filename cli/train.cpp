@@ -1,6 +1,9 @@
 #include <algorithm>
+#include <atomic>
+#include <csignal>
 #include <set>
 
+#include <ferrule/cancellation.hpp>
 #include <ferrule/ops.hpp>
 
 #include "commands.hpp"
@@ -14,6 +17,17 @@ namespace ferrule::cli {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// Has the first Ctrl-C set the flag that it gives. A second one ends the program as usual.
+const std::atomic<bool>& catch_interrupt() {
+    static constinit std::atomic<bool> is_interrupted = false;
+    const auto note = [](int number) {
+        is_interrupted = true;
+        static_cast<void>(std::signal(number, SIG_DFL));
+    };
+    static_cast<void>(std::signal(SIGINT, note));
+    return is_interrupted;
+}
 
 /// Two modules with the same parameters.
 struct Models {
@@ -157,6 +171,7 @@ ExitStatus train(const Arguments& arguments) {
                                .compile = arguments.compile_options,
                                .group = group});
     ProgressBar bar(train.epochs);
+    const Cancellation on_interrupt(catch_interrupt());
     const std::vector<nn::Epoch> history =
         trainer.fit(data.training, {.epochs = train.epochs,
                                     .batch_size = train.batch,

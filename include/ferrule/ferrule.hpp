@@ -4,6 +4,7 @@
 
 #include "ferrule/autodiff.hpp"
 #include "ferrule/bindings.hpp"
+#include "ferrule/cancellation.hpp"
 #include "ferrule/cpu.hpp"
 #include "ferrule/device.hpp"
 #include "ferrule/dtype.hpp"
@@ -30,4 +31,5 @@
 #include "ferrule/table.hpp"
 #include "ferrule/tensor.hpp"
 #include "ferrule/tensor_file.hpp"
+#include "ferrule/verify.hpp"
 #include "ferrule/version.h"

@@ -32,6 +32,10 @@ struct CompileOptions {
     /// The most bytes of temporary memory that a plan may use, vendor libraries' workspaces included, or 0 for no
     /// limit. Inputs, outputs and weights do not count. Compiling throws OverBudget if no plan fits.
     std::uint64_t memory_budget = 0;
+    /// Nodes whose operands and results `precision` does not narrow. An imported node has its name in the model, or
+    /// else that of its first output. One that was built in C++ has its operator's, such as "conv". See
+    /// `find_departure`.
+    std::vector<std::string> f32_nodes{};
 };
 
 }  // namespace ferrule

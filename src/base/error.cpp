@@ -1,5 +1,7 @@
 #include "base/error.hpp"
 
+#include "ferrule/cancellation.hpp"
+
 namespace ferrule {
 
 void rethrow_with_context(std::string_view context) {
@@ -9,6 +11,10 @@ void rethrow_with_context(std::string_view context) {
         fail<InvalidArgument>("{}: {}", context, error.what());
     } catch (const FileError& error) {
         fail<FileError>("{}: {}", context, error.what());
+    } catch (const Cancelled&) {
+        throw;
+    } catch (const OverBudget& error) {
+        throw OverBudget(fmt::format("{}: {}", context, error.what()), error.smallest_budget());
     } catch (const Unsupported& error) {
         fail<Unsupported>("{}: {}", context, error.what());
     } catch (const OutOfMemory& error) {

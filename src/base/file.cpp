@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
 
 namespace ferrule {
 namespace {
@@ -65,6 +66,8 @@ MappedFile::MappedFile(const fs::path& path) {
     require<FileError>(S_ISREG(status.st_mode), "cannot read '{}': it is not an ordinary file", path.string());
     if (status.st_size == 0) return;
     const auto size = static_cast<std::size_t>(status.st_size);
+    require<Unsupported>(size <= limits::file_bytes, "cannot read '{}': it is past the limit of {} bytes",
+                         path.string(), limits::file_bytes);
     void* data = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number(), 0);
     file.check(data != MAP_FAILED);
     bytes_ = {static_cast<std::byte*>(data), size};

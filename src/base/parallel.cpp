@@ -5,13 +5,18 @@
 #include <future>
 #include <vector>
 
+#include "ferrule/cancellation.hpp"
+
 namespace ferrule {
 
 void run_in_parallel(std::size_t count, int threads, const std::function<void(std::size_t)>& job) {
     std::atomic<std::size_t> next = 0;
     const auto work = [&] {
         try {
-            for (std::size_t index = next++; index < count; index = next++) job(index);
+            for (std::size_t index = next++; index < count; index = next++) {
+                Cancellation::check();
+                job(index);
+            }
         } catch (...) {
             next = count;
             throw;

@@ -120,7 +120,7 @@ private:
         Storage storage(rest, all_inlined, unstored, target_, tensors);
         const std::vector<Place> ports = place_ports(rest, layouts, target_, tensors);
         for (std::size_t i = 0; i < layouts.size(); ++i) storage.assign(rest.inputs()[i].value, ports[i]);
-        problem_.weight_type = storage.operand_type(body_.type(product_->results[0]).dtype);
+        problem_.weight_type = storage.operand_type(*product_, body_.type(product_->results[0]).dtype);
         TaskContext task{rest, all_inlined, storage};
         for (TensorId tensor = 0; tensor < inputs.size(); ++tensor) task.slots.push_back(tensor);
         Emitter emitter(task, {problem_.batch, problem_.units});

@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "compiler/precedents.hpp"
 #include "compiler/stopwatch.hpp"
+#include "ferrule/cancellation.hpp"
 
 namespace ferrule::compiler {
 namespace {
@@ -201,6 +202,7 @@ void hold(Contest& contest, const Workshop& workshop, Stopwatch& stopwatch, Tens
     for (const std::size_t entrant : contest.entrants) {
         const Route& route = contest.routes[entrant];
         if (is_out(contest, route, workshop, tensors)) continue;
+        Cancellation::check();
         const std::vector<Job> jobs = make_jobs(*contest.task, route, workshop.executables(route), tensors);
         const double seconds = stopwatch.time(jobs, tensors, contest.routes[0].estimated_seconds, best);
         tensors.resize(tensor_count);

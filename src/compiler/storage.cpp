@@ -1,6 +1,7 @@
 #include "compiler/storage.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/dtype.hpp"
 #include "base/error.hpp"
@@ -56,6 +57,22 @@ std::vector<bool> find_sums_of_products(const ir::Graph& graph, const Fusion& fu
     return found;
 }
 
+bool keeps_f32(const ir::Node& node, const Target& target) {
+    return std::ranges::count(target.options.f32_nodes, node.source) > 0;
+}
+
+/// The results of the nodes that the user keeps in f32, and all that their kernels read for them.
+std::vector<bool> find_kept_in_f32(const ir::Graph& graph, const Fusion& fusion, const Target& target) {
+    std::vector<bool> kept(graph.value_count());
+    for (const ir::Node& node : graph.nodes() | std::views::reverse) {
+        const ir::ValueId result = node.results[0];
+        if (!keeps_f32(node, target) && (!kept[result] || fusion.is_member[result])) continue;
+        for (const ir::ValueId value : node.results) kept[value] = true;
+        for (const ir::ValueId value : node.operands) kept[value] = true;
+    }
+    return kept;
+}
+
 }  // namespace
 
 Place add_place(Tensors& tensors, TensorInfo tensor, DType type, const Shape& shape, Shape strides,
@@ -90,7 +107,8 @@ Storage::Storage(const ir::Graph& graph, const Fusion& fusion, const std::vector
       layouts_(layouts),
       target_(target),
       tensors_(tensors),
-      sums_of_products_(find_sums_of_products(graph, fusion)) {}
+      sums_of_products_(find_sums_of_products(graph, fusion)),
+      kept_in_f32_(find_kept_in_f32(graph, fusion, target)) {}
 
 const Place& Storage::place(ir::ValueId value) {
     if (const auto known = places_.find(value); known != places_.end()) return known->second;
@@ -117,10 +135,19 @@ DType Storage::stored_type(ir::ValueId member, const Shape& shape, bool feeds_co
     const bool borders_contraction = feeds_contraction || graph_.producer(group.leader).is<ir::Conv, ir::Matmul>();
     const bool is_large = element_count(shape) > small_tensor_size;
     const bool is_narrowed = borders_contraction || (is_large && (is_half(stated) || sums_of_products_[member]));
-    return is_narrowed ? operand_type(stated) : (is_half(stated) ? f32 : stated);
+    const bool is_kept = kept_in_f32_[member] || keeps_f32(graph_.producer(group.leader), target_);
+    return is_narrowed && !is_kept ? narrowed(stated) : (is_half(stated) ? f32 : stated);
 }
 
-DType Storage::operand_type(DType stated) const {
+DType Storage::operand_type(const ir::Node& contraction, DType stated) const {
+    return is_half(narrowed(stated)) && keeps_f32(contraction, target_) ? f32 : narrowed(stated);
+}
+
+bool Storage::allows_tf32(const ir::Node& contraction) const {
+    return target_.options.precision == Precision::tf32 && !keeps_f32(contraction, target_);
+}
+
+DType Storage::narrowed(DType stated) const {
     if (arithmetic_type(stated) != f32) return stated;
     const Precision precision = target_.options.precision;
     DType wanted = precision == Precision::graph ? stated : f32;

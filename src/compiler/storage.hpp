@@ -47,10 +47,11 @@ public:
     /// True once `place` has been asked for the value, and for outputs.
     bool is_needed(ir::ValueId value) const { return places_.contains(value); }
     /// The type in which a contraction takes operands that the graph gives the type `stated`.
-    DType operand_type(DType stated) const;
-    bool allows_tf32() const { return target_.options.precision == Precision::tf32; }
+    DType operand_type(const ir::Node& contraction, DType stated) const;
+    bool allows_tf32(const ir::Node& contraction) const;
 
 private:
+    DType narrowed(DType stated) const;
     DType stored_type(ir::ValueId member, const Shape& shape, bool feeds_contraction) const;
 
     const ir::Graph& graph_;
@@ -59,6 +60,7 @@ private:
     const Target& target_;
     Tensors& tensors_;
     std::vector<bool> sums_of_products_;
+    std::vector<bool> kept_in_f32_;
     std::unordered_map<ir::ValueId, Place> places_;
 };
 

@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
+#include "ferrule/cancellation.hpp"
 #include "graph/specialize.hpp"
 
 namespace ferrule::ir {
@@ -22,6 +24,16 @@ ValueId element_at(Graph& graph, ValueId sequence, std::int64_t position, const 
     slice.shape[0] = 1;
     return graph.add(Reshape{{shape.begin() + 1, shape.end()}}, {graph.add(std::move(slice), {sequence}, label)},
                      label);
+}
+
+/// The primitives that a node becomes, at least.
+double unrolled_size(const Node& node, const Substitution& names) {
+    double size = node.regions.empty() ? 1 : 0;
+    for (const Region& region : node.regions) {
+        for (const Node& inner : region->nodes()) size += inner.is<Input>() ? 0 : unrolled_size(inner, names);
+    }
+    const auto* loop = node.as<Loop>();
+    return loop != nullptr ? size * static_cast<double>(names(loop->count).number().value_or(1)) : size;
 }
 
 }  // namespace
@@ -95,15 +107,18 @@ Region Copier::copy_region(const Graph& region, const std::string& label) const 
 }
 
 Values Copier::unroll(const Node& node, std::int64_t count) {
-    constexpr std::int64_t most_steps = 1 << 16;
     require(count >= 0, "node '{}' has a negative number of steps", node.source);
-    require<Unsupported>(count <= most_steps, "node '{}' has {} steps, but a plan holds at most {}", node.source, count,
-                         most_steps);
+    require<Unsupported>(count <= limits::unrolled_steps, "node '{}' has {} steps, but a plan holds at most {}",
+                         node.source, count, limits::unrolled_steps);
+    require<Unsupported>(unrolled_size(node, names_) <= limits::graph_nodes,
+                         "the steps of node '{}' are past the limit of {} primitives", node.source,
+                         limits::graph_nodes);
     const Loop& loop = *node.as<Loop>();
     const Graph& body = *node.regions[0];
     Values arguments = node.operands;
     std::vector<Values> elements(body.outputs().size() - loop.carried, Values(count));
     for (std::int64_t step = 0; step < count; ++step) {
+        Cancellation::check();
         const std::int64_t position = loop.reverse ? count - 1 - step : step;
         for (std::size_t i = loop.carried; i < loop.carried + loop.sequences; ++i) {
             arguments[i] = element_at(*target_, node.operands[i], position, node.source);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
 #include "base/overloaded.hpp"
 #include "graph/bounds.hpp"
 #include "graph/infer.hpp"
@@ -13,6 +14,15 @@ namespace {
 void require_new_name(const std::vector<NamedValue>& taken, const std::string& name, std::string_view role) {
     require(std::ranges::find(taken, name, &NamedValue::name) == taken.end(), "the graph already has an {} named '{}'",
             role, name);
+}
+
+void check_limits(const Type& type) {
+    require<Unsupported>(type.shape.size() <= limits::rank, "a value of {} axes is past the limit of {}",
+                         type.shape.size(), limits::rank);
+    const std::optional<Shape> shape = fixed_shape(type.shape);
+    if (shape && element_count(*shape) > limits::elements)
+        fail<Unsupported>("a value of shape {} is past the limit of {} elements", ferrule::to_string(*shape),
+                          limits::elements);
 }
 
 template <class D, class P>
@@ -34,7 +44,11 @@ Decision* Node::decision() {
 
 std::vector<ValueId> Graph::add(Node node) {
     node.results.clear();
-    for (Type& type : infer_types(*this, node)) {
+    require<Unsupported>(nodes_.size() < limits::graph_nodes, "the graph is past the limit of {} primitives",
+                         limits::graph_nodes);
+    std::vector<Type> types = infer_types(*this, node);
+    std::ranges::for_each(types, check_limits);
+    for (Type& type : types) {
         node.results.push_back(static_cast<ValueId>(values_.size()));
         values_.push_back({std::move(type), nodes_.size()});
     }
@@ -72,6 +86,13 @@ std::optional<Shape> fixed_shape(const Extents& extents) {
         shape.push_back(*number);
     }
     return shape;
+}
+
+bool has_node(const Graph& graph, std::string_view source) {
+    const auto holds_it = [&](const Region& region) { return has_node(*region, source); };
+    return std::ranges::any_of(graph.nodes(), [&](const Node& node) {
+        return node.source == source || std::ranges::any_of(node.regions, holds_it);
+    });
 }
 
 Extents to_extents(const Shape& shape) {

@@ -91,6 +91,9 @@ std::optional<Shape> fixed_shape(const Extents& extents);
 Extents to_extents(const Shape& shape);
 Extent product(const Extents& extents);
 
+/// True if a primitive of the graph, or of a region in it, stems from the node of this name.
+bool has_node(const Graph& graph, std::string_view source);
+
 std::string to_string(const Type& type);
 std::string to_string(const Graph& graph);
 

@@ -5,6 +5,7 @@
 #include <new>
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
 
 // stb is compiled privately into this file, so it cannot clash with an application's own copy.
 #define STB_IMAGE_IMPLEMENTATION
@@ -53,9 +54,13 @@ void append(void* file, void* data, int count) {
 
 Decoded decode_picture(std::span<const std::byte> file) {
     const stbi_io_callbacks callbacks{Source::read, Source::skip, Source::ended};
-    Source source{file};
     int width = 0;
     int height = 0;
+    Source header{file};
+    stbi_info_from_callbacks(&callbacks, &header, &width, &height, nullptr);
+    require<Unsupported>(std::int64_t{width} * height <= limits::picture_pixels,
+                         "a picture of {} x {} is past the limit of {} pixels", width, height, limits::picture_pixels);
+    Source source{file};
     const std::shared_ptr<std::uint16_t> samples(
         stbi_load_16_from_callbacks(&callbacks, &source, &width, &height, nullptr, STBI_rgb_alpha), stbi_image_free);
     require<FileError>(!source.overrun, "the picture is cut off");

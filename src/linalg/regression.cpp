@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "ferrule/cancellation.hpp"
 #include "io/cells.hpp"
 #include "linalg/estimate.hpp"
 
@@ -148,7 +149,10 @@ Fit Regression::fit(TableReader& table) const {
     if (options.y_name.empty()) options.y_name = table.y_name();
     return linalg::fit_rows(*passes_, options, [&](const RowSink& sink) {
         table.rewind();
-        while (const std::optional<TableBlock> block = table.next()) sink(block->x, block->y);
+        while (const std::optional<TableBlock> block = table.next()) {
+            Cancellation::check();
+            sink(block->x, block->y);
+        }
     });
 }
 

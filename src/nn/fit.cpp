@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "base/hash.hpp"
+#include "ferrule/cancellation.hpp"
 #include "io/context.hpp"
 #include "io/state_file.hpp"
 #include "nn/state_names.hpp"
@@ -64,6 +65,9 @@ public:
     }
 
     std::vector<Epoch> run() && {
+        // Only between steps is there a position to resume from.
+        static constinit const std::atomic<bool> not_within_a_step{false};
+        const Cancellation shield(not_within_a_step);
         while (std::ssize(history_) < options_.epochs) run_epoch();
         training_.store();
         return std::move(history_);
@@ -78,6 +82,7 @@ private:
         Batches batches(data_, options_.batch_size, {seed, done_, group_.size, group_.rank});
         Progress progress{.epoch = std::ssize(history_), .batches = batches.count()};
         while (const auto batch = batches.next()) {
+            if (is_cancelled_) stop();
             training_.step(*batch);
             progress.done = ++done_;
             const bool checkpoint_is_due = Clock::now() - saved_ >= options_.checkpoint_interval;
@@ -101,6 +106,15 @@ private:
     void report(const Progress& progress) {
         if (options_.on_progress) options_.on_progress(progress);
         reported_ = Clock::now();
+    }
+
+    [[noreturn]] void stop() {
+        if (done_ > 0) metrics_so_far();
+        save();
+        training_.store();
+        const std::string kept =
+            has_checkpoint_ ? fmt::format("; '{}' holds the progress", options_.checkpoint.string()) : "";
+        fail<Cancelled>("training was cancelled after batch {} of epoch {}{}", done_, history_.size() + 1, kept);
     }
 
     [[noreturn]] void diverge(std::string_view what) const {
@@ -166,6 +180,7 @@ private:
     const Group& group_;
     const Dataset& data_;
     const FitOptions& options_;
+    const std::atomic<bool>& is_cancelled_ = Cancellation::flag();
 
     std::vector<Epoch> history_;
     std::uint64_t order_seed_ = 0;

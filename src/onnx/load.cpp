@@ -1,6 +1,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "ferrule/cancellation.hpp"
 #include "ferrule/onnx.hpp"
 #include "onnx/scope.hpp"
 #include "onnx/table.hpp"
@@ -104,6 +105,8 @@ void add_outputs(Import& import, const Items& results) {
 Graph load(const TensorSource& tensors) {
     try {
         return import_model(tensors);
+    } catch (const Cancelled&) {
+        throw;
     } catch (const Unsupported&) {
         rethrow_with_context("cannot load " + tensors.name());
     } catch (const Error& error) {

@@ -1,5 +1,6 @@
 #include "onnx/model.hpp"
 
+#include "base/limits.hpp"
 #include "onnx/wire.hpp"
 
 // The case labels are the field numbers of onnx.proto.
@@ -50,8 +51,10 @@ Attribute parse_attribute(Message message, int depth) {
     return attribute;
 }
 
-NodeProto parse_node(Message message, int depth) {
-    NodeProto node;
+void add_node(GraphProto& graph, Message message, int depth) {
+    require<Unsupported>(std::ssize(graph.nodes) < limits::model_nodes, "it is past the limit of {} nodes",
+                         limits::model_nodes);
+    NodeProto& node = graph.nodes.emplace_back();
     for_each_field(message, [&](Field field) {
         switch (field.number()) {
         case 1: node.inputs.push_back(field.bytes()); break;
@@ -64,7 +67,6 @@ NodeProto parse_node(Message message, int depth) {
         default: field.skip();
         }
     });
-    return node;
 }
 
 std::vector<Dimension> parse_shape(Message message) {
@@ -115,11 +117,11 @@ void add_initializer(GraphProto& graph, Message tensor) {
 }
 
 GraphProto parse_graph(Message message, int depth) {
-    require<FileError>(depth < 64, "its graphs are nested too deeply");
+    require<FileError>(depth < limits::nesting, "its graphs are nested too deeply");
     GraphProto graph;
     for_each_field(message, [&](Field field) {
         switch (field.number()) {
-        case 1: graph.nodes.push_back(parse_node(field.bytes(), depth)); break;
+        case 1: add_node(graph, field.bytes(), depth); break;
         case 5: add_initializer(graph, field.bytes()); break;
         case 11: graph.inputs.push_back(parse_value_info(field.bytes())); break;
         case 12: graph.outputs.push_back(parse_value_info(field.bytes())); break;
@@ -151,7 +153,7 @@ FunctionProto parse_function(Message message) {
         case 1: function.name = field.bytes(); break;
         case 4: function.body.inputs.emplace_back().name = field.bytes(); break;
         case 5: function.body.outputs.emplace_back().name = field.bytes(); break;
-        case 7: function.body.nodes.push_back(parse_node(field.bytes(), 0)); break;
+        case 7: add_node(function.body, field.bytes(), 0); break;
         case 9: parse_opset(field.bytes(), function.opset); break;
         case 10: function.domain = plain_domain(field.bytes()); break;
         case 11: function.defaults.push_back(parse_attribute(field.bytes(), 0)); break;

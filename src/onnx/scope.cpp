@@ -1,7 +1,10 @@
 #include "onnx/scope.hpp"
 
+#include "base/limits.hpp"
+#include "ferrule/cancellation.hpp"
 #include "onnx/call.hpp"
 #include "onnx/defer.hpp"
+#include "onnx/size.hpp"
 #include "onnx/table.hpp"
 #include "ops/lowering.hpp"
 
@@ -42,8 +45,9 @@ const FunctionProto* find_function(const ModelProto& model, const NodeProto& nod
     return nullptr;
 }
 
-Scope::Scope(Import& import)
-    : import_(&import), graph_(&import.model->proto.graph), opset_(import.model->proto.opset) {}
+Scope::Scope(Import& import) : import_(&import), graph_(&import.model->proto.graph), opset_(import.model->proto.opset) {
+    check_size(import.model->proto);
+}
 
 Scope::Scope(Scope& outer, const GraphProto& graph)
     : import_(outer.import_),
@@ -93,9 +97,10 @@ const Attribute* Scope::resolve(const Attribute& attribute) const {
 }
 
 Items Scope::run(std::size_t first) {
-    require<FileError>(depth_ < 64, "functions call themselves, or are nested too deeply");
+    require<FileError>(depth_ < limits::nesting, "functions call themselves, or are nested too deeply");
     require<Unsupported>(!graph_->has_sparse_initializers, "sparse initialisers are not supported");
     for (std::size_t i = first; i < graph_->nodes.size(); ++i) {
+        Cancellation::check();
         const NodeProto& node = graph_->nodes[i];
         const ops::SourceScope source(import_->graph, label(node));
         const auto measured = std::ssize(import_->host.measured());

@@ -1,16 +1,33 @@
 #include "reference/oracle.hpp"
 
+#include <cmath>
 #include <set>
 
+#include "base/limits.hpp"
 #include "graph/names.hpp"
 #include "reference/evaluate.hpp"
 
 namespace ferrule::reference {
+namespace {
+
+/// Elements or, in a contraction, products. A constant is there already.
+double work_of(const ir::Graph& graph, const ir::Node& node) {
+    const auto size = [&](ir::ValueId value) {
+        return static_cast<double>(element_count(ir::fixed_shape(graph.type(value).shape).value_or(Shape())));
+    };
+    if (node.is<ir::Constant>()) return 0;
+    if (!node.is<ir::Conv, ir::Matmul, ir::FilterGradient>()) return size(node.results[0]);
+    // Each axis of a product belongs to two of its three tensors.
+    return std::sqrt(size(node.operands[0]) * size(node.operands[1]) * size(node.results[0]));
+}
+
+}  // namespace
 
 std::optional<HostArray> Oracle::operator()(const ir::Graph& graph, ir::ValueId value) {
     for (std::size_t i = 0; i < inputs_.size(); ++i) known_.emplace(graph.inputs()[i].value, inputs_[i]);
     // No recursion, because the chain behind a value may be as long as the model.
     std::set<ir::ValueId> needed;
+    double work = 0;
     for (std::vector pending{value}; !pending.empty();) {
         const ir::ValueId next = pending.back();
         pending.pop_back();
@@ -20,6 +37,8 @@ std::optional<HostArray> Oracle::operator()(const ir::Graph& graph, ir::ValueId 
             !ir::fixed_shape(graph.type(next).shape)) {
             return std::nullopt;
         }
+        work += work_of(graph, node);
+        if (inputs_.empty() && work > limits::folded_elements) return std::nullopt;
         ir::NameCollector open;
         open.add(node);
         if (!open.names().empty()) return std::nullopt;

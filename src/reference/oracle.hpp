@@ -15,7 +15,7 @@ class Oracle {
 public:
     explicit Oracle(std::span<const HostArray> inputs = {}) : inputs_(inputs) {}
 
-    /// Nothing if the value depends on another input, a loop or a decision.
+    /// Nothing if the value depends on another input, a loop or a decision or, without inputs, takes too long to find.
     std::optional<HostArray> operator()(const ir::Graph& graph, ir::ValueId value);
 
 private:

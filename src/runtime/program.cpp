@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/shape.hpp"
+#include "ops/graph_access.hpp"
 #include "ops/random_state.hpp"
 #include "runtime/dispatcher.hpp"
 #include "runtime/invocation.hpp"
@@ -214,6 +215,10 @@ void Program::reserve(const std::map<std::string, Shape>& maxima) const {
 }
 
 Program compile(const Graph& graph, const Device& device, const CompileOptions& options) {
+    for (const std::string& name : options.f32_nodes) {
+        require(has_node(detail::GraphAccess::state(graph)->graph, name), "the graph has no node '{}' to keep in f32",
+                name);
+    }
     Program program(graph, device, options);
     if (program.states().size() == 1 && program.states()[0].name == ops::random_state_name) {
         program.own_state_ = std::make_shared<State>(program);

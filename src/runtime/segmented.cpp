@@ -1,6 +1,8 @@
 #include "runtime/segmented.hpp"
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
+#include "ferrule/cancellation.hpp"
 #include "graph/specialize.hpp"
 #include "ops/graph_access.hpp"
 #include "reference/oracle.hpp"
@@ -124,7 +126,11 @@ SegmentedGraph::Tensors SegmentedGraph::run_while(const ir::Node& node, const Te
     ir::Substitution names = frame.names;
     // Without a step, the elements' open extents are 0.
     for (const std::string& name : loop.names) names.bind(name, 0);
+    std::int64_t steps = 0;
     for (Tensor condition = operands[0]; holds(condition);) {
+        Cancellation::check();
+        require<Unsupported>(++steps <= limits::loop_steps, "node '{}' is past the limit of {} steps", node.source,
+                             limits::loop_steps);
         ir::bind_results(loop, shapes_of(std::span(arguments).first(loop.carried)), names);
         const Tensors outputs = body.run(arguments, names, frame.observer);
         condition = outputs[0];

@@ -2,7 +2,9 @@
 
 import gzip
 import json
+import re
 import shutil
+import signal
 import struct
 import subprocess
 import time
@@ -154,6 +156,20 @@ def test_a_killed_run_resumes_to_the_same_bits(ferrule, programs, network):
         shutil.rmtree("cache", ignore_errors=True)
         assert delay > 0 or not Path("out.onnx").exists()
     subprocess.run(command, check=True)
+    assert Path("out.onnx").read_bytes() == Path("alone.onnx").read_bytes()
+
+
+def test_ctrl_c_saves_a_checkpoint_from_which_the_run_goes_on(ferrule, programs, network):
+    line = "train m.onnx --device cpu --threads 1 --inputs pictures --batch 1 --reproducible"
+    command = [programs / "ferrule", *line.split(), "-o", "out.onnx", "--epochs", "1000000"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run:
+        first = run.stderr.readline()
+        run.send_signal(signal.SIGINT)
+        stopped = re.search(r"of epoch (\d+); 'out.checkpoint.safetensors' holds the progress", run.stderr.read())
+    assert (first[:8], run.returncode) == ("epoch 1/", 1)
+    assert not Path("out.onnx").exists()
+    ferrule(f"{line} -o out.onnx --resume --epochs {stopped[1]}")
+    ferrule(f"{line} -o alone.onnx --epochs {stopped[1]}")
     assert Path("out.onnx").read_bytes() == Path("alone.onnx").read_bytes()
 
 

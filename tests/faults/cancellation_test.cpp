@@ -1,0 +1,33 @@
+#include "ferrule/cancellation.hpp"
+
+#include <thread>
+
+#include "ferrule/ops.hpp"
+#include "ferrule/program.hpp"
+#include "support/devices.hpp"
+
+namespace ferrule::test {
+namespace {
+
+TEST(Cancelling, EndsACompileAndLeavesTheProgramUsable) {
+    Graph graph;
+    graph.output("y", abs(graph.input("x", f32, {"n"})));
+    const Program program = compile(graph, open_uncached("cpu"));
+    const Tensor x = Tensor::from(std::vector<float>{-2});
+    const std::atomic<bool> wanted = true;
+    {
+        const Cancellation scope(wanted);
+        EXPECT_THROW(program(x), Cancelled);
+    }
+    EXPECT_EQ(program(x)[0].to_doubles(), std::vector{2.0});
+}
+
+TEST(Cancelling, TouchesNoOtherThread) {
+    const std::atomic<bool> wanted = true;
+    const Cancellation scope(wanted);
+    std::thread([] { EXPECT_NO_THROW(Cancellation::check()); }).join();
+    EXPECT_THROW(Cancellation::check(), Cancelled);
+}
+
+}  // namespace
+}  // namespace ferrule::test
