@@ -118,8 +118,7 @@ def test_ten_times_the_nodes_take_about_ten_times_as_much(programs, operator):
         return np.array([seconds, memory])
 
     ratios = cost(100_000) / cost(10_000)
-    print(ratios)
-    assert (ratios < 25).all()  # Caches alone make it more than 10, and a square law gives 100.
+    assert (ratios < 20).all()
 
 
 def test_a_full_disk_leaves_the_earlier_file_whole(programs):
