@@ -17,6 +17,6 @@ from ferrule._errors import OutOfMemory as OutOfMemory
 from ferrule._errors import OverBudget as OverBudget
 from ferrule._errors import Unsupported as Unsupported
 from ferrule._native import *  # noqa: F403
-from ferrule._native import _version
+from ferrule._native import _version  # type: ignore[attr-defined]
 
 __version__: str = _version

@@ -55,6 +55,10 @@ void define_tensor(nb::module_& module) {
             "array"_a, "Sets the elements to those of an array of the same type and shape.")
         .def(
             "ready", [](Self self) { return self.value.ready(); }, "When the last call that writes to it ends.")
+        .def("__array__", as_array, "dtype"_a = nb::none(), "copy"_a = nb::none(),
+             nb::sig("def __array__(self, dtype: typing.Any = None, copy: bool | None = None) -> "
+                     "numpy.typing.NDArray[typing.Any]"))
+        // In the stub, this hides the module of the same name from all that follows it.
         .def(
             "numpy", [](Self self) { return to_numpy(self.value); },
             nb::sig("def numpy(self) -> numpy.typing.NDArray[typing.Any]"),
@@ -63,9 +67,6 @@ void define_tensor(nb::module_& module) {
         .def("item", item, nb::sig("def item(self) -> typing.Any"), "The only element, as a number. Blocks.")
         .def("__float__", [item](Self self) { return nb::cast<double>(item(self)); })
         .def("__bool__", [item](Self self) { return static_cast<bool>(nb::bool_(item(self))); })
-        .def("__array__", as_array, "dtype"_a = nb::none(), "copy"_a = nb::none(),
-             nb::sig("def __array__(self, dtype: typing.Any = None, copy: bool | None = None) -> "
-                     "numpy.typing.NDArray[typing.Any]"))
         .def("__dlpack_device__", dlpack_device)
         .def("__dlpack__", to_dlpack, nb::kw_only(), "stream"_a = nb::none(), "max_version"_a = nb::none(),
              "dl_device"_a = nb::none(), "copy"_a = nb::none())

@@ -37,6 +37,7 @@ private:
     Handle* handle_ = nullptr;
 };
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a name cannot have them.
 #define FERRULE_OWNER(Name, kind) using Name = Owner<ferrule_##kind, ferrule_##kind##_destroy>
 FERRULE_OWNER(Access, access);
 FERRULE_OWNER(Bindings, bindings);

@@ -211,6 +211,17 @@ TEST_F(CApiRules, TurnsFailuresIntoStatusesAndLeavesNoHandle) {
     EXPECT_FAILS(ferrule_program_call(program, nullptr, &x, 1, &y, 0), FERRULE_ERROR_INVALID_ARGUMENT, "1 outputs");
 }
 
+TEST_F(CApiRules, KeepsToAMemoryBudget) {
+    ferrule::Graph layers;
+    const Value weights = layers.constant(ferrule::Tensor::from(std::vector<float>(144, 1), {4, 4, 3, 3}));
+    layers.output("y", conv(relu(conv(layers.input("x", f32, {1, 4, 32, 32}), weights)), weights));
+    graph.reset();
+    load(layers, graph);
+    auto options = sized<ferrule_compile_options>();
+    options.memory_budget = 1;
+    EXPECT_FAILS(ferrule_compile(graph, cpu, &options, &program), FERRULE_ERROR_OVER_BUDGET, "budget");
+}
+
 TEST_F(CApiRules, ABackgroundFailureReachesWhoeverAsks) {
     const auto without_shapes = sized<ferrule_plan_options>();
     Compilation compilation;

@@ -128,6 +128,17 @@ def test_mistakes_are_raised_where_they_are_made():
             mistake()
 
 
+def test_a_budget_that_is_too_small_names_one_that_fits(cpu):
+    graph = fr.Graph()
+    x = graph.input("x", fr.f32, [1, 4, 32, 32])
+    weights = graph.constant(np.ones((4, 4, 3, 3), np.float32))
+    graph.output("y", fr.conv(fr.relu(fr.conv(x, weights)), weights))
+    with pytest.raises(fr.OverBudget) as refusal:
+        fr.compile(graph, cpu, memory_budget=1)
+    least = refusal.value.smallest_budget
+    assert 0 < fr.compile(graph, cpu, memory_budget=least).plan().temporary_bytes <= least
+
+
 def test_state(device):
     graph = fr.Graph()
     total = graph.state("total", np.float32(0))
