@@ -42,7 +42,8 @@ verify_aarch64() {
         -DCMAKE_CXX_FLAGS_RELEASE=-O1 -DFERRULE_{CUDA,VULKAN,ONEDNN,MPI,BUILD_CLI,BUILD_EXAMPLES}=OFF \
         -DFERRULE_{WERROR,BUILD_TESTS}=ON -DFERRULE_TEST_FOLDERS=operators
     cmake --build build-aarch64 --target ferrule ferrule_tests -- -k 0
-    qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH="$root/usr/lib/aarch64-linux-gnu" \
+    qemu-aarch64 -L /usr/aarch64-linux-gnu \
+        -E LD_LIBRARY_PATH="$root/usr/lib/aarch64-linux-gnu:$root/lib/aarch64-linux-gnu" \
         build-aarch64/lib/ferrule_tests --gtest_brief=1 --gtest_filter='*/cpu_*'
 }
 
