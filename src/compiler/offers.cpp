@@ -185,7 +185,7 @@ std::vector<Offer<Contraction>> make_offers(const Contraction& problem, const de
 }
 
 std::vector<Offer<FilterGradient>> make_filter_offers(const Contraction& problem) {
-    if (problem.groups > 1 || !has_picture_for_weights(problem)) return {};
+    if (problem.groups > 1 || !is_float(problem.operand_type) || !has_picture_for_weights(problem)) return {};
     std::set<std::int64_t> widths{problem.batch};
     // Tensor cores take channels in fours or eights.
     if (is_half(problem.operand_type)) widths.insert({round_up(problem.batch, 4), round_up(problem.batch, 8)});

@@ -35,7 +35,8 @@ struct Offer {
 /// The forms of a contraction: as it is or with its depth split, and with hooks moved into passes of their own.
 std::vector<Offer<kernel::Contraction>> make_offers(const kernel::Contraction& problem, const device::Traits& traits);
 
-/// None unless the contraction's weights are a picture that is larger than its output, as in a filter's gradient.
+/// None unless the contraction's weights are a picture of floats that is larger than its output, as in a filter's
+/// gradient.
 std::vector<Offer<kernel::FilterGradient>> make_filter_offers(const kernel::Contraction& problem);
 
 }  // namespace ferrule::compiler

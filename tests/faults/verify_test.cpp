@@ -14,7 +14,7 @@ protected:
     Verifying() {
         Value x = graph.input("x", f32, {1, 8, 6, 6});
         for (const auto& [name, weight] :
-             {std::pair("calm", 0.1F), {"loud", 3000.0F}, {"soft", 1e-3F}, {"last", 0.01F}}) {
+             {std::pair("calm", 0.1F), {"loud", 3000.0F}, {"soft", 1e-4F}, {"last", 0.01F}}) {
             const ops::SourceScope source(graph, name);
             x = conv(x, graph.constant(Tensor::from(std::vector(576, weight), {8, 8, 3, 3})), {.padding = 1});
         }

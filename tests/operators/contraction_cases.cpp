@@ -69,6 +69,9 @@ void add_plain_convolutions(Table& table) {
         s.output(layer(s, s.open_input({"n", 8, "h", "w"}, {2, 8, 9, 12}), 16, 3, {.strides = {2}}));
     });
     table.add("empty_conv", {f32}, contraction, [](Sample& s) { s.output(layer(s, s.input({0, 4, 5, 5}), 4)); });
+    // It has the form of a filter's gradient, whose vendor kernels are for floats alone.
+    table.add("conv_of_a_whole_picture", {i32, f32}, contraction,
+              [](Sample& s) { s.output(conv(s.input({2, 3, 3, 3}), s.input({8, 3, 3, 3}))); });
     table.add("conv", {i32}, exact, [](Sample& s) {
         s.output(conv(s.input({1, 3, 6, 7}), s.constant({4, 3, 3, 3}, {-99, 99}), {.padding = 1}));
     });
