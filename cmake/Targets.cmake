@@ -11,7 +11,9 @@ function(ferrule_configure target)
         BUILD_RPATH_USE_ORIGIN ON
         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-    target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wnon-virtual-dtor
+    target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic
+        # Where a folder is one file, clang's also reports the private names of neighbouring files.
+        $<$<CXX_COMPILER_ID:GNU>:-Wshadow> -Wnon-virtual-dtor
         # g++ 12 reports overlaps in std::string's own code that cannot happen.
         $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
         # clang reports what libstdc++ 12's own stable_sort calls.
