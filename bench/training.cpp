@@ -101,12 +101,14 @@ double relative_error(const std::vector<double>& got, const std::vector<double>&
                      std::inner_product(want.begin(), want.end(), want.begin(), 0.0));
 }
 
-/// Compares a trainer's gradients with those in f64, of the same batch and of another.
+/// Compares a trainer's gradients with those in f64, of the same batch and of another. Those come from the best device,
+/// because they can take more memory than Vulkan allocates in one piece.
 std::pair<double, double> find_errors(const Workload& workload, const nn::Trainer& trainer, const fr::Device& device) {
     const std::vector<double> got = first_gradients(trainer, workload.batch(device, fr::f32, 1));
-    const nn::Trainer exact = workload.trainer(device, fr::f64, {.reproducible = true});
+    const fr::Device best = fr::Device::open("auto");
+    const nn::Trainer exact = workload.trainer(best, fr::f64, {.reproducible = true});
     const auto error_on = [&](std::uint64_t seed) {
-        return relative_error(got, first_gradients(exact, workload.batch(device, fr::f64, seed)));
+        return relative_error(got, first_gradients(exact, workload.batch(best, fr::f64, seed)));
     };
     return {error_on(1), error_on(2)};
 }
