@@ -10,6 +10,8 @@ namespace ferrule::limits {
 
 inline constexpr std::uint64_t file_bytes = std::uint64_t{1} << 40U;
 inline constexpr std::int64_t picture_pixels = std::int64_t{1} << 28U;
+/// The numbers that are read from each row of a table. A fit's memory grows with their square.
+inline constexpr std::size_t table_columns = 4096;
 /// In an ONNX model, with each function written out wherever it is called.
 inline constexpr std::int64_t model_nodes = 1'000'000;
 /// Primitives in one graph, with its loops unrolled.
@@ -20,6 +22,10 @@ inline constexpr int nesting = 64;
 inline constexpr std::size_t rank = 63;
 /// In any value, also one that is never stored.
 inline constexpr std::int64_t elements = std::int64_t{1} << 40U;
+/// In a formula for an extent: the names in all its terms once they are multiplied out, and how deep its divisions,
+/// minima and maxima lie within each other.
+inline constexpr std::size_t extent_factors = 1 << 16;
+inline constexpr int extent_depth = 4096;
 /// What the host works through to find one constant. A larger one is left to the device.
 inline constexpr std::int64_t folded_elements = std::int64_t{1} << 25U;
 /// Of a loop that one plan holds.

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
+#include "base/limits.hpp"
 #include "base/math.hpp"
 #include "base/text.hpp"
 #include "graph/extent_tape.hpp"
@@ -23,6 +24,8 @@ struct Variable {
     std::string name;
     Extent left;
     Extent right;
+    /// Evaluating and destroying a variable recurse this far.
+    int depth = 0;
 };
 
 /// Variables by their hashes, which is also how they are compared.
@@ -46,9 +49,20 @@ std::int64_t checked_multiply_add(std::int64_t a, std::int64_t b, std::int64_t c
     return result;
 }
 
+std::int64_t checked_divide(std::int64_t a, std::int64_t b) {
+    require(b != 0, "an extent is divided by 0");
+    return b == -1 ? checked_multiply_add(a, b, 0) : floor_div(a, b);
+}
+
+std::size_t count_factors(const std::vector<Term>& terms) {
+    std::size_t count = 0;
+    for (const Term& term : terms) count += term.product.size();
+    return count;
+}
+
 std::int64_t combine(Variable::Kind kind, std::int64_t a, std::int64_t b) {
     switch (kind) {
-    case Variable::Kind::quotient: require(b != 0, "an extent is divided by 0"); return floor_div(a, b);
+    case Variable::Kind::quotient: return checked_divide(a, b);
     case Variable::Kind::min: return std::min(a, b);
     case Variable::Kind::max: return std::max(a, b);
     default: return a == 1 ? b : a;
@@ -56,8 +70,9 @@ std::int64_t combine(Variable::Kind kind, std::int64_t a, std::int64_t b) {
 }
 
 std::optional<Term> divide_exactly(Term term, const Term& divisor) {
+    const std::int64_t factor = checked_divide(term.factor, divisor.factor);
     if (term.factor % divisor.factor != 0) return std::nullopt;
-    term.factor /= divisor.factor;
+    term.factor = factor;
     for (const auto& entry : divisor.product) {
         const auto match = term.product.find(entry.first);
         if (match == term.product.end()) return std::nullopt;
@@ -113,7 +128,19 @@ struct ExtentAlgebra {
         return x.constant_ == 0 ? hash : mix(mix(hash, x.constant_), 0);
     }
 
+    static int depth(const Extent& x) {
+        int deepest = 0;
+        if (!x.terms_) return deepest;
+        for (const auto& [key, term] : x.terms_->by_hash) {
+            for (const auto& entry : term.product) deepest = std::max(deepest, entry.second->depth);
+        }
+        return deepest;
+    }
+
     static Extent of(Variable variable) {
+        variable.depth = 1 + std::max(depth(variable.left), depth(variable.right));
+        require<Unsupported>(variable.depth <= limits::extent_depth,
+                             "the formula for an extent is past the limit of {} levels", limits::extent_depth);
         const std::uint64_t key = mix(mix(hash_text(variable.name), static_cast<std::uint64_t>(variable.kind)),
                                       mix(hash(variable.left), hash(variable.right)));
         return sum({{1, {{key, std::make_shared<const Variable>(std::move(variable))}}}});
@@ -204,9 +231,14 @@ Extent operator-(const Extent& a, const Extent& b) {
 Extent operator*(const Extent& a, const Extent& b) {
     if (!a.terms_ && !b.terms_) return checked_multiply_add(a.constant_, b.constant_, 0);
     if (a == 1 || b == 1) return a == 1 ? b : a;
+    const std::vector<Term> left = ExtentAlgebra::terms(a);
+    const std::vector<Term> right = ExtentAlgebra::terms(b);
+    require<Unsupported>(
+        (count_factors(left) * right.size()) + (count_factors(right) * left.size()) <= limits::extent_factors,
+        "the formula for an extent is past the limit of {} factors", limits::extent_factors);
     std::vector<Term> terms;
-    for (const Term& x : ExtentAlgebra::terms(a)) {
-        for (const Term& y : ExtentAlgebra::terms(b)) {
+    for (const Term& x : left) {
+        for (const Term& y : right) {
             terms.push_back({checked_multiply_add(x.factor, y.factor, 0), x.product});
             terms.back().product.insert(y.product.begin(), y.product.end());
         }
@@ -218,8 +250,6 @@ Extent operator/(const Extent& a, const Extent& b) {
     const std::vector<Term> divisor = ExtentAlgebra::terms(b);
     require(!divisor.empty(), "an extent is divided by 0");
     if (a == b) return 1;
-    // The one division that can overflow.
-    if (b == -1) return a * b;
     std::vector<Term> whole;
     std::vector<Term> rest;
     for (const Term& term : ExtentAlgebra::terms(a)) {

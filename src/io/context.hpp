@@ -17,4 +17,16 @@ auto on_file(std::string_view verb, const std::filesystem::path& path, Work work
     }
 }
 
+/// The same for reading, where a shape or a size that cannot be right is the file's fault, not the caller's.
+template <class Work>
+auto decode_file(const std::filesystem::path& path, Work work) {
+    return on_file("read", path, [&] {
+        try {
+            return work();
+        } catch (const InvalidArgument& error) {
+            throw FileError(error.what());
+        }
+    });
+}
+
 }  // namespace ferrule::io

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include <nlohmann/json.hpp>
 
@@ -45,17 +46,29 @@ constexpr std::array<TypeName, 15> type_names{{
     {f8e5m2, "F8_E5M2"},
 }};
 
-Tensor decode_tensor(const json& entry, std::span<const std::byte> data) {
+/// The library would convert a fraction or a negative number without a word.
+Shape counts_in(const json& list) {
+    Shape counts;
+    for (const json& item : list.get_ref<const json::array_t&>()) {
+        require<FileError>(item.is_number_unsigned() && std::in_range<std::int64_t>(item.get<std::uint64_t>()),
+                           "its shape and offsets must be whole numbers from 0 up");
+        counts.push_back(item.get<std::int64_t>());
+    }
+    return counts;
+}
+
+/// `unclaimed` counts the bytes that no tensor has taken, so that a small file cannot hold the same ones many times.
+Tensor decode_tensor(const json& entry, std::span<const std::byte> data, std::int64_t& unclaimed) {
     const auto name = entry.at("dtype").get<std::string>();
     const auto* type = std::ranges::find(type_names, name, &TypeName::name);
     require<Unsupported>(type != type_names.end(), "the element type {} is not supported", name);
-    const auto [begin, end] = entry.at("data_offsets").get<std::array<std::uint64_t, 2>>();
-    require<FileError>(begin <= end && end <= data.size(), "the file is cut off");
-    try {
-        return Tensor::from_bytes(type->dtype, entry.at("shape").get<Shape>(), data.subspan(begin, end - begin));
-    } catch (const InvalidArgument& error) {
-        throw FileError(error.what());
-    }
+    const Shape ends = counts_in(entry.at("data_offsets"));
+    require<FileError>(ends.size() == 2 && ends[0] <= ends[1], "its offsets are not a start and an end");
+    require<FileError>(ends[1] <= std::ssize(data), "the file is cut off");
+    const std::span<const std::byte> bytes = data.first(ends[1]).subspan(ends[0]);
+    unclaimed -= std::ssize(bytes);
+    require<FileError>(unclaimed >= 0, "it overlaps another");
+    return Tensor::from_bytes(type->dtype, counts_in(entry.at("shape")), bytes);
 }
 
 TensorSet decode(std::span<const std::byte> file) {
@@ -64,6 +77,8 @@ TensorSet decode(std::span<const std::byte> file) {
     std::memcpy(&length, file.data(), sizeof length);
     file = file.subspan(sizeof length);
     require<FileError>(length <= file.size(), "it is cut off, or is not a safetensors file");
+    const std::span<const std::byte> data = file.subspan(length);
+    std::int64_t unclaimed = std::ssize(data);
     TensorSet contents;
     try {
         const auto header = json::parse(std::string_view(reinterpret_cast<const char*>(file.data()), length));
@@ -73,7 +88,7 @@ TensorSet decode(std::span<const std::byte> file) {
                 continue;
             }
             try {
-                contents.tensors.emplace(name, decode_tensor(entry, file.subspan(length)));
+                contents.tensors.emplace(name, decode_tensor(entry, data, unclaimed));
             } catch (const Error&) {
                 rethrow_with_context(fmt::format("tensor '{}'", name));
             }
@@ -121,7 +136,7 @@ std::vector<std::byte> encode(const TensorSet& contents) {
 
 TensorSet load_safetensors(const std::filesystem::path& path) {
     const MappedFile file(path);
-    return io::on_file("read", path, [&] { return decode(file.bytes()); });
+    return io::decode_file(path, [&] { return decode(file.bytes()); });
 }
 
 void save_safetensors(const std::filesystem::path& path, const TensorSet& contents) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "io/cells.hpp"
 #include "io/records.hpp"
@@ -88,6 +89,8 @@ void choose_columns(TableLayout& layout, const TableOptions& options) {
         require<FileError>(!chosen.empty(), "{} is its only column", in_quotes(names[outcome]));
         chosen.push_back(outcome);
     }
+    require<Unsupported>(chosen.size() <= limits::table_columns, "{} columns are past the limit of {}", chosen.size(),
+                         limits::table_columns);
     layout.places.assign(names.size(), TableLayout::unused);
     for (const std::size_t column : chosen) {
         const std::string& name = names[column];

@@ -64,7 +64,7 @@ Tensor convert(const Tensor& tensor, DType dtype) {
 Tensor load_tensor(const std::filesystem::path& path) {
     if (is_npy("read", path)) {
         const MappedFile file(path);
-        return io::on_file("read", path, [&] { return io::decode_npy(file.bytes()); });
+        return io::decode_file(path, [&] { return io::decode_npy(file.bytes()); });
     }
     const HostArray array = onnx::read_tensor_proto(path);
     return Tensor::from_bytes(array.dtype(), array.shape(), array.bytes());

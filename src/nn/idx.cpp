@@ -13,24 +13,33 @@
 namespace ferrule::nn {
 namespace {
 
-/// zlib passes a file that is not gzipped through as it is.
-std::vector<std::byte> read_unzipped(const std::filesystem::path& path) {
-    const std::unique_ptr<gzFile_s, decltype(&gzclose)> file(gzopen(path.c_str(), "rb"), gzclose);
-    if (!file) throw FileError(std::generic_category().message(errno));
-    constexpr unsigned chunk = 1U << 20U;
-    std::vector<std::byte> bytes;
-    for (int count = chunk; count > 0;) {
-        const std::size_t size = bytes.size();
-        bytes.resize(size + chunk);
-        count = gzread(file.get(), &bytes[size], chunk);
-        bytes.resize(size + std::max(count, 0));
+/// A file that may be gzipped: zlib passes one that is not through as it is.
+class Unzipped {
+public:
+    explicit Unzipped(const std::filesystem::path& path) : file_(gzopen(path.c_str(), "rb"), gzclose) {
+        if (!file_) throw FileError(std::generic_category().message(errno));
     }
-    int status = Z_OK;
-    gzerror(file.get(), &status);
-    if (status == Z_ERRNO) throw FileError(std::generic_category().message(errno));
-    require<FileError>(status == Z_OK, "it is {}", status == Z_BUF_ERROR ? "cut off" : "damaged");
-    return bytes;
-}
+
+    /// The next bytes, or fewer at the end. Memory grows with what is there, not with what is asked for.
+    std::vector<std::byte> take(std::size_t wanted) {
+        std::vector<std::byte> bytes;
+        for (int count = 1; count > 0 && bytes.size() < wanted;) {
+            const std::size_t size = bytes.size();
+            const auto chunk = static_cast<unsigned>(std::min<std::size_t>(wanted - size, 1U << 20U));
+            bytes.resize(size + chunk);
+            count = gzread(file_.get(), &bytes[size], chunk);
+            bytes.resize(size + std::max(count, 0));
+        }
+        int status = Z_OK;
+        gzerror(file_.get(), &status);
+        if (status == Z_ERRNO) throw FileError(std::generic_category().message(errno));
+        require<FileError>(status == Z_OK, "it is {}", status == Z_BUF_ERROR ? "cut off" : "damaged");
+        return bytes;
+    }
+
+private:
+    std::unique_ptr<gzFile_s, decltype(&gzclose)> file_;
+};
 
 DType type_of(std::byte code) {
     switch (std::to_integer<int>(code)) {
@@ -44,34 +53,36 @@ DType type_of(std::byte code) {
     }
 }
 
-Tensor decode(std::span<std::byte> bytes) {
-    require<FileError>(bytes.size() >= 4 && bytes[0] == std::byte() && bytes[1] == std::byte(),
+Shape read_shape(Unzipped& file, std::size_t rank) {
+    const std::vector<std::byte> digits = file.take(4 * rank);
+    require<FileError>(digits.size() == 4 * rank, "it is cut off");
+    Shape shape(rank);
+    for (std::size_t i = 0; i < digits.size(); ++i)
+        shape[i / 4] = (shape[i / 4] * 256) + std::to_integer<int>(digits[i]);
+    return shape;
+}
+
+Tensor decode(Unzipped file) {
+    const std::vector<std::byte> start = file.take(4);
+    require<FileError>(start.size() == 4 && start[0] == std::byte() && start[1] == std::byte(),
                        "it is not an IDX file");
-    const DType dtype = type_of(bytes[2]);
-    Shape shape(std::to_integer<std::size_t>(bytes[3]));
-    require<FileError>(bytes.size() >= 4 * (shape.size() + 1), "it is cut off");
-    auto needed = static_cast<double>(size_of(dtype));
-    for (std::int64_t& extent : shape) {
-        bytes = bytes.subspan(4);
-        for (const std::byte digit : bytes.first(4)) extent = (extent * 256) + std::to_integer<int>(digit);
-        needed *= static_cast<double>(extent);
-    }
-    bytes = bytes.subspan(4);
-    require<FileError>(needed == static_cast<double>(bytes.size()), "it is {}: {} {} takes {} bytes, but it has {}",
-                       needed > static_cast<double>(bytes.size()) ? "cut off" : "too long", to_string(dtype),
-                       to_string(shape), needed, bytes.size());
+    const DType dtype = type_of(start[2]);
+    const Shape shape = read_shape(file, std::to_integer<std::size_t>(start[3]));
     const std::size_t width = size_of(dtype);
-    for (std::size_t i = 0; width > 1 && i < bytes.size(); i += width) std::ranges::reverse(bytes.subspan(i, width));
+    const std::size_t needed = element_count(shape) * width;
+    std::vector<std::byte> bytes = file.take(needed + 1);
+    require<FileError>(bytes.size() == needed, "it is {} for {} {}, which takes {} bytes",
+                       bytes.size() < needed ? "cut off: too short" : "too long", to_string(dtype), to_string(shape),
+                       needed);
+    for (std::size_t i = 0; width > 1 && i < needed; i += width)
+        std::ranges::reverse(std::span(bytes).subspan(i, width));
     return Tensor::from_bytes(dtype, shape, bytes);
 }
 
 }  // namespace
 
 Tensor load_idx(const std::filesystem::path& path) {
-    return io::on_file("read", path, [&] {
-        std::vector<std::byte> bytes = read_unzipped(path);
-        return decode(bytes);
-    });
+    return io::decode_file(path, [&] { return decode(Unzipped(path)); });
 }
 
 }  // namespace ferrule::nn

@@ -117,8 +117,7 @@ bool may_draw(std::span<const NodeProto> nodes) {
 /// True if the nodes from `first` on, or any of the model's functions, may draw random numbers.
 bool may_draw(const ModelProto& model, std::size_t first) {
     return may_draw(std::span(model.graph.nodes).subspan(first)) ||
-           std::ranges::any_of(model.functions,
-                               [](const FunctionProto& function) { return may_draw(function.body.nodes); });
+           std::ranges::any_of(model.functions, [](const auto& entry) { return may_draw(entry.second.body.nodes); });
 }
 
 /// Only the model can say what the deferred part will give.

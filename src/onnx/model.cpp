@@ -146,23 +146,24 @@ void parse_opset(Message message, std::int64_t& opset) {
     if (domain.empty()) opset = version;
 }
 
-FunctionProto parse_function(Message message) {
+void add_function(ModelProto& model, Message message) {
+    FunctionName name;
     FunctionProto function;
     for_each_field(message, [&](Field field) {
         switch (field.number()) {
-        case 1: function.name = field.bytes(); break;
+        case 1: name.name = field.bytes(); break;
         case 4: function.body.inputs.emplace_back().name = field.bytes(); break;
         case 5: function.body.outputs.emplace_back().name = field.bytes(); break;
         case 7: add_node(function.body, field.bytes(), 0); break;
         case 9: parse_opset(field.bytes(), function.opset); break;
-        case 10: function.domain = plain_domain(field.bytes()); break;
+        case 10: name.domain = plain_domain(field.bytes()); break;
         case 11: function.defaults.push_back(parse_attribute(field.bytes(), 0)); break;
-        case 13: function.overload = field.bytes(); break;
+        case 13: name.overload = field.bytes(); break;
         default: field.skip();
         }
     });
     sort_nodes(function.body);
-    return function;
+    model.functions.emplace(name, std::move(function));
 }
 
 }  // namespace
@@ -177,7 +178,7 @@ ModelProto parse_model(std::span<const std::byte> file) {
         switch (field.number()) {
         case 7: model.graph = parse_graph(field.bytes(), 0); break;
         case 8: parse_opset(field.bytes(), model.opset); break;
-        case 25: model.functions.push_back(parse_function(field.bytes())); break;
+        case 25: add_function(model, field.bytes()); break;
         default: field.skip();
         }
     });

@@ -66,10 +66,15 @@ struct GraphProto {
     std::vector<ValueInfo> outputs;
 };
 
-struct FunctionProto {
+struct FunctionName {
     std::string_view name;
     std::string_view domain;
     std::string_view overload;
+
+    auto operator<=>(const FunctionName&) const = default;
+};
+
+struct FunctionProto {
     /// The version of ONNX's own operators, or 0 if it is not stated.
     std::int64_t opset = 0;
     std::vector<Attribute> defaults;
@@ -80,7 +85,7 @@ struct ModelProto {
     /// The version of ONNX's own operators, or 0 if it is not stated.
     std::int64_t opset = 0;
     GraphProto graph;
-    std::vector<FunctionProto> functions;
+    std::map<FunctionName, FunctionProto> functions;
 };
 
 /// Throws FileError if the bytes are not a whole model.

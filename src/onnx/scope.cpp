@@ -37,12 +37,8 @@ HostArray Model::decode(std::string_view message) {
 }
 
 const FunctionProto* find_function(const ModelProto& model, const NodeProto& node) {
-    for (const FunctionProto& function : model.functions) {
-        if (function.name == node.op_type && function.domain == node.domain && function.overload == node.overload) {
-            return &function;
-        }
-    }
-    return nullptr;
+    const auto found = model.functions.find({node.op_type, node.domain, node.overload});
+    return found != model.functions.end() ? &found->second : nullptr;
 }
 
 Scope::Scope(Import& import) : import_(&import), graph_(&import.model->proto.graph), opset_(import.model->proto.opset) {

@@ -57,7 +57,21 @@ TEST(Extent, RefusesWhatHasNoValue) {
     EXPECT_ERROR(InvalidArgument, "too large", (n * n).evaluate({{"n", std::int64_t{1} << 40}}));
     EXPECT_ERROR(InvalidArgument, "too large", Extent(std::int64_t{1} << 62) * 2);
     EXPECT_ERROR(InvalidArgument, "too large", Extent(std::numeric_limits<std::int64_t>::min()) / -1);
+    EXPECT_ERROR(InvalidArgument, "too large", (n * std::numeric_limits<std::int64_t>::min()) / (n * -1));
+    EXPECT_ERROR(InvalidArgument, "too large",
+                 (n / m).evaluate({{"n", std::numeric_limits<std::int64_t>::min()}, {"m", -1}}));
     EXPECT_ERROR(InvalidArgument, "empty", Extent(""));
+}
+
+TEST(Extent, RefusesAFormulaThatOutgrowsItsLimits) {
+    const auto repeat = [](int times, Extent extent, const auto& step) {
+        while (times-- > 0) extent = step(extent);
+        return extent;
+    };
+    EXPECT_ERROR(Unsupported, "65536 factors", repeat(40, n, [](const Extent& x) { return x * x; }));
+    const auto deeper = [](const Extent& x) { return Extent::max(x, m); };
+    EXPECT_EQ(repeat(4000, n, deeper).evaluate({{"n", 1}, {"m", 2}}), 2);
+    EXPECT_ERROR(Unsupported, "4096 levels", repeat(100'000, n, deeper));
 }
 
 }  // namespace
