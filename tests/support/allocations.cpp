@@ -9,6 +9,9 @@ namespace {
 
 thread_local std::uint64_t count = 0;
 std::atomic<std::uint64_t> total = 0;
+std::atomic<std::uint64_t> live = 0;
+/// The number, from 1, of the allocation that fails.
+std::atomic<std::uint64_t> doomed = 0;
 
 }  // namespace
 
@@ -20,12 +23,25 @@ std::uint64_t ferrule::test::allocations_on_all_threads() {
     return total;
 }
 
+std::uint64_t ferrule::test::live_allocations() {
+    return live;
+}
+
+ferrule::test::FailingAllocation::FailingAllocation(std::uint64_t successes) {
+    doomed = total + successes + 1;
+}
+
+ferrule::test::FailingAllocation::~FailingAllocation() {
+    doomed = 0;
+}
+
 // The forms for arrays call these.
 
 void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
     ++count;
-    ++total;
-    return std::malloc(std::max<std::size_t>(bytes, 1));
+    void* memory = ++total == doomed ? nullptr : std::malloc(std::max<std::size_t>(bytes, 1));
+    if (memory != nullptr) ++live;
+    return memory;
 }
 
 void* operator new(std::size_t bytes) {
@@ -34,9 +50,10 @@ void* operator new(std::size_t bytes) {
 }
 
 void operator delete(void* memory) noexcept {
+    if (memory != nullptr) --live;
     std::free(memory);
 }
 
 void operator delete(void* memory, std::size_t /*bytes*/) noexcept {
-    std::free(memory);
+    operator delete(memory);
 }
