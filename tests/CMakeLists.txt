@@ -37,3 +37,4 @@ endforeach()
 
 include(programs.cmake)
 include(threads.cmake)
+include(fuzz.cmake)

@@ -8,6 +8,9 @@ target_link_libraries(ferrule-cpu PRIVATE hwy::hwy OpenMP::OpenMP_CXX)
 target_compile_definitions(ferrule-cpu PRIVATE
     "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_EMU128|HWY_SCALAR))")
 
+# Under a sanitizer clang cannot vectorise these loops, and would say so.
+set_source_files_properties(strips/integer_loops.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
+
 if(NOT FERRULE_ONEDNN)
     return()
 endif()
