@@ -22,16 +22,15 @@ std::size_t size_class(std::size_t bytes) {
 
 class Buffer final : public HostBuffer {
 public:
-    Buffer(std::weak_ptr<Pool> pool, std::size_t bytes, Block block)
-        : HostBuffer(block.get()), pool_(std::move(pool)), bytes_(bytes), block_(std::move(block)) {}
+    Buffer(std::weak_ptr<Pool> pool, Pool::Entry entry)
+        : HostBuffer(entry.mapped().get()), pool_(std::move(pool)), entry_(std::move(entry)) {}
     ~Buffer() override {
-        if (const std::shared_ptr<Pool> pool = pool_.lock()) pool->recycle(bytes_, std::move(block_));
+        if (const std::shared_ptr<Pool> pool = pool_.lock()) pool->recycle(std::move(entry_));
     }
 
 private:
     std::weak_ptr<Pool> pool_;
-    std::size_t bytes_;
-    Block block_;
+    Pool::Entry entry_;
 };
 
 }  // namespace
@@ -51,24 +50,35 @@ Block allocate_block(std::size_t bytes) {
 }
 
 std::shared_ptr<device::Buffer> Pool::allocate(std::size_t bytes) {
-    const std::size_t rounded = size_class(bytes);
-    return std::make_shared<Buffer>(weak_from_this(), rounded, take(rounded));
+    return std::make_shared<Buffer>(weak_from_this(), take(size_class(bytes)));
 }
 
-Block Pool::take(std::size_t bytes) {
+Pool::Entry Pool::take(std::size_t bytes) {
     const std::scoped_lock lock(mutex_);
-    Block block;
-    if (auto node = idle_.extract(bytes)) {
-        block = std::move(node.mapped());
+    Entry entry = idle_.extract(bytes);
+    if (entry) {
         idle_bytes_ -= bytes;
     } else {
-        // Before growing, keep no more idle than was ever in use at once, so that changing shapes pile up nothing.
-        while (idle_bytes_ > peak_bytes_) idle_bytes_ -= idle_.extract(std::prev(idle_.end())).key();
-        block = allocate_block(bytes);
+        entry = idle_.extract(idle_.emplace(bytes, grow(bytes)));
     }
     used_bytes_ += bytes;
     peak_bytes_ = std::max(peak_bytes_, used_bytes_);
-    return block;
+    return entry;
+}
+
+Block Pool::grow(std::size_t bytes) {
+    // No more stays idle than was ever in use at once, so that changing shapes pile up nothing.
+    free_idle(peak_bytes_);
+    try {
+        return allocate_block(bytes);
+    } catch (const OutOfMemory&) {
+        free_idle(0);
+        return allocate_block(bytes);
+    }
+}
+
+void Pool::free_idle(std::size_t kept_bytes) {
+    while (idle_bytes_ > kept_bytes) idle_bytes_ -= idle_.extract(std::prev(idle_.end())).key();
 }
 
 void Pool::trim() {
@@ -77,11 +87,11 @@ void Pool::trim() {
     idle_bytes_ = 0;
 }
 
-void Pool::recycle(std::size_t bytes, Block block) {
+void Pool::recycle(Entry entry) noexcept {
     const std::scoped_lock lock(mutex_);
-    used_bytes_ -= bytes;
-    idle_bytes_ += bytes;
-    idle_.emplace(bytes, std::move(block));
+    used_bytes_ -= entry.key();
+    idle_bytes_ += entry.key();
+    idle_.insert(std::move(entry));
 }
 
 std::byte* address_of(const device::Binding& binding) {

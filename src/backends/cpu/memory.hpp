@@ -31,13 +31,18 @@ private:
 /// Keeps freed buffers for reuse, because the system would hand back fresh pages that fault on first touch.
 class Pool : public std::enable_shared_from_this<Pool> {
 public:
+    /// A block with its size. It keeps its node of the map while it is in use, so that giving it back cannot fail.
+    using Entry = std::multimap<std::size_t, Block>::node_type;
+
     std::shared_ptr<device::Buffer> allocate(std::size_t bytes);
-    void recycle(std::size_t bytes, Block block);
+    void recycle(Entry entry) noexcept;
     /// Frees what it keeps.
     void trim();
 
 private:
-    Block take(std::size_t bytes);
+    Entry take(std::size_t bytes);
+    Block grow(std::size_t bytes);
+    void free_idle(std::size_t kept_bytes);
 
     std::mutex mutex_;
     std::multimap<std::size_t, Block> idle_;
