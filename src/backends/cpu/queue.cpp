@@ -1,6 +1,9 @@
 #include "backends/cpu/queue.hpp"
 
+#include <system_error>
+
 #include "backends/cpu/openmp.hpp"
+#include "base/error.hpp"
 #include "device/timeline.hpp"
 
 namespace ferrule::cpu {
@@ -19,6 +22,21 @@ public:
 private:
     Queue::Function function_;
 };
+
+/// Throws std::system_error unless the system lets this many more threads live at once.
+void try_threads(int count) {
+    std::mutex gate;
+    std::vector<std::jthread> threads;
+    const std::scoped_lock closed(gate);
+    while (std::ssize(threads) < count) threads.emplace_back([&gate] { const std::scoped_lock passing(gate); });
+}
+
+/// Later tasks may have read what the failed one should have written, so no result can be trusted any more.
+[[noreturn]] void report_loss(const std::exception_ptr& failure) try {
+    std::rethrow_exception(failure);
+} catch (const std::exception& error) {
+    fail<DeviceError>("the CPU device is lost, and must be opened anew: {}", error.what());
+}
 
 }  // namespace
 
@@ -43,7 +61,7 @@ std::uint64_t Queue::submit(const std::shared_ptr<Task>& task, std::span<const d
         return number;
     }
     progressed_.wait(lock, [&] { return submitted_ - finished_ < jobs_.size(); });
-    if (!thread_.joinable()) thread_ = std::thread(&Queue::serve, this);
+    if (!thread_.joinable()) start();
     // All at once, so that the first call that needs more room is the only one that allocates.
     for (Job& job : jobs_) {
         if (!job.task) job.bindings.reserve(bindings.size());
@@ -80,7 +98,7 @@ bool Queue::wait(std::uint64_t number, std::chrono::nanoseconds timeout) {
     } else if (timeout.count() > 0) {
         progressed_.wait_for(lock, timeout, has_ended);
     }
-    if (has_ended() && failure_ && number >= first_failed_) std::rethrow_exception(failure_);
+    if (has_ended() && failure_ && number >= first_failed_) report_loss(failure_);
     return has_ended();
 }
 
@@ -100,6 +118,14 @@ void Queue::finish(const std::exception_ptr& failure) {
         first_failed_ = finished_;
     }
     progressed_.notify_all();
+}
+
+void Queue::start() try {
+    // OpenMP ends the process if it cannot start a thread, so a limit on threads or memory has to show here.
+    if (team_.size() > 1) try_threads(team_.size());
+    thread_ = std::thread(&Queue::serve, this);
+} catch (const std::system_error& error) {
+    fail<DeviceError>("cannot start {} threads for the CPU: {}", team_.size(), error.what());
 }
 
 void Queue::serve() {

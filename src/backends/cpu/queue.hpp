@@ -45,7 +45,7 @@ public:
 
     /// The number of the last task.
     std::uint64_t submitted() const { return submitted_; }
-    /// True if the task ended in time. Throws what it, or any task before it, threw.
+    /// True if the task ended in time. Throws DeviceError if it, or any task before it, threw.
     bool wait(std::uint64_t number, std::chrono::nanoseconds timeout);
 
 private:
@@ -57,6 +57,7 @@ private:
 
     std::exception_ptr attempt(Task& task, std::span<const device::Binding> bindings);
     void finish(const std::exception_ptr& failure);
+    void start();
     void serve();
 
     Team team_;

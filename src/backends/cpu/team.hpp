@@ -45,6 +45,8 @@ class Team {
 public:
     explicit Team(int threads) : shares_(threads) {}
 
+    int size() const { return static_cast<int>(shares_.size()); }
+
     /// Gives each worker at least this much scratch memory from now on.
     void reserve(std::size_t scratch_bytes);
 
