@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/cpu/executable.hpp"
+#include "backends/cpu/openmp.hpp"
 
 namespace ferrule::cpu {
 namespace {
@@ -17,6 +18,7 @@ public:
             scratch_bytes_ = std::max(scratch_bytes_, executable_of(step).scratch_bytes());
             buffers_.resize(std::max(buffers_.size(), step.arguments.size()));
             const bool uses_team = executable_of(step).uses_team();
+            calls_openmp_ |= !uses_team;
             if (stretches_.empty() || stretches_.back().gathers != uses_team)
                 stretches_.push_back({{&step, &step}, uses_team});
             std::span<const device::Step>& last = stretches_.back().steps;
@@ -25,8 +27,9 @@ public:
     }
 
     std::size_t scratch_bytes() const { return scratch_bytes_; }
-    /// True once a run has been quick. Any thread may ask.
-    bool is_small() const { return small_; }
+    /// True once a run has been quick, unless a step counts on threads that OpenMP would not give a caller who is
+    /// inside a parallel region. Any thread may ask.
+    bool suits_caller() const { return small_ && !(calls_openmp_ && omp_in_parallel() != 0); }
 
     void run(Bindings bindings, Team& team) override {
         const Clock::time_point start = Clock::now();
@@ -64,6 +67,7 @@ private:
     std::vector<Stretch> stretches_;
     std::vector<std::byte*> buffers_;
     std::size_t scratch_bytes_ = 0;
+    bool calls_openmp_ = false;
     std::atomic<bool> small_ = false;
 };
 
@@ -74,7 +78,7 @@ public:
         queue_->call([&](Team& team) { team.reserve(steps_->scratch_bytes()); });
     }
 
-    void launch(Bindings bindings) override { queue_->submit(steps_, bindings, steps_->is_small()); }
+    void launch(Bindings bindings) override { queue_->submit(steps_, bindings, steps_->suits_caller()); }
 
     std::vector<double> time(Bindings bindings, int runs) override {
         std::vector<double> seconds(runs);

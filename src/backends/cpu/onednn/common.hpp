@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <span>
 
@@ -13,16 +14,24 @@ namespace ferrule::cpu::onednn {
 using Dims = dnnl::memory::dims;
 using Tag = dnnl::memory::format_tag;
 
-/// oneDNN asks OpenMP how many threads to plan for and to use. This sets that for one thread, and puts it back.
+/// oneDNN asks OpenMP how many threads to plan for, and some of its kernels hang or sum wrongly if they then get fewer.
+/// This fixes that number for one thread, and puts the settings back.
 class ThreadLimit {
 public:
-    explicit ThreadLimit(int threads) { omp_set_num_threads(threads); }
+    explicit ThreadLimit(int threads) {
+        omp_set_num_threads(std::min(threads, omp_get_thread_limit()));
+        omp_set_dynamic(0);
+    }
     ThreadLimit(const ThreadLimit&) = delete;
     ThreadLimit& operator=(const ThreadLimit&) = delete;
-    ~ThreadLimit() { omp_set_num_threads(before_); }
+    ~ThreadLimit() {
+        omp_set_num_threads(threads_before_);
+        omp_set_dynamic(dynamic_before_);
+    }
 
 private:
-    int before_ = omp_get_max_threads();
+    int threads_before_ = omp_get_max_threads();
+    int dynamic_before_ = omp_get_dynamic();
 };
 
 /// A convolution of f32 with one to three spatial axes, in oneDNN's terms.
