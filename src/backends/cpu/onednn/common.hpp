@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <span>
+#include <utility>
 
 #include <oneapi/dnnl/dnnl.hpp>
 
@@ -48,6 +49,14 @@ struct Geometry {
             before.push_back(axis.padding);
             after.push_back(((axis.output - 1) * axis.stride) + axis.span() - axis.input - axis.padding);
         }
+    }
+
+    /// Its kernels hold extents, steps and positions in an `int`.
+    bool fits_32_bits() const {
+        const auto fits = [](std::int64_t number) { return std::in_range<std::int32_t>(number); };
+        const auto all_fit = [&](const auto&... lists) { return (std::ranges::all_of(lists, fits) && ...); };
+        return all_fit(strides, gaps, before, after,
+                       Dims{element_count(input), element_count(output), element_count(window)});
     }
 
     /// With the second dimension last in memory.

@@ -1,5 +1,6 @@
 #include "backends/cpu/onednn/filter_gradient.hpp"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "backends/cpu/onednn/common.hpp"
@@ -31,7 +32,17 @@ BackwardDescription describe_backward(const Geometry& shape, const dnnl::engine&
 #endif
 }
 
-/// The workspace holds the sums in oneDNN's own layout, and then its scratchpad.
+/// For a strided 1x1 filter, oneDNN first copies the pixels that it meets. It reserves room for the input's channels,
+/// but writes a whole vector of them.
+bool overruns_scratchpad(const kernel::FilterGradient& problem) {
+    constexpr std::int64_t widest_vector = 16;
+    return problem.in_channels < widest_vector &&
+           std::ranges::all_of(
+               problem.spatial, [](const kernel::SpatialAxis& axis) { return axis.window == 1; }) &&
+           std::ranges::any_of(problem.spatial, [](const kernel::SpatialAxis& axis) { return axis.stride > 1; });
+}
+
+/// The workspace holds the sums in oneDNN's own layout, and then the scratchpad of each of its two primitives in turn.
 class BackwardWeights final : public Executable {
 public:
     BackwardWeights(const BackwardDescription& description, const Geometry& shape, kernel::FilterGradient problem,
@@ -40,8 +51,7 @@ public:
           threads_(threads),
           primitive_(description),
           stream_(description.get_engine()),
-          scratchpad_offset_(round_up(description.diff_weights_desc().get_size(), device::alignment)),
-          workspace_bytes_(scratchpad_offset_ + description.scratchpad_desc().get_size()) {
+          scratchpad_offset_(round_up(description.diff_weights_desc().get_size(), device::alignment)) {
         const auto unbound = [&](const dnnl::memory::desc& layout) {
             return dnnl::memory(layout, description.get_engine(), DNNL_MEMORY_NONE);
         };
@@ -51,7 +61,12 @@ public:
                       {DNNL_ARG_SCRATCHPAD, unbound(description.scratchpad_desc())}};
         reordered_ = {{DNNL_ARG_FROM, arguments_.at(DNNL_ARG_DIFF_WEIGHTS)},
                       {DNNL_ARG_TO, unbound(Geometry::channels_last(shape.window))}};
-        reorder_ = dnnl::reorder(reordered_.at(DNNL_ARG_FROM), reordered_.at(DNNL_ARG_TO));
+        const dnnl::reorder::primitive_desc reordering(reordered_.at(DNNL_ARG_FROM), reordered_.at(DNNL_ARG_TO),
+                                                       strict_attributes());
+        reorder_ = dnnl::reorder(reordering);
+        reordered_[DNNL_ARG_SCRATCHPAD] = unbound(reordering.scratchpad_desc());
+        workspace_bytes_ = scratchpad_offset_ +
+                           std::max(description.scratchpad_desc().get_size(), reordering.scratchpad_desc().get_size());
     }
 
     std::size_t workspace_bytes() const override { return workspace_bytes_; }
@@ -64,6 +79,7 @@ public:
         arguments_.at(DNNL_ARG_DIFF_WEIGHTS).set_data_handle(context.workspace);
         arguments_.at(DNNL_ARG_SCRATCHPAD).set_data_handle(context.workspace + scratchpad_offset_);
         reordered_.at(DNNL_ARG_TO).set_data_handle(context.buffers[problem_.result_slot]);
+        reordered_.at(DNNL_ARG_SCRATCHPAD).set_data_handle(context.workspace + scratchpad_offset_);
         primitive_.execute(stream_, arguments_);
         reorder_.execute(stream_, reordered_);
         stream_.wait();
@@ -80,18 +96,19 @@ private:
     std::unordered_map<int, dnnl::memory> arguments_;
     std::unordered_map<int, dnnl::memory> reordered_;
     std::size_t scratchpad_offset_;
-    std::size_t workspace_bytes_;
+    std::size_t workspace_bytes_ = 0;
 };
 
 }  // namespace
 
 std::vector<device::Candidate> propose_backward_weights(const kernel::FilterGradient& problem, const Backend& backend,
                                                         const dnnl::engine& engine) try {
-    if (problem.operand_type != f32 || problem.spatial.size() > 3) return {};
+    if (problem.operand_type != f32 || problem.spatial.size() > 3 || overruns_scratchpad(problem)) return {};
     const int threads = backend.threads();
     const ThreadLimit limit(threads);
     const Geometry shape({problem.batch, problem.in_channels}, {problem.batch, problem.out_channels},
                          {problem.out_channels, problem.in_channels}, problem.spatial);
+    if (!shape.fits_32_bits()) return {};
     const BackwardDescription description = describe_backward(shape, engine);
     const std::string implementation = description.impl_info_str();
     if (implementation.starts_with("ref")) return {};

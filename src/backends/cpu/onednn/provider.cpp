@@ -38,16 +38,21 @@ std::optional<Operands> match(const kernel::Contraction& problem) {
     return fits ? std::optional(Operands{*input, *epilogue, problem.packed_slot}) : std::nullopt;
 }
 
-/// A matrix product goes as a convolution along its rows. Throws dnnl::error if oneDNN has no kernel for the problem.
-Description describe(const kernel::Contraction& problem, const kernel::Epilogue& epilogue, const dnnl::engine& engine) {
+/// A matrix product goes as a convolution along its rows.
+Geometry geometry_of(const kernel::Contraction& problem) {
     std::vector<kernel::SpatialAxis> spatial = problem.spatial;
     const std::int64_t images = spatial.empty() ? 1 : problem.batch;
     if (spatial.empty()) spatial.push_back({.input = problem.batch, .output = problem.batch});
-
     Dims filters{problem.out_channels, problem.in_channels};
     if (problem.groups > 1) filters.insert(filters.begin(), problem.groups);
-    const Geometry shape({images, problem.groups * problem.in_channels},
-                         {images, problem.groups * problem.out_channels}, std::move(filters), spatial);
+    return {{images, problem.groups * problem.in_channels},
+            {images, problem.groups * problem.out_channels},
+            std::move(filters),
+            spatial};
+}
+
+/// Throws dnnl::error if oneDNN has no kernel for the problem.
+Description describe(const Geometry& shape, const kernel::Epilogue& epilogue, const dnnl::engine& engine) {
     const auto& [input, output, window, strides, gaps, before, after] = shape;
     const dnnl::memory::desc source = Geometry::channels_last(input);
     const dnnl::memory::desc target = Geometry::channels_last(output);
@@ -165,9 +170,11 @@ public:
     std::vector<device::Candidate> propose(const kernel::Contraction& problem) override try {
         const std::optional<Operands> operands = match(problem);
         if (!operands) return {};
+        const Geometry shape = geometry_of(problem);
+        if (!shape.fits_32_bits()) return {};
         const int threads = backend_.threads();
         const ThreadLimit limit(threads);
-        const Description description = describe(problem, operands->epilogue, engine_);
+        const Description description = describe(shape, operands->epilogue, engine_);
         const std::string implementation = description.impl_info_str();
         // Its reference kernels are slower than Ferrule's general ones.
         if (implementation.starts_with("ref")) return {};
