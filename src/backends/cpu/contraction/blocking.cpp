@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "backends/cpu/contraction/kernels.hpp"
 #include "backends/cpu/contraction/planar.hpp"
 #include "base/math.hpp"
 
@@ -85,6 +84,10 @@ void Blocking::choose(int threads, std::int64_t side, const std::function<double
             }
         }
     }
+}
+
+PanelLoops::PanelLoops(const Blocking& blocking) : width_(blocking.panel_width) {
+    for (int vectors = 1; vectors <= blocking.panel_vectors; ++vectors) loops_.push_back(product_loop(vectors));
 }
 
 }  // namespace ferrule::cpu

@@ -2,7 +2,9 @@
 
 #include <functional>
 #include <limits>
+#include <vector>
 
+#include "backends/cpu/contraction/kernels.hpp"
 #include "backends/cpu/contraction/tile.hpp"
 #include "kernel/contraction.hpp"
 
@@ -39,6 +41,22 @@ struct Blocking {
     /// Sets `largest` and `cycles` to the best by `cost`, which gives the cycles of one tile. Tiles are made of squares
     /// of `side` pixels a side.
     void choose(int threads, std::int64_t side, const std::function<double(const Tile&)>& cost);
+};
+
+/// The product loops for a blocking's panels, of which the last may be narrower.
+class PanelLoops {
+public:
+    explicit PanelLoops(const Blocking& blocking);
+
+    /// For the next panel, when this many channels are left.
+    ProductLoop with_left(std::int64_t channels) const {
+        return loops_[channels >= width_ ? loops_.size() - 1 : (channels - 1) * loops_.size() / width_];
+    }
+
+private:
+    std::int64_t width_;
+    /// By the number of vectors, less one.
+    std::vector<ProductLoop> loops_;
 };
 
 }  // namespace ferrule::cpu

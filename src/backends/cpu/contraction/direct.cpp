@@ -90,7 +90,6 @@ public:
         output_offsets_ = {plan_, pixels};
         carried_ = {plan_, pixels * blocking.panel_width};
         for (std::size_t pixel = 0; pixel < pixels; ++pixel) carried_offsets_.push_back(pixel * blocking.panel_width);
-        for (int vectors = 1; vectors <= blocking.panel_vectors; ++vectors) loops_.push_back(product_loop(vectors));
     }
 
     std::size_t scratch_bytes() const override { return plan_.bytes(); }
@@ -151,9 +150,7 @@ private:
                         .panel_width = width,
                         .upcoming = thread.floats(packed_slot_) + (first * depth_)};
         for (std::int64_t channel = 0; channel < tile.channels; channel += width) {
-            const std::int64_t channels = std::min(width, tile.channels - channel);
-            const ProductLoop loop =
-                loops_[channels == width ? loops_.size() - 1 : (channels - 1) * loops_.size() / width];
+            const ProductLoop loop = loops_.with_left(tile.channels - channel);
             product.carried = nullptr;
             for (const std::vector<Segment>& chunk : chunks_) {
                 const bool is_last = &chunk == &chunks_.back();
@@ -183,8 +180,7 @@ private:
     std::int64_t pixel_stride_ = 0;
     Output output_;
     std::vector<std::vector<Segment>> chunks_;
-    /// By the number of vectors, less one.
-    std::vector<ProductLoop> loops_;
+    PanelLoops loops_{blocking_};
     Local<std::int64_t> input_offsets_;
     Local<std::int64_t> output_offsets_;
     Local<float> carried_;

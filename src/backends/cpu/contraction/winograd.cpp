@@ -115,7 +115,6 @@ public:
         for (const kernel::Kernel& hook : problem.inputs) {
             sources_.emplace_back(hook, input_of(blocking.largest, hook.extents.back()), plan_);
         }
-        for (int vectors = 1; vectors <= blocking.panel_vectors; ++vectors) loops_.push_back(product_loop(vectors));
     }
 
     std::size_t scratch_bytes() const override { return plan_.bytes(); }
@@ -193,7 +192,7 @@ private:
                 prefetcher.fetch(lines);
                 product.weights = product.upcoming;
                 product.upcoming = left > width ? product.weights + (width * terms_.length) : weights;
-                loops_[left >= width ? loops_.size() - 1 : (left - 1) * loops_.size() / width](product);
+                loops_.with_left(left)(product);
             }
             product.input += inputs.point_stride;
             destination.values += sums.point_stride;
@@ -212,8 +211,7 @@ private:
     LocalSpectrum sums_;
     Output output_;
     std::vector<Source> sources_;
-    /// By the number of vectors, less one.
-    std::vector<ProductLoop> loops_;
+    PanelLoops loops_{blocking_};
 };
 
 Blocking choose_blocking(const Contraction& problem, int side, int vectors, int threads) {
