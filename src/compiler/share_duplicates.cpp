@@ -3,6 +3,7 @@
 #include <optional>
 #include <tuple>
 
+#include "base/hash.hpp"
 #include "compiler/passes.hpp"
 #include "compiler/rewrite.hpp"
 
@@ -58,6 +59,16 @@ std::uint64_t identity_of(const HostArray& array) {
     return array.size() == 1 ? array.at(0).bits() : std::hash<const std::byte*>()(array.bytes().data());
 }
 
+/// Tells most nodes with the same operands apart, such as the slices that the steps of a loop take from one sequence.
+std::uint64_t fingerprint_of(const ir::Node& node) {
+    if (const auto* constant = node.as<ir::Constant>()) return identity_of(constant->array);
+    std::uint64_t hash = 0;
+    if (const auto* slice = node.as<ir::Slice>()) {
+        for (const Extent& start : slice->starts) hash = mix(hash, start.number().value_or(0));
+    }
+    return hash;
+}
+
 bool is_same(const ir::Primitive& a, const ir::Primitive& b) {
     const auto compare = [&]<class P>(const P& primitive) {
         if constexpr (std::same_as<P, ir::Constant>) {
@@ -78,8 +89,7 @@ bool is_same(const ir::Primitive& a, const ir::Primitive& b) {
 ir::Graph share_duplicates(const ir::Graph& graph) {
     std::map<std::pair<std::vector<ir::ValueId>, std::uint64_t>, std::vector<ir::ValueId>> candidates;
     return rewrite(graph, [&](ir::Graph& result, const ir::Node& node) {
-        const auto* constant = node.as<ir::Constant>();
-        auto& earlier = candidates[{node.operands, constant != nullptr ? identity_of(constant->array) : 0}];
+        auto& earlier = candidates[{node.operands, fingerprint_of(node)}];
         const auto twin = std::ranges::find_if(earlier, [&](ir::ValueId value) {
             return is_same(result.producer(value).primitive, node.primitive) &&
                    result.type(value) == graph.type(node.results[0]);

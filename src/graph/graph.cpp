@@ -11,11 +11,6 @@
 namespace ferrule::ir {
 namespace {
 
-void require_new_name(const std::vector<NamedValue>& taken, const std::string& name, std::string_view role) {
-    require(std::ranges::find(taken, name, &NamedValue::name) == taken.end(), "the graph already has an {} named '{}'",
-            role, name);
-}
-
 void check_limits(const Type& type) {
     require<Unsupported>(type.shape.size() <= limits::rank, "a value of {} axes is past the limit of {}",
                          type.shape.size(), limits::rank);
@@ -60,14 +55,15 @@ ValueId Graph::add(Primitive primitive, std::vector<ValueId> operands, std::stri
 }
 
 ValueId Graph::add_input(std::string name, Type type) {
-    require_new_name(inputs_, name, "input");
+    require(!input_names_.contains(name), "the graph already has an input named '{}'", name);
     const ValueId value = add(Input{type.dtype, std::move(type.shape)}, {});
+    input_names_.insert(name);
     inputs_.push_back({std::move(name), value});
     return value;
 }
 
 void Graph::add_output(std::string name, ValueId value) {
-    require_new_name(outputs_, name, "output");
+    require(output_names_.insert(name).second, "the graph already has an output named '{}'", name);
     outputs_.push_back({std::move(name), value});
 }
 

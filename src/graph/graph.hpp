@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -83,6 +84,8 @@ private:
     std::vector<Definition> values_;
     std::vector<NamedValue> inputs_;
     std::vector<NamedValue> outputs_;
+    std::set<std::string> input_names_;
+    std::set<std::string> output_names_;
     std::shared_ptr<Bounds> bounds_;
 };
 
