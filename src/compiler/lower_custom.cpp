@@ -24,6 +24,9 @@ using kernel::Statement;
 using Kind = ir::Statement::Kind;
 using Statements = std::vector<Statement>;
 
+/// Passes over a hook recurse along its code, so this bounds the stack that they take.
+constexpr int max_hook_statements = 512;
+
 /// A hook that can still be given results.
 struct Hook {
     Hook(TaskContext& task, Shape extents) : emitter(task, std::move(extents)) {}
@@ -34,6 +37,7 @@ struct Hook {
     /// Tile arrays by their slots, and written tensors by their numbers.
     std::set<int> loaded;
     std::set<int> stored;
+    int statements = 0;
 };
 
 /// An element of a tensor, and where it exists.
@@ -153,6 +157,7 @@ private:
     void lower(StatementId id) {
         const ir::Statement& s = procedure_.statements[id];
         if (terms_.index(id) || terms_.guard(id)) return;
+        if (open_ != nullptr && ++open_->statements > max_hook_statements) open_ = nullptr;
         switch (s.kind) {
         case Kind::map: define(id, apply(s)); break;
         case Kind::load: define(id, load(s)); break;

@@ -1,5 +1,7 @@
 #include "compiler/weights.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "base/hash.hpp"
@@ -57,8 +59,31 @@ std::shared_ptr<device::Buffer> WeightLoader::load(TensorId tensor) {
         entry = {buffer, sources_};
         return buffer;
     }
-    run(*makers_.at(tensor));
+    for (const Job* job : jobs_behind(tensor)) {
+        // An earlier one may have had the same recipe.
+        const auto is_to_do = [&](const Operand& operand) { return operand.written && is_missing(operand.tensor); };
+        if (std::ranges::any_of(job->operands, is_to_do)) run(*job);
+    }
     return entry.buffer.lock();
+}
+
+bool WeightLoader::is_missing(TensorId tensor) {
+    return cache_[key_of(tensor)].buffer.expired();
+}
+
+/// No recursion, because a chain of jobs may be as long as the model.
+std::set<const Job*> WeightLoader::jobs_behind(TensorId tensor) {
+    std::set<const Job*> jobs;
+    for (std::vector pending{tensor}; !pending.empty();) {
+        const TensorId next = pending.back();
+        pending.pop_back();
+        const auto maker = makers_.find(next);
+        if (maker == makers_.end() || !is_missing(next) || !jobs.insert(maker->second).second) continue;
+        for (const Operand& operand : maker->second->operands) {
+            if (!operand.written) pending.push_back(operand.tensor);
+        }
+    }
+    return jobs;
 }
 
 void WeightLoader::run(const Job& job) {

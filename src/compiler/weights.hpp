@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <span>
 
 #include "compiler/schedule.hpp"
@@ -29,6 +30,9 @@ public:
 private:
     const std::string& key_of(TensorId tensor);
     std::shared_ptr<device::Buffer> allocate(TensorId tensor);
+    bool is_missing(TensorId tensor);
+    /// The jobs that have yet to run for a tensor, in their order.
+    std::set<const Job*> jobs_behind(TensorId tensor);
     void run(const Job& job);
 
     const Tensors& tensors_;

@@ -77,15 +77,29 @@ private:
         return graph_.add_input(std::to_string(result_.inputs.size()), whole_.type(input.value));
     }
 
-    /// All of a value from outside the phase.
+    /// All of a value from outside the phase. No recursion, because a chain of constants may be as long as the model.
     ValueId bring_in(ValueId value) {
-        if (const auto known = brought_in_.find(value); known != brought_in_.end()) return known->second;
-        if (!division_.is_repeatable(value)) return brought_in_[value] = add_input({value});
-        const ir::Node& node = whole_.producer(value);
-        ir::Node copy = node;
-        for (ValueId& operand : copy.operands) operand = bring_in(operand);
-        const ValueId first = graph_.add(std::move(copy))[0];
-        return brought_in_[value] = first + (value - node.results[0]);
+        const auto is_missing = [&](ValueId operand) { return !brought_in_.contains(operand); };
+        for (std::vector pending{value}; is_missing(value);) {
+            const ValueId next = pending.back();
+            const bool repeats = division_.is_repeatable(next);
+            const std::vector<ValueId>& operands = whole_.producer(next).operands;
+            if (const auto missing = std::ranges::find_if(operands, is_missing); repeats && missing != operands.end()) {
+                pending.push_back(*missing);
+            } else {
+                brought_in_[next] = repeats ? repeat(next) : add_input({next});
+                pending.pop_back();
+            }
+        }
+        return brought_in_[value];
+    }
+
+    /// Works a value out again, from operands that have been brought in.
+    ValueId repeat(ValueId value) {
+        ir::Node copy = whole_.producer(value);
+        const std::size_t position = value - copy.results[0];
+        for (ValueId& operand : copy.operands) operand = brought_in_.at(operand);
+        return graph_.add(std::move(copy))[position];
     }
 
     Box box_of(ValueId value) const {
