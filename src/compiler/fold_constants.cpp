@@ -36,8 +36,9 @@ HostArray contents(const Graph& graph, ValueId value) {
 Graph fold_constants(const Graph& graph) {
     return rewrite(graph, [](Graph& result, const Node& node) {
         const ValueId value = result.add(node)[0];
-        // A broadcast, iota or lookup costs a kernel less than a table would. A traced kernel may run for long.
-        const bool folds = !node.is<ir::Constant, ir::Broadcast, ir::Iota, ir::Lookup, ir::Custom>() &&
+        // A broadcast, iota or lookup costs a kernel less than a table would. A traced kernel or a recurrence
+        // may run for long.
+        const bool folds = !node.is<ir::Constant, ir::Broadcast, ir::Iota, ir::Lookup, ir::Custom, ir::Recurrence>() &&
                            !has_open_extents(result, result.producer(value)) && is_small(result, value) &&
                            std::ranges::all_of(node.operands, [&](ValueId v) { return is_known(result, v); });
         return folds ? result.add(ir::Constant{contents(result, value)}, {}) : value;

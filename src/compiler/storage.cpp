@@ -5,6 +5,7 @@
 
 #include "base/dtype.hpp"
 #include "base/error.hpp"
+#include "base/limits.hpp"
 #include "base/shape.hpp"
 #include "compiler/demand.hpp"
 
@@ -35,7 +36,9 @@ Shape strides_of(const ir::Graph& graph, const ir::NamedValue& port, Role role, 
     for (const int axis : order) {
         if (shape[axis] <= 1) continue;
         require(role == Role::input || strides[axis] >= reach, "{}: its elements would overlap", claim);
-        reach += element_count({shape[axis] - 1, strides[axis]});
+        require(strides[axis] <= (limits::elements - reach) / (shape[axis] - 1),
+                "{}: it would reach across more than {} elements", claim, limits::elements);
+        reach += (shape[axis] - 1) * strides[axis];
     }
     return strides;
 }

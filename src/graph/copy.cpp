@@ -156,11 +156,15 @@ std::optional<Values> Copier::settle_while(const Node& node) {
     std::vector<Values> elements(loop.results.size() - loop.carried);
     // Without a step, the elements' open extents are 0.
     for (const std::string& name : loop.names) names_.bind(name, 0);
-    for (ValueId condition = node.operands[0];;) {
+    ValueId condition = node.operands[0];
+    for (std::int64_t step = 0;; ++step) {
+        Cancellation::check();
         bind_results(loop, shapes(std::span(arguments).first(loop.carried)), names_);
         const std::optional<bool> goes_on = holds(condition);
         if (!goes_on) fail<Unsupported>("node '{}' cannot be unrolled: its condition is not known", node.source);
         if (!*goes_on) break;
+        require<Unsupported>(step < limits::unrolled_steps, "node '{}' has more steps than the {} that a plan holds",
+                             node.source, limits::unrolled_steps);
         const Values outputs = copy(body, arguments);
         condition = outputs[0];
         std::copy_n(outputs.begin() + 1, loop.carried, arguments.begin());

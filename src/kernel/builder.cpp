@@ -5,6 +5,7 @@
 #include "base/dtype.hpp"
 #include "base/error.hpp"
 #include "base/hash.hpp"
+#include "base/limits.hpp"
 #include "kernel/splice.hpp"
 
 namespace ferrule::kernel {
@@ -23,7 +24,8 @@ std::uint64_t hash_of(const Instruction& instruction) {
 }  // namespace
 
 Builder::Builder(Shape extents, int row_rank) {
-    require<Unsupported>(extents.size() < 64, "a kernel over {} axes is past the limit of 63", extents.size());
+    require<Unsupported>(extents.size() <= limits::rank, "a kernel over {} axes is past the limit of {}",
+                         extents.size(), limits::rank);
     kernel_.extents = std::move(extents);
     kernel_.row_rank = row_rank;
 }

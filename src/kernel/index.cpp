@@ -6,7 +6,9 @@
 
 #include <fmt/core.h>
 
+#include "base/error.hpp"
 #include "base/hash.hpp"
+#include "base/limits.hpp"
 #include "base/math.hpp"
 #include "base/shape.hpp"
 
@@ -105,6 +107,7 @@ struct IndexAlgebra {
 };
 
 Index Index::axis(int number, std::int64_t extent) {
+    require<Unsupported>(std::cmp_less(number, limits::rank), "a kernel's axes are past the limit of {}", limits::rank);
     return IndexAlgebra::atom(Atom::Kind::axis, number, 0, extent - 1, AxisSet{1} << number);
 }
 

@@ -24,6 +24,12 @@ HostArray evaluate(const ir::Graph& graph, const ir::Node& node, std::span<const
     const DType dtype = graph.type(node.results[0]).dtype;
     const Shape shape = graph.shape(node.results[0]);
     if (element_count(shape) == 0) return {dtype, shape, std::vector<std::byte>()};
+    // The other axes of an empty operand may be far too long to walk.
+    if (node.is<ir::Reduce, ir::Conv, ir::FilterGradient>() && operands[0].size() == 0) {
+        const Op op = node.is<ir::Reduce>() ? node.as<ir::Reduce>()->op : Op::add;
+        const HostArray element = HostArray(identity(op, dtype).to(dtype)).reshaped(Shape(shape.size(), 1));
+        return compute(ir::Broadcast{}, {&element, 1}, shape);
+    }
     const auto run = Overloaded{
         [](const ir::Constant& constant) { return constant.array; },
         [&](const ir::Iota&) { return HostArray::copy_of(progression(shape[0], 1), shape); },
