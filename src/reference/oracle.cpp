@@ -6,6 +6,7 @@
 #include "base/limits.hpp"
 #include "graph/names.hpp"
 #include "reference/evaluate.hpp"
+#include "reference/lanes.hpp"
 
 namespace ferrule::reference {
 namespace {
@@ -55,6 +56,13 @@ std::optional<HostArray> Oracle::operator()(const ir::Graph& graph, ir::ValueId 
 
 std::optional<HostArray> constant_value(const ir::Graph& graph, ir::ValueId value) {
     return Oracle()(graph, value);
+}
+
+std::optional<std::vector<std::int64_t>> constant_indices(const ir::Graph& graph, ir::ValueId value) {
+    constexpr std::int64_t most = 1 << 20;
+    if (graph.type(value).dtype == u64 || element_count(graph.shape(value)) > most) return std::nullopt;
+    const std::optional<HostArray> indices = constant_value(graph, value);
+    return indices ? std::optional(to_lanes<std::int64_t>(*indices)) : std::nullopt;
 }
 
 }  // namespace ferrule::reference

@@ -25,5 +25,7 @@ private:
 
 /// The elements of a value that depends on constants alone.
 std::optional<HostArray> constant_value(const ir::Graph& graph, ir::ValueId value);
+/// The same for indices, as long as they are few enough to look for a pattern in, and fit an i64.
+std::optional<std::vector<std::int64_t>> constant_indices(const ir::Graph& graph, ir::ValueId value);
 
 }  // namespace ferrule::reference

@@ -12,7 +12,6 @@
 #include "ferrule/ops/movement.hpp"
 #include "graph/procedure.hpp"
 #include "ops/lowering.hpp"
-#include "reference/lanes.hpp"
 #include "reference/oracle.hpp"
 
 namespace ferrule::compiler {
@@ -21,17 +20,8 @@ namespace {
 using namespace ops;
 using ir::ValueId;
 
-/// Constant indices up to this many are worked out on the host, to see whether they are regular.
-constexpr std::int64_t max_examined_indices = 1 << 20;
-
 bool is_empty(const Value& x) {
     return ir::product(x.shape()) == 0;
-}
-
-std::optional<std::vector<std::int64_t>> known_indices(const ir::Graph& graph, ValueId value) {
-    if (graph.type(value).dtype == u64 || element_count(graph.shape(value)) > max_examined_indices) return std::nullopt;
-    const std::optional<HostArray> indices = reference::constant_value(graph, value);
-    return indices ? std::optional(reference::to_lanes<std::int64_t>(*indices)) : std::nullopt;
 }
 
 Value decompose_sort(const ir::Sort& sort, const Value& x) {
@@ -79,10 +69,10 @@ Formula formula_for(const ir::Graph& graph, const ir::Node& node) {
     if (const auto* scatter = node.as<ir::Scatter>()) {
         const ir::Node& source = graph.producer(node.operands[0]);
         const Extents shape = graph.type(source.is<ir::Reshape>() ? source.operands[0] : node.operands[0]).shape;
-        return
-            [scatter, shape, known = known_indices(graph, node.operands[1])](const Graph& /*graph*/, const Values& x) {
-                return Values{decompose_scatter(*scatter, x, known, shape)};
-            };
+        return [scatter, shape, known = reference::constant_indices(graph, node.operands[1])](const Graph& /*graph*/,
+                                                                                              const Values& x) {
+            return Values{decompose_scatter(*scatter, x, known, shape)};
+        };
     }
     const auto* custom = node.as<ir::Custom>();
     if (custom == nullptr) return nullptr;

@@ -4,14 +4,10 @@
 #include <numeric>
 
 #include "base/shape.hpp"
-#include "reference/lanes.hpp"
 #include "reference/oracle.hpp"
 
 namespace ferrule::compiler::tiling {
 namespace {
-
-/// Constant positions of a gather are worked out on the host up to this many.
-constexpr std::int64_t max_examined_positions = 1 << 20;
 
 /// Finds the links of one node along one axis. Each rule says whether the node can be cut there.
 class Linker {
@@ -117,16 +113,13 @@ private:
 
     /// This is how a resize reads its input.
     void link_positions() {
-        if (element_count(operand(1)) > max_examined_positions) return;
-        const std::optional<HostArray> indices = reference::constant_value(graph_, node_.operands[1]);
-        if (!indices || indices->dtype() == u64) return;
-        const Shape positions = reference::to_lanes<std::int64_t>(*indices);
-        if (std::ranges::min(positions) < 0) return;
+        const std::optional<Shape> positions = reference::constant_indices(graph_, node_.operands[1]);
+        if (!positions || std::ranges::min(*positions) < 0) return;
         link(0, axis_);
         Link& data = course_.links[0];
         const std::int64_t last = data.extent - 1;
-        const std::int64_t taps = std::ssize(positions) / course_.extent;
-        for (auto first = positions.begin(); first != positions.end(); first += taps) {
+        const std::int64_t taps = std::ssize(*positions) / course_.extent;
+        for (auto first = positions->begin(); first != positions->end(); first += taps) {
             const auto [low, high] = std::minmax_element(first, first + taps);
             data.unread.push_back({std::min(*low, last), last - std::min(*high, last)});
         }
