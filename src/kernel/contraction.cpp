@@ -10,6 +10,19 @@
 
 namespace ferrule::kernel {
 
+bool is_mostly_padding(std::span<const SpatialAxis> spatial) {
+    constexpr double most_points = 1 << 24;
+    constexpr double most_growth = 64;
+    double points = 1;
+    double reached = 1;
+    for (const SpatialAxis& axis : spatial) {
+        points *= static_cast<double>(axis.input);
+        reached *=
+            (static_cast<double>(axis.output) * static_cast<double>(axis.stride)) + static_cast<double>(axis.span());
+    }
+    return reached > std::max(most_points, most_growth * points);
+}
+
 Shape Contraction::input_extents() const {
     Shape extents = inputs.front().extents;
     extents.back() = groups * in_channels;

@@ -21,6 +21,10 @@ struct SpatialAxis {
     std::int64_t span() const { return ((window - 1) * dilation) + 1; }
 };
 
+/// True if the windows reach across a vast image that is nearly all padding. A provider that copies tiles with their
+/// padding, or steps across it in 32 bits, must leave such a problem to the plain reduction.
+bool is_mostly_padding(std::span<const SpatialAxis> spatial);
+
 /// A convolution or matrix product with its fused neighbours: the problem that providers are offered.
 ///
 ///     sum(b, o..., g * out_channels + n) = Σ input(b, i(o, t)..., g * in_channels + k) * weights(g * out_channels + n,

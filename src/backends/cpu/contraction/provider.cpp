@@ -18,21 +18,6 @@ namespace {
 /// A candidate that the cost model finds this much slower than another is not worth timing.
 constexpr double model_error = 1.35;
 
-/// True if the windows reach across a vast image that is nearly all padding. Tiles are copied with their padding, which
-/// would take more memory than there is, whereas a plain reduction skips it.
-bool is_mostly_padding(std::span<const kernel::SpatialAxis> spatial) {
-    constexpr double most_points = 1 << 24;
-    constexpr double most_growth = 64;
-    double points = 1;
-    double reached = 1;
-    for (const kernel::SpatialAxis& axis : spatial) {
-        points *= static_cast<double>(axis.input);
-        reached *=
-            (static_cast<double>(axis.output) * static_cast<double>(axis.stride)) + static_cast<double>(axis.span());
-    }
-    return reached > std::max(most_points, most_growth * points);
-}
-
 /// The least that a candidate's estimate includes for running hooks through the strip engine.
 double hook_seconds(const kernel::Contraction& problem, int threads) {
     double cycles = store_cycles(problem) * static_cast<double>(element_count(problem.output.extents));

@@ -108,7 +108,7 @@ std::vector<device::Candidate> propose_backward_weights(const kernel::FilterGrad
     const ThreadLimit limit(threads);
     const Geometry shape({problem.batch, problem.in_channels}, {problem.batch, problem.out_channels},
                          {problem.out_channels, problem.in_channels}, problem.spatial);
-    if (!shape.fits_32_bits()) return {};
+    if (!shape.fits_32_bits() || is_mostly_padding(problem.spatial)) return {};
     const BackwardDescription description = describe_backward(shape, engine);
     const std::string implementation = description.impl_info_str();
     if (implementation.starts_with("ref")) return {};

@@ -171,7 +171,7 @@ public:
         const std::optional<Operands> operands = match(problem);
         if (!operands) return {};
         const Geometry shape = geometry_of(problem);
-        if (!shape.fits_32_bits()) return {};
+        if (!shape.fits_32_bits() || is_mostly_padding(problem.spatial)) return {};
         const int threads = backend_.threads();
         const ThreadLimit limit(threads);
         const Description description = describe(shape, operands->epilogue, engine_);
