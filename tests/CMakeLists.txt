@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 # One program holds all tests. It lies beside the modules, because it holds the core that looks for them there.
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
@@ -12,6 +13,7 @@ ferrule_configure(ferrule_tests)
 set_target_properties(ferrule_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 target_include_directories(ferrule_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(ferrule_tests PRIVATE ferrule_core ferrule_vulkan_barriers GTest::gmock GTest::gtest_main)
+target_link_libraries(ferrule_tests PRIVATE OpenMP::OpenMP_CXX)
 target_compile_options(ferrule_tests PRIVATE -O0)
 target_precompile_headers(ferrule_tests PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
 add_dependencies(ferrule_tests ferrule_modules)

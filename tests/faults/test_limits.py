@@ -15,7 +15,6 @@ from onnx import TensorProto, helper, numpy_helper
 from onnx.helper import make_node
 
 OPSETS = [helper.make_opsetid("", 18), helper.make_opsetid("own", 1)]
-ON_CPU = ["--device", "cpu", "--threads", "1"]
 
 
 def value(name, element=TensorProto.FLOAT, shape=None):
@@ -28,7 +27,7 @@ def save(nodes, constants=None, shape=(4,), functions=()):
     onnx.save(helper.make_model(graph, opset_imports=OPSETS, functions=functions), "m.onnx")
 
 
-def run_capped(programs, arguments, seconds=5, file_bytes=resource.RLIM_INFINITY):
+def run_capped(programs, arguments, seconds=5, file_bytes=resource.RLIM_INFINITY, threads=1):
     """Gives the exit status, the message, and the processor time and memory that the command took."""
 
     def cap():
@@ -37,7 +36,7 @@ def run_capped(programs, arguments, seconds=5, file_bytes=resource.RLIM_INFINITY
             resource.setrlimit(kind, (limit, limit))
         resource.setrlimit(resource.RLIMIT_FSIZE, (file_bytes, file_bytes))
 
-    command = [programs / "ferrule", *arguments.split(), *ON_CPU]
+    command = [programs / "ferrule", *arguments.split(), "--device", "cpu", "--threads", str(threads)]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, preexec_fn=cap) as process:
         message = process.stderr.read().decode()
         _, status, usage = os.wait4(process.pid, 0)
@@ -91,6 +90,12 @@ def test_a_loop_without_end_is_stopped(programs):
     np.save("x.npy", np.zeros(4, np.float32))
     status, message, _, _ = run_capped(programs, "run m.onnx -i x.npy", seconds=60)
     assert (status, "limit of 1048576 steps" in message) == (1, True), message
+
+
+def test_more_threads_than_memory_allows_are_refused(programs):
+    save([make_node("Abs", ["x"], ["y"])])
+    status, message, _, _ = run_capped(programs, "bench m.onnx", threads=2000)
+    assert (status, "cannot start 2000 threads" in message) == (1, True), message
 
 
 def test_a_huge_file_and_a_huge_picture_are_refused_at_once(programs):
