@@ -17,7 +17,8 @@ target_compile_definitions(ferrule_foundation PUBLIC FERRULE_BUILDING)
 target_link_libraries(ferrule_foundation PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 
 # The tests link these objects directly, to reach what the shared library hides.
-ferrule_sources(sources graph ops reference autodiff onnx compiler compiler/formulas compiler/tiling runtime interop io nn linalg capi)
+ferrule_sources(sources graph ops reference autodiff onnx compiler compiler/passes compiler/formulas compiler/lowering
+    compiler/selection compiler/tiling runtime interop io nn linalg capi)
 add_library(ferrule_core OBJECT ${sources})
 ferrule_configure(ferrule_core)
 # It completes a public class with types of its own, which g++ allows only in the file that it was given.

@@ -7,8 +7,8 @@
 
 #include "compiler/draft.hpp"
 #include "compiler/lifetimes.hpp"
-#include "compiler/passes.hpp"
-#include "compiler/select.hpp"
+#include "compiler/passes/passes.hpp"
+#include "compiler/selection/select.hpp"
 #include "compiler/tiling/ladder.hpp"
 #include "compiler/tiling/phase_graph.hpp"
 #include "ferrule/error.hpp"

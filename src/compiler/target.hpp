@@ -3,12 +3,16 @@
 #include <map>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/disk_cache.hpp"
 #include "device/backend.hpp"
 
 namespace ferrule::compiler {
+
+/// The name that generated kernels have as a provider.
+inline constexpr std::string_view generated = "generated";
 
 struct NamedProvider {
     std::string name;

@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/hash.hpp"
-#include "compiler/passes.hpp"
+#include "compiler/passes/passes.hpp"
 
 namespace ferrule::compiler {
 namespace {

@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "base/math.hpp"
 #include "base/shape.hpp"
-#include "compiler/route.hpp"
+#include "compiler/target.hpp"
 
 namespace ferrule::interop {
 namespace {

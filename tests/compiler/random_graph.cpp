@@ -6,7 +6,7 @@
 #include <random>
 
 #include "base/shape.hpp"
-#include "compiler/passes.hpp"
+#include "compiler/passes/passes.hpp"
 #include "ferrule/ops.hpp"
 #include "ops/lowering.hpp"
 #include "reference/lanes.hpp"

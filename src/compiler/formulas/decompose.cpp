@@ -6,7 +6,7 @@
 #include "compiler/formulas/formula.hpp"
 #include "compiler/formulas/scattering.hpp"
 #include "compiler/formulas/sorting.hpp"
-#include "compiler/rewrite.hpp"
+#include "compiler/passes/rewrite.hpp"
 #include "ferrule/ops/arithmetic.hpp"
 #include "ferrule/ops/creation.hpp"
 #include "ferrule/ops/movement.hpp"

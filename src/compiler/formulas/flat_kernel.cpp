@@ -4,7 +4,7 @@
 #include <bit>
 #include <set>
 
-#include "compiler/index_terms.hpp"
+#include "compiler/lowering/index_terms.hpp"
 #include "ferrule/ops/arithmetic.hpp"
 #include "ferrule/ops/convolution.hpp"
 #include "ferrule/ops/creation.hpp"

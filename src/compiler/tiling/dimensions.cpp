@@ -6,8 +6,8 @@
 #include <set>
 
 #include "base/shape.hpp"
-#include "compiler/demand.hpp"
-#include "compiler/rewrite.hpp"
+#include "compiler/lowering/demand.hpp"
+#include "compiler/passes/rewrite.hpp"
 
 namespace ferrule::compiler::tiling {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "compiler/demand.hpp"
+#include "compiler/lowering/demand.hpp"
 
 namespace ferrule::compiler::tiling {
 

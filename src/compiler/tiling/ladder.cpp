@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/math.hpp"
-#include "compiler/demand.hpp"
+#include "compiler/lowering/demand.hpp"
 #include "compiler/tiling/windows.hpp"
 
 namespace ferrule::compiler::tiling {

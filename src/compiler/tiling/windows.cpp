@@ -4,7 +4,7 @@
 #include <numeric>
 #include <ranges>
 
-#include "compiler/demand.hpp"
+#include "compiler/lowering/demand.hpp"
 
 // One walk backwards finds what each tile needs of each value. One walk forwards then lets each node work on all that
 // its operand has, so that like layers stay alike and fuse as ever, until so much of it is overlap that a crop pays.
