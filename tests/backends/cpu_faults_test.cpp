@@ -81,7 +81,7 @@ TEST_F(OneDnn, ServesACallerInsideAParallelRegion) {
     Graph graph;
     const Value image = graph.input("x", f32, {2, 16, 6, 6});
     graph.output("y", conv_filter_gradient(graph.input("gradient", f32, {2, 16, 4, 4}), image, {3, 3}));
-    const Device device = Device::open("cpu", {.cache_folder = std::nullopt, .threads = 2});
+    const Device device = Device::open("cpu", {.threads = 2, .cache_folder = std::nullopt});
     const Program program = compile(graph, device, {.reproducible = true, .preferred_providers = {"onednn"}});
     const auto sums = [&] { return floats_of(program(ones_of(x), ones_of(gradient))[0]); };
     // A plan that has once been quick runs on its caller's thread.
