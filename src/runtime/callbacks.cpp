@@ -2,10 +2,9 @@
 
 #include <condition_variable>
 #include <deque>
+#include <exception>
 #include <mutex>
 #include <utility>
-
-#include "ferrule/error.hpp"
 
 namespace ferrule::runtime {
 
@@ -32,7 +31,7 @@ struct Callbacks::Queue {
         std::exception_ptr thrown;
         try {
             if (timeline != nullptr) timeline->wait(ticket, device::forever);
-        } catch (const Error&) {
+        } catch (...) {
             thrown = std::current_exception();
         }
         try {

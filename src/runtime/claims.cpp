@@ -1,7 +1,5 @@
 #include "runtime/claims.hpp"
 
-#include "ferrule/error.hpp"
-
 namespace ferrule::runtime {
 
 Claims::~Claims() {
@@ -9,7 +7,7 @@ Claims::~Claims() {
     // A part of the work may have been submitted before the failure.
     try {
         end(device_->timeline().mark());
-    } catch (const Error&) {
+    } catch (...) {
         end({});
     }
 }

@@ -18,7 +18,7 @@ DeviceState::~DeviceState() {
     // Work may still be using the providers and the pinned memory.
     try {
         backend_->synchronize();
-    } catch (const Error&) {
+    } catch (...) {
         // The device is lost, and runs nothing any more.
         return;
     }

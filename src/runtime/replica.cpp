@@ -2,8 +2,6 @@
 
 #include <cstring>
 
-#include "ferrule/error.hpp"
-
 namespace ferrule::runtime {
 namespace {
 
@@ -20,7 +18,7 @@ constexpr std::size_t staged_bytes = std::size_t{2} << 20U;
 Replica::~Replica() {
     try {
         before_work(true);
-    } catch (const Error&) {
+    } catch (...) {
         // The device is lost, and copies nothing any more.
         return;
     }

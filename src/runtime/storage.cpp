@@ -179,7 +179,7 @@ void Storage::close(Intent intent, bool native) noexcept {
             if (intent != Intent::read && &replica != native_writer_) continue;
             replica.after_work(replica.device()->timeline().mark(), intent != Intent::read);
         }
-    } catch (const Error&) {
+    } catch (...) {
         // The device is lost, and says so when it is next used.
         return;
     }
