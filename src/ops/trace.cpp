@@ -36,8 +36,10 @@ int number_in(std::vector<T>& list, const T& item, Same same) {
 }  // namespace
 
 Trace::Trace(std::optional<Graph> graph, Shape tile)
-    : outer_(std::exchange(innermost_trace(), this)), identity_(new_identity()), graph_(std::move(graph)) {
+    : outer_(innermost_trace()), identity_(new_identity()), graph_(std::move(graph)) {
     procedure_.tile = std::move(tile);
+    // Last, since no destructor undoes this if a member throws.
+    innermost_trace() = this;
 }
 
 Trace::~Trace() {

@@ -5,7 +5,7 @@
 namespace ferrule::runtime {
 
 /// One call of a program. It puts the caller's tensors and the state's into the graph's order, and back.
-/// A `graph` is anything with `ProgramState::call`. If that throws, the state keeps its values.
+/// A `graph` is anything with `ProgramState::call`. If anything throws, the state keeps its values.
 class Invocation {
 public:
     /// `state` may be null. It stays locked while this lives. Throws InvalidArgument if anything does not fit.
@@ -17,8 +17,9 @@ public:
     /// Runs into new tensors.
     std::vector<Tensor> give(auto& graph) {
         graph.call(arguments_->inputs, arguments_->outputs);
+        std::vector<Tensor> tensors = results();
         advance_state();
-        return results();
+        return tensors;
     }
 
     /// Runs into the caller's tensors.

@@ -57,8 +57,10 @@ void Profiler::end(Interval interval) {
 }
 
 void Profiler::collect() {
-    for (; !running_.empty() && running_.front().end->reached(); running_.pop_front()) {
-        const Interval& interval = running_.front();
+    while (!running_.empty() && running_.front().end->reached()) {
+        // It leaves the list first, so that a failure below cannot count it twice.
+        const Interval interval = std::move(running_.front());
+        running_.pop_front();
         const double seconds = interval.end->seconds_since(*interval.begin);
         for (const std::string& label : interval.labels) {
             LabelTime& total = labels_[label];
@@ -97,10 +99,11 @@ void Profiler::start_trace(device::Backend& backend) {
 
 Trace Profiler::stop_trace(device::Backend& backend) {
     const std::unique_lock alone(submitting_);
-    require(tracing_.exchange(false), "no trace has been started on this device");
+    require(tracing_, "no trace has been started on this device");
     backend.synchronize();
     const std::scoped_lock lock(mutex_);
     collect();
+    tracing_ = false;
     origin_.reset();
     return std::exchange(trace_, {});
 }

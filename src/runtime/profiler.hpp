@@ -18,16 +18,19 @@ public:
 
     void launch(device::Replay& replay, std::span<const device::Binding> bindings);
 
-    /// Gives the ticket of `start()`, which puts one copy into a lane, to begin no sooner than `after`.
+    /// `start()` puts one copy into a lane, to begin no sooner than `after`. It must note the copy's ticket itself,
+    /// since this may still throw afterwards.
     template <class Start>
-    device::Ticket transfer(const char* name, device::Lane lane, device::Ticket after, std::size_t bytes, Start start) {
-        if (!tracing_) return start();
+    void transfer(const char* name, device::Lane lane, device::Ticket after, std::size_t bytes, Start start) {
+        if (!tracing_) {
+            start();
+            return;
+        }
         const std::unique_lock alone(submitting_);
         Interval interval = begin(name, lane, after);
         interval.bytes = bytes;
-        const device::Ticket ticket = start();
+        start();
         end(std::move(interval));
-        return ticket;
     }
 
     std::map<std::string, LabelTime, std::less<>> labels();

@@ -58,8 +58,10 @@ void ProgramState::run_with(const LoadedPlan& plan, std::span<const Tensor> inpu
 Event ProgramState::launch_bounded(const LoadedPlan& plan, Scratch& scratch, std::span<const Shape> output_shapes,
                                    std::span<const Tensor> inputs, std::span<Output> outputs, const Submit& submit) {
     if (const std::vector<std::int32_t>& entries = scratch.call.extents.entries; entries != scratch.entries) {
+        // The two change together or not at all, since the next call trusts them to agree.
+        std::vector<std::int32_t> copy = entries;
         scratch.extents = Tensor::from(entries);
-        scratch.entries = entries;
+        scratch.entries = std::move(copy);
     }
     const Emptier emptier(scratch.inputs);
     scratch.inputs.assign(inputs.begin(), inputs.end());

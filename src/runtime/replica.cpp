@@ -73,9 +73,9 @@ void Replica::upload(HostMemory& host, ByteRange range) {
 
 void Replica::upload_in_order(const std::byte* host, ByteRange range) {
     before_work(true);
-    arrival_ = used_ = written_ = device_->profiler().transfer("upload", Lane::work, {}, range.size(), [&] {
+    device_->profiler().transfer("upload", Lane::work, {}, range.size(), [&] {
         device_->backend().upload({host + range.begin, range.size()}, {buffer(), range.begin});
-        return device_->timeline().mark();
+        arrival_ = used_ = written_ = device_->timeline().mark();
     });
 }
 
@@ -87,10 +87,10 @@ void Replica::upload_pinned(PinnedPool::Lease& source, std::size_t offset, ByteR
         // The memory may still serve earlier work.
         used_ = device_->timeline().mark();
     }
-    arrival_ = uploaded_ = device_->profiler().transfer("upload", Lane::upload, used_, range.size(), [&] {
-        return transfers.upload(source.at(offset), {buffer_, range.begin}, range.size(), used_);
+    device_->profiler().transfer("upload", Lane::upload, used_, range.size(), [&] {
+        arrival_ = uploaded_ = transfers.upload(source.at(offset), {buffer_, range.begin}, range.size(), used_);
+        source.used_until(uploaded_);
     });
-    source.used_until(uploaded_);
 }
 
 void Replica::download(HostMemory& host, ByteRange range) {
@@ -112,11 +112,11 @@ void Replica::download(HostMemory& host, ByteRange range) {
 }
 
 void Replica::download_pinned(PinnedPool::Lease& target, std::size_t offset, ByteRange range) {
-    downloaded_ = device_->profiler().transfer("download", Lane::download, arrival_, range.size(), [&] {
-        return device_->timeline().transfers()->download({buffer_, range.begin}, target.at(offset), range.size(),
-                                                         arrival_);
+    device::Transfers& transfers = *device_->timeline().transfers();
+    device_->profiler().transfer("download", Lane::download, arrival_, range.size(), [&] {
+        downloaded_ = transfers.download({buffer_, range.begin}, target.at(offset), range.size(), arrival_);
+        target.used_until(downloaded_);
     });
-    target.used_until(downloaded_);
 }
 
 void Replica::finish_download(const HostMemory& host) {
