@@ -66,7 +66,8 @@ void Launcher::check_given(std::size_t index, const Shape& shape, std::span<cons
              to_string(tensor.dtype()), to_string(tensor.shape()));
     }
     require(tensor.is_contiguous(), "the tensor for output '{}' is not contiguous", port.name);
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
+    // A bounded plan's extents come after these, and have no port.
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
         require(!overlap(tensor, inputs[i]), "the tensor for output '{}' overlaps input '{}'", port.name,
                 inputs_[i].name);
     }

@@ -1,6 +1,7 @@
 #include "runtime/plan_cache.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "base/error.hpp"
@@ -16,6 +17,8 @@ using compiler::InputLayout;
 
 constexpr std::size_t max_exact_plans = 32;
 constexpr std::size_t max_bounded_plans = 16;
+/// A bucket may reach twice as far as its call, and a bounded plan's extents are i32.
+constexpr std::int64_t max_bucketed_extent = std::numeric_limits<std::int32_t>::max() / 2;
 /// Two cover the programs that have a first shape and a steady one, as a decoder or a stream with a short last block
 /// do.
 constexpr std::size_t max_early_calls = 2;
@@ -184,9 +187,7 @@ std::shared_ptr<LoadedPlan> PlanCache::try_bucket(const Layouts& layouts, const 
     ExtentValues changing = values;
     std::erase_if(changing, [&](const auto& entry) { return steady_.contains(entry.first); });
     // The extents of a segment may come from data, and be any number.
-    const auto is_size = [](const auto& entry) {
-        return entry.second > 0 && std::in_range<std::int32_t>(2 * entry.second);
-    };
+    const auto is_size = [](const auto& entry) { return entry.second > 0 && entry.second <= max_bucketed_extent; };
     if (!std::ranges::all_of(changing, is_size)) return nullptr;
     const ir::Graph flat = ir::flatten(graph_, steady_, reference::constant_value);
     for (std::size_t i = 0; i < layouts.size(); ++i) {
