@@ -15,19 +15,25 @@ public:
     explicit Recent(std::size_t capacity) : capacity_(capacity) {}
 
     /// The value whose key `matches`, or else what `make` gives: a key and its value. Only one thread makes at a time,
-    /// while the others go on finding.
+    /// while the others go on finding. `make` may itself call this, for another key.
     template <class Matches, class Make>
     Value find_or_make(Matches matches, Make make) {
         if (std::optional<Value> value = find(matches)) return std::move(*value);
         const std::scoped_lock making(making_);
         if (std::optional<Value> value = find(matches)) return std::move(*value);
-        std::pair<Key, Value> entry = make();
+        Entries made;
+        made.push_back(make());
+        // Destroying a value may wait for a device, so that happens after the lock is given up.
+        Entries dropped;
         const std::scoped_lock listing(listing_);
-        if (entries_.size() == capacity_) entries_.pop_back();
-        return entries_.emplace_front(std::move(entry)).second;
+        entries_.splice(entries_.begin(), made);
+        if (entries_.size() > capacity_) dropped.splice(dropped.end(), entries_, std::prev(entries_.end()));
+        return entries_.front().second;
     }
 
 private:
+    using Entries = std::list<std::pair<Key, Value>>;
+
     template <class Matches>
     std::optional<Value> find(Matches matches) {
         const std::scoped_lock listing(listing_);
@@ -38,9 +44,10 @@ private:
     }
 
     std::size_t capacity_;
-    std::mutex making_;
+    std::recursive_mutex making_;
     std::mutex listing_;
-    std::list<std::pair<Key, Value>> entries_;
+    /// The most recently used first.
+    Entries entries_;
 };
 
 }  // namespace ferrule::runtime
