@@ -25,16 +25,31 @@ void require_size(std::size_t count, const Shape& shape) {
         fail("{} values do not fill the shape {}", count, to_string(shape));
 }
 
+/// The elements along the last axis, for which one position has to be located and the others follow by a stride.
+struct Row {
+    explicit Row(const Tensor& tensor)
+        : length(tensor.is_contiguous() ? tensor.size() : tensor.shape().back()),
+          stride(tensor.is_contiguous() ? 1 : tensor.strides().back()) {}
+
+    /// A contiguous tensor is all one row.
+    std::int64_t length;
+    std::int64_t stride;
+};
+
 void copy_on_host(const Tensor& source, const Tensor& target) {
     const detail::HostView from = TensorAccess::view(source, Intent::read);
     const detail::HostView to = TensorAccess::view(target, Intent::overwrite);
     const std::size_t width = size_of(source.dtype());
-    if (source.is_contiguous() && target.is_contiguous()) {
-        std::copy_n(from.data(), from.size() * width, to.data());
-        return;
-    }
-    for (std::int64_t position = 0; position < from.size(); ++position) {
-        std::memcpy(to.data() + (to.locate(position) * width), from.data() + (from.locate(position) * width), width);
+    const Row read(source);
+    const Row written(target);
+    const std::int64_t length = std::min(read.length, written.length);
+    const std::int64_t run = read.stride == 1 && written.stride == 1 ? length : 1;
+    for (std::int64_t first = 0; first < from.size(); first += length) {
+        const std::byte* const in = from.data() + (from.locate(first) * width);
+        std::byte* const out = to.data() + (to.locate(first) * width);
+        for (std::int64_t i = 0; i < length; i += run) {
+            std::memcpy(out + (i * written.stride * width), in + (i * read.stride * width), run * width);
+        }
     }
 }
 
@@ -108,7 +123,8 @@ Tensor Tensor::from_bytes(DType dtype, Shape shape, std::span<const std::byte> b
         std::ranges::transform(bytes, target.data(),
                                [](std::byte byte) { return static_cast<std::byte>(byte != std::byte{0}); });
     } else {
-        std::ranges::copy(bytes, target.data());
+        // Unlike this, libstdc++ 12's `ranges::copy` takes const bytes one at a time.
+        std::copy_n(bytes.data(), bytes.size(), target.data());
     }
     return tensor;
 }
@@ -155,8 +171,12 @@ std::vector<double> Tensor::to_doubles() const {
     const DType type = dtype();
     const std::size_t width = size_of(type);
     std::vector<double> values(source.size());
-    for (std::int64_t position = 0; position < source.size(); ++position) {
-        values[position] = Literal::load(type, source.data() + (source.locate(position) * width)).real();
+    const Row row(*this);
+    for (std::int64_t first = 0; first < source.size(); first += row.length) {
+        const std::byte* const in = source.data() + (source.locate(first) * width);
+        for (std::int64_t i = 0; i < row.length; ++i) {
+            values[first + i] = Literal::load(type, in + (i * row.stride * width)).real();
+        }
     }
     return values;
 }

@@ -168,6 +168,20 @@ TEST(Tensors, ViewsShareStorageAndACloneDoesNot) {
     EXPECT_EQ(base.reshape({-1, 2}).shape(), Shape({3, 2}));
 }
 
+TEST(Tensors, AreCopiedBetweenAnyTwoViews) {
+    const Tensor source = counting({2, 4});
+    const Tensor target = Tensor::zeros(f32, {2, 4});
+    target.slice(1, 0, 2).copy_from(source.slice(1, 2, 4));
+    EXPECT_THAT(target.to_doubles(), ElementsAre(2, 3, 0, 0, 6, 7, 0, 0));
+    target.slice(1, 1, 4, 2).copy_from(counting({2, 2}));
+    EXPECT_THAT(target.to_doubles(), ElementsAre(2, 0, 0, 1, 6, 2, 0, 3));
+    target.copy_from(source.slice(1, 3, 4).broadcast({2, 4}));
+    EXPECT_THAT(target.to_doubles(), ElementsAre(3, 3, 3, 3, 7, 7, 7, 7));
+    target.copy_from(source);
+    target.slice(1, 1, 4).copy_from(target.slice(1, 0, 3));
+    EXPECT_THAT(target.permute({1, 0}).to_doubles(), ElementsAre(0, 4, 0, 4, 1, 5, 2, 6));
+}
+
 TEST(Tensors, AnAccessKeepsItsStorageAlive) {
     const Access<const float> reading = counting({1000}).read<float>();
     const Access<float> writing = counting({1000}).slice(0, 1, 1000).write<float>();
