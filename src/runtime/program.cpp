@@ -155,7 +155,12 @@ std::vector<Tensor> Program::operator()(const State& state, const std::vector<Te
 }
 
 bool Program::needs_host(TensorList inputs) const {
-    return dispatcher_->segments_for(with_initial_state(*signature_, inputs)) != nullptr;
+    runtime::check_inputs(signature_->inputs(), inputs);
+    std::vector<Shape> shapes;
+    for (const auto [is_state, index] : signature_->input_roles()) {
+        shapes.push_back(is_state ? signature_->declarations()[index].initial.shape() : inputs[index].shape());
+    }
+    return dispatcher_->segments_for(shapes) != nullptr;
 }
 
 std::vector<Segment> Program::segments(TensorList inputs) const {
