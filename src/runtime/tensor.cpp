@@ -48,7 +48,7 @@ void copy_on_host(const Tensor& source, const Tensor& target) {
         const std::byte* const in = from.data() + (from.locate(first) * width);
         std::byte* const out = to.data() + (to.locate(first) * width);
         for (std::int64_t i = 0; i < length; i += run) {
-            std::memcpy(out + (i * written.stride * width), in + (i * read.stride * width), run * width);
+            std::memmove(out + (i * written.stride * width), in + (i * read.stride * width), run * width);
         }
     }
 }
