@@ -23,7 +23,7 @@ Value apply_batch_norm(Pass& pass, const Value& x, const Value& scale, const Val
     const Value samples = extent_value(x.graph(), count, result.variance.dtype());
     blend(running.mean, result.mean);
     blend(running.variance, result.variance * (samples / maximum(samples - 1, 1)));
-    return result.y;
+    return result.output;
 }
 
 Value apply_dropout(Pass& pass, const Value& x, const Value& probability) {

@@ -10,8 +10,8 @@ namespace ferrule {
 
 using namespace ops;
 
-LinearAttention linear_attention(const Value& queries, const Value& keys, const Value& values,
-                                 const LinearAttentionOptions& options) {
+LinearAttentionResult linear_attention(const Value& queries, const Value& keys, const Value& values,
+                                       const LinearAttentionOptions& options) {
     return named("linear_attention", queries, [&] {
         require_float(queries);
         require(queries.rank() == 4 && keys.rank() == 4 && values.rank() == 4, "its operands need 4 axes");
@@ -41,8 +41,8 @@ LinearAttention linear_attention(const Value& queries, const Value& keys, const 
         const auto [last, stacked] = loop(leading[2], {initial}, step, {.sequences = sequences});
         const Value sums = flatten(permute(stacked[0], {1, 2, 3, 0, 4}), 1, 2);
         const Value output = options.scale ? sums * *options.scale : sums * rsqrt(extent_value(graph, depth, real));
-        return LinearAttention{narrow(output, queries.dtype()),
-                               narrow(last[0], options.memory.value_or(queries).dtype())};
+        return LinearAttentionResult{narrow(output, queries.dtype()),
+                                     narrow(last[0], options.memory.value_or(queries).dtype())};
     });
 }
 

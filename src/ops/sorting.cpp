@@ -17,10 +17,10 @@ Value sort(const Value& x, int axis, const SortOptions& options) {
     return named("sort", x, [&] { return take_along_axis(x, argsort(x, axis, options), axis); });
 }
 
-TopK top_k(const Value& x, const Extent& k, int axis, const TopKOptions& options) {
+TopKResult top_k(const Value& x, const Extent& k, int axis, const TopKOptions& options) {
     return named("top_k", x, [&] {
         const Value indices = emit(ir::Sort{normalize_axis(axis, x.rank()), !options.smallest, k}, {x});
-        return TopK{take_along_axis(x, indices, axis), indices};
+        return TopKResult{take_along_axis(x, indices, axis), indices};
     });
 }
 

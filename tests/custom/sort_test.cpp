@@ -21,7 +21,7 @@ TEST_P(Sorting, IsStableAndTakesNanForTheLargest) {
 
 TEST_P(Sorting, TakesTheTopOfEitherEnd) {
     const Value x = input(array_of({5, 1, 9, 1, 2, 8, 7, 8}, {4, 2}, i8), Extents{"n", 2});
-    const TopK largest = top_k(x, 2, 0);
+    const TopKResult largest = top_k(x, 2, 0);
     const auto results = run({largest.values, largest.indices, top_k(x, x.extent(0) - 3, 0, {.smallest = true}).indices,
                               top_k(x, 0, 0).values});
     EXPECT_THAT(results[0], are({9, 8, 7, 8}));

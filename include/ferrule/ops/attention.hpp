@@ -35,7 +35,7 @@ struct LinearAttentionOptions {
     std::optional<double> scale{};
 };
 
-struct LinearAttention {
+struct LinearAttentionResult {
     Value output;
     /// After the last step, in the type that it had before.
     Value memory;
@@ -43,8 +43,8 @@ struct LinearAttention {
 
 /// Attention by recurrence, on tensors of [batch, heads, length, depth]: each step adds the outer product of its key
 /// and value to a memory, which its query then multiplies. Keys and values may have fewer heads, as for `attention`.
-FERRULE_API LinearAttention linear_attention(const Value& queries, const Value& keys, const Value& values,
-                                             const LinearAttentionOptions& options = {});
+FERRULE_API LinearAttentionResult linear_attention(const Value& queries, const Value& keys, const Value& values,
+                                                   const LinearAttentionOptions& options = {});
 
 struct RotaryOptions {
     /// Pairs neighbouring elements, instead of those at the same place in the two halves.

@@ -40,7 +40,7 @@ FERRULE_API Value local_response_norm_gradient(const Value& gradient, const Valu
                                                const LocalResponseOptions& options = {});
 
 struct BatchNormResult {
-    Value y;
+    Value output;
     /// [channels], in f32 if `x` is a half. The variance is the mean square, without Bessel's correction.
     Value mean;
     Value variance;

@@ -28,7 +28,7 @@ FERRULE_API Value conv(const Value& x, const Value& weights, const ConvOptions& 
 FERRULE_API Value deform_conv(const Value& x, const Value& weights, const Value& offsets,
                               const std::optional<Value>& mask = {}, const ConvOptions& options = {});
 
-struct CausalConv {
+struct CausalConvResult {
     Value output;
     /// The `past` of the next block.
     Value past;
@@ -36,8 +36,8 @@ struct CausalConv {
 
 /// Convolves each channel of [batch, channels, length] with its own row of [channels, 1, taps], whose last tap meets
 /// the present sample. `past` is [batch, channels, taps - 1], and by default zeros.
-FERRULE_API CausalConv causal_conv(const Value& x, const Value& weights, const std::optional<Value>& bias = {},
-                                   const std::optional<Value>& past = {});
+FERRULE_API CausalConvResult causal_conv(const Value& x, const Value& weights, const std::optional<Value>& bias = {},
+                                         const std::optional<Value>& past = {});
 
 struct ConvTransposeOptions {
     /// [out channels]

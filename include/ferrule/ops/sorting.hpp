@@ -20,13 +20,13 @@ struct TopKOptions {
     bool smallest = false;
 };
 
-struct TopK {
+struct TopKResult {
     Value values;
     /// Where along the axis each was found, as i64.
     Value indices;
 };
 
 /// The `k` largest elements along one axis, the largest first. The axis must have at least `k`.
-FERRULE_API TopK top_k(const Value& x, const Extent& k, int axis = -1, const TopKOptions& options = {});
+FERRULE_API TopKResult top_k(const Value& x, const Extent& k, int axis = -1, const TopKOptions& options = {});
 
 }  // namespace ferrule

@@ -63,7 +63,7 @@ void define_orders(nb::module_& module) {
     module.def(
         "top_k",
         [](const Value& x, const Extent& k, int axis, bool smallest) {
-            const TopK found = top_k(x, k, axis, {smallest});
+            const TopKResult found = top_k(x, k, axis, {smallest});
             return std::pair(found.values, found.indices);
         },
         "x"_a, "k"_a, "axis"_a = -1, nb::kw_only(), "smallest"_a = false, "The k largest elements, and their indices.");
