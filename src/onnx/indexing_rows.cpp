@@ -23,7 +23,7 @@ void import_scatter_elements(Call& c) {
 void import_tensor_scatter(Call& c) {
     const Value starts = c.has(2) ? ops::along(c[2], 0, c[0].rank()) : full(c.graph(), i64, {}, 0);
     c.give(update_slice(c[0], c[1], starts, c.axis("axis", -2),
-                        c.choice<bool>("mode", {{"linear", false}, {"circular", true}})));
+                        {.wrap = c.choice<bool>("mode", {{"linear", false}, {"circular", true}})}));
 }
 
 void import_reverse_sequence(Call& c) {

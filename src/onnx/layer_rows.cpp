@@ -45,7 +45,7 @@ void import_causal_conv(Call& c) {
     const auto wide = [&](std::size_t index) {
         return c.has(index) ? std::optional(ops::widen(c[index])) : std::nullopt;
     };
-    const auto [output, past] = causal_conv(ops::widen(c[0]), ops::widen(c[1]), wide(2), wide(3));
+    const auto [output, past] = causal_conv(ops::widen(c[0]), ops::widen(c[1]), {.bias = wide(2), .past = wide(3)});
     c.give(cast(activates ? swish(output) : output, c[0].dtype()));
     c.give(cast(past, c[0].dtype()));
 }

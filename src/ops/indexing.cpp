@@ -94,13 +94,14 @@ Value reverse_subsequences(const Value& x, const Value& lengths, int axis) {
     });
 }
 
-Value update_slice(const Value& x, const Value& update, const Value& starts, int axis, bool wrap) {
+Value update_slice(const Value& x, const Value& update, const Value& starts, int axis,
+                   const UpdateSliceOptions& options) {
     return named("update_slice", x, [&] {
         Extents shape = x.shape();
         shape[normalize_axis(axis, x.rank())] = update.extent(axis);
         if (update.extent(axis) == 0) return x;
         Value source = coordinate(x, axis) - cast(starts, i64);
-        if (wrap) source = mod(source, extent_value(x.graph(), x.extent(axis)));
+        if (options.wrap) source = mod(source, extent_value(x.graph(), x.extent(axis)));
         const Value written = (source >= 0) & (source < extent_value(x.graph(), update.extent(axis)));
         return where(written, take_along_axis(broadcast_to(update, shape), broadcast_to(source, x.shape()), axis), x);
     });

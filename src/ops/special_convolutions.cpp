@@ -61,15 +61,14 @@ Value deform_conv(const Value& x, const Value& weights, const Value& offsets, co
     });
 }
 
-CausalConvResult causal_conv(const Value& x, const Value& weights, const std::optional<Value>& bias,
-                             const std::optional<Value>& past) {
+CausalConvResult causal_conv(const Value& x, const Value& weights, const CausalConvOptions& options) {
     return named("causal_conv", x, [&] {
         require(x.rank() == 3 && weights.rank() == 3, "the signal and the weights need 3 axes");
         const Extent kept = weights.extent(2) - 1;
-        const Value whole =
-            past ? concat({broadcast_to(*past, {x.extent(0), x.extent(1), kept}), x}, 2) : pad(x, {kept}, {0});
+        const Value whole = options.past ? concat({broadcast_to(*options.past, {x.extent(0), x.extent(1), kept}), x}, 2)
+                                         : pad(x, {kept}, {0});
         return CausalConvResult{
-            conv(whole, weights, {.bias = bias, .groups = fixed(weights.extent(0), "the number of channels")}),
+            conv(whole, weights, {.bias = options.bias, .groups = fixed(weights.extent(0), "the number of channels")}),
             narrow(whole, 2, x.extent(2), kept)};
     });
 }

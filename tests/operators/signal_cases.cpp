@@ -30,7 +30,7 @@ void add_spectral_cases(Table& table) {
     });
     table.add("causal_conv", {f32}, rounded, [](Sample& s) {
         const Value x = s.input({2, 5, 2});
-        const auto [output, past] = causal_conv(x, s.weights({5, 1, 4}), {}, s.input({2, 5, 3}));
+        const auto [output, past] = causal_conv(x, s.weights({5, 1, 4}), {.past = s.input({2, 5, 3})});
         s.outputs({output, past});
     });
 }
@@ -89,7 +89,7 @@ void add_signal_cases(Table& table) {
     table.add("partial_rows", {f32}, exact, [](Sample& s) {
         const Value x = s.input({3, 6, 2});
         const Value counts = s.input(i32, {3, 1, 1}, {0, 7});
-        s.outputs({reverse_subsequences(x, counts, 1), update_slice(x, s.input({3, 4, 2}), counts, 1, true)});
+        s.outputs({reverse_subsequences(x, counts, 1), update_slice(x, s.input({3, 4, 2}), counts, 1, {.wrap = true})});
     });
 }
 

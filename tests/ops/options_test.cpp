@@ -32,6 +32,16 @@ TEST_F(Options, PixelMaps) {
                 are({12.5, 22.5, 30}));
 }
 
+TEST_F(Options, AnUpdateIsDroppedOrWrapsAtEitherEnd) {
+    const auto written = [&](double start, const UpdateSliceOptions& options) {
+        return elements(update_slice(row({0, 0, 0, 0}), row({1, 2}), row({start}, i32), 0, options));
+    };
+    EXPECT_THAT(written(3, {}), are({0, 0, 0, 1}));
+    EXPECT_THAT(written(-1, {}), are({2, 0, 0, 0}));
+    EXPECT_THAT(written(3, {.wrap = true}), are({2, 0, 0, 1}));
+    EXPECT_THAT(written(-2, {.wrap = true}), are({0, 0, 1, 2}));
+}
+
 TEST_F(Options, Unfolding) {
     const Value columns = unfold(row({1, 2, 3, 4}), {.window = {3}, .strides = {2}, .padding = 1});
     EXPECT_THAT(elements(columns), are({0, 2, 1, 3, 2, 4}));

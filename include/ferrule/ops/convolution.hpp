@@ -28,6 +28,13 @@ FERRULE_API Value conv(const Value& x, const Value& weights, const ConvOptions& 
 FERRULE_API Value deform_conv(const Value& x, const Value& weights, const Value& offsets,
                               const std::optional<Value>& mask = {}, const ConvOptions& options = {});
 
+struct CausalConvOptions {
+    /// [channels]
+    std::optional<Value> bias{};
+    /// The samples before this block, [batch, channels, taps - 1]. By default, zeros.
+    std::optional<Value> past{};
+};
+
 struct CausalConvResult {
     Value output;
     /// The `past` of the next block.
@@ -35,9 +42,8 @@ struct CausalConvResult {
 };
 
 /// Convolves each channel of [batch, channels, length] with its own row of [channels, 1, taps], whose last tap meets
-/// the present sample. `past` is [batch, channels, taps - 1], and by default zeros.
-FERRULE_API CausalConvResult causal_conv(const Value& x, const Value& weights, const std::optional<Value>& bias = {},
-                                         const std::optional<Value>& past = {});
+/// the present sample.
+FERRULE_API CausalConvResult causal_conv(const Value& x, const Value& weights, const CausalConvOptions& options = {});
 
 struct ConvTransposeOptions {
     /// [out channels]

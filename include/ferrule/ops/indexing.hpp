@@ -18,9 +18,16 @@ FERRULE_API Value gather_nd(const Value& x, const Value& indices, int batch_axes
 FERRULE_API Value one_hot(const Value& indices, const Extent& depth, int axis = -1);
 /// Reverses the first `lengths` elements of each run along one axis. The lengths broadcast to `x`, with extent 1 there.
 FERRULE_API Value reverse_subsequences(const Value& x, const Value& lengths, int axis);
+
+struct UpdateSliceOptions {
+    /// What lies beyond one end of the axis continues at the other, instead of being dropped.
+    bool wrap = false;
+};
+
 /// A copy of `x` with `update`, which may be shorter along one axis, written from `starts` on. The starts broadcast to
-/// `x`, with extent 1 there. What lies beyond the end is dropped or, with `wrap`, continues at the beginning.
-FERRULE_API Value update_slice(const Value& x, const Value& update, const Value& starts, int axis, bool wrap = false);
+/// `x`, with extent 1 there. They are no indices: a negative one lies before the beginning.
+FERRULE_API Value update_slice(const Value& x, const Value& update, const Value& starts, int axis,
+                               const UpdateSliceOptions& options = {});
 
 /// Zeroes each matrix above one diagonal: the main one, or that many places above it, as a number or an i64 value.
 FERRULE_API Value tril(const Value& x, const Operand& diagonal = 0);
