@@ -87,8 +87,8 @@ public:
     Tensor permute(const Axes& order) const;
     /// A view of every `step`th element in [begin, end) along one axis.
     Tensor slice(int axis, std::int64_t begin, std::int64_t end, std::int64_t step = 1) const;
-    /// A read-only view that repeats this tensor as NumPy does.
-    Tensor broadcast(const Shape& shape) const;
+    /// A view that repeats this tensor as NumPy does. It is read-only if it does repeat an element.
+    Tensor broadcast_to(const Shape& shape) const;
     /// A view of this contiguous tensor with any strides from 0 up, which starts at its element `offset`. It is
     /// read-only if its axes overlap or interleave. Throws InvalidArgument if it reaches outside this tensor.
     Tensor strided(Shape shape, Shape strides, std::int64_t offset = 0) const;

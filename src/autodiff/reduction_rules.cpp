@@ -64,7 +64,7 @@ Gradients rule(const ir::Scan& scan, const Step& step) {
     // Each total stems from the last element so far that equals it.
     const Value totals = scan.op == Op::max ? cummin(-x, scan.axis) : cummax(-x, scan.axis);
     const Value sources = cummax(where(-x == totals, coordinate(x, scan.axis), 0), scan.axis);
-    return {narrow(scatter_elements(full_like(g, 0), sources, g, scan.axis, Combine::add), step.gradient().dtype())};
+    return {narrow(scatter_along_axis(full_like(g, 0), sources, g, scan.axis, Combine::add), step.gradient().dtype())};
 }
 
 }  // namespace ferrule::autodiff

@@ -11,7 +11,7 @@ Tensor as_columns(const Tensor& tensor) {
     if (tensor.rank() == 2) return tensor;
     if (tensor.rank() != 1) fail("rows are a vector or a matrix, not of the shape {}", to_string(tensor.shape()));
     if (tensor.is_contiguous()) return tensor.reshape({tensor.size(), 1});
-    return tensor.broadcast({1, tensor.size()}).permute({1, 0});
+    return tensor.broadcast_to({1, tensor.size()}).permute({1, 0});
 }
 
 Rows Rows::of(const Tensor& x, const Tensor& y) {

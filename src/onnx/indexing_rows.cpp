@@ -17,7 +17,7 @@ Combine read_combine(Call& c) {
 }
 
 void import_scatter_elements(Call& c) {
-    c.give(scatter_elements(c[0], c[1], c[2], c.axis("axis", 0), read_combine(c)));
+    c.give(scatter_along_axis(c[0], c[1], c[2], c.axis("axis", 0), read_combine(c)));
 }
 
 void import_tensor_scatter(Call& c) {

@@ -136,7 +136,7 @@ Value max_unpool(const Value& x, const Value& positions, const Extents& extents)
         const Extents batch = part(x.shape(), 0, x.rank() - count);
         const Value zeros = full(x.graph(), x.dtype(), joined(batch, {ir::product(extents)}), 0);
         return reshape(
-            scatter_elements(zeros, flatten(broadcast_to(positions, x.shape()), -count), flatten(x, -count), -1),
+            scatter_along_axis(zeros, flatten(broadcast_to(positions, x.shape()), -count), flatten(x, -count), -1),
             joined(batch, extents));
     });
 }

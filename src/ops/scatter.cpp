@@ -51,8 +51,8 @@ Value scatter(const Value& x, const Value& indices, const Value& updates, int ax
     });
 }
 
-Value scatter_elements(const Value& x, const Value& indices, const Value& updates, int axis, Combine combine) {
-    return named("scatter_elements", x, [&] {
+Value scatter_along_axis(const Value& x, const Value& indices, const Value& updates, int axis, Combine combine) {
+    return named("scatter_along_axis", x, [&] {
         require(x.rank() == indices.rank(), "the tensor has {} axes but the indices {}", x.rank(), indices.rank());
         const int chosen = normalize_axis(axis, x.rank());
         Values coordinates;

@@ -108,7 +108,7 @@ Tensor Tensor::slice(int axis, std::int64_t begin, std::int64_t end, std::int64_
     return Tensor(derive(*view_, std::move(extents), std::move(steps), begin * strides()[axis]));
 }
 
-Tensor Tensor::broadcast(const Shape& shape) const {
+Tensor Tensor::broadcast_to(const Shape& shape) const {
     element_count(shape);
     const Shape& from = view_->shape;
     const auto fits = [](std::int64_t old, std::int64_t to) { return old == 1 || old == to; };

@@ -235,7 +235,7 @@ private:
         const Value indices = leaf(array(i32, chance(2) ? shape : Shape{shape[axis]}, limit));
         const Value updates = partner(shape);
         const Combine how = one_of({Combine::replace, Combine::add, Combine::max});
-        return (indices.rank() == 1 ? scatter : scatter_elements)(x, indices, updates, axis, how);
+        return (indices.rank() == 1 ? scatter : scatter_along_axis)(x, indices, updates, axis, how);
     }
 
     /// Rounding to a storage type would magnify the device's small errors, so floats only meet codes that are leaves.

@@ -26,7 +26,7 @@ TEST_P(Scattering, ChecksEachCoordinateByItself) {
     const Value x = input(array_of({0, 0, 0, 0, 0, 0}, {2, 3}));
     const Value along = input(array_of({2, 3, -3, 1}, {2, 2}, i64));
     const Value tuples = input(array_of({0, 3, 1, -1, 0, 1}, {3, 2}, i64));
-    const auto results = run({scatter_elements(x, along, input(array_of({1, 2, 3, 4}, {2, 2})), 1),
+    const auto results = run({scatter_along_axis(x, along, input(array_of({1, 2, 3, 4}, {2, 2})), 1),
                               scatter_nd(x, tuples, input({1, 2, 3})), scatter(x, input({}, i64), input({1}), 1)});
     EXPECT_THAT(results[0], are({0, 0, 1, 3, 4, 0}));
     EXPECT_THAT(results[1], are({0, 3, 0, 0, 0, 2}));

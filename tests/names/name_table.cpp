@@ -159,9 +159,9 @@ private:
         ROW("GATHER", "Gather", take(x, i, axis));
         ROW("GATHER_ELEMENTS", "GatherElements", take_along_axis(x, i, axis));
         ROW("GATHER_ND GATHER_ND1", "GatherND", gather_nd(x, tuples));
-        ROW("SCATTER_ELEMENTS", "Scatter ScatterElements", scatter_elements(x, i, y, axis));
+        ROW("SCATTER_ELEMENTS", "Scatter ScatterElements", scatter_along_axis(x, i, y, axis));
         ROW("SCATTER_ND", "ScatterND", scatter_nd(x, tuples, y));
-        ROW("", "TfIdfVectorizer", scatter_elements(x, i, y, axis, Combine::add));
+        ROW("", "TfIdfVectorizer", scatter_along_axis(x, i, y, axis, Combine::add));
         ROW("", "TensorScatter", update_slice(x, y, starts, axis));
         ROW("REVERSE_SUBSEQUENCES", "ReverseSequence", reverse_subsequences(x, lengths, axis));
         ROW("", "Trilu", tril(x));

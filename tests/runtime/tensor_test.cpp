@@ -128,7 +128,7 @@ TEST_P(Coherence, ViewsAreInputsWithoutACopy) {
     const Program program = doubler(device(), {"rows", "columns"});
     for (const Tensor& view :
          {base.permute({1, 0}), base.slice(0, 3, 10), base.slice(1, 1, 34, 3), base.slice(0, 5, 5),
-          base.slice(0, 7, 8).broadcast({3, 35}), base.slice(1, 3, 4).broadcast({12, 8}).permute({1, 0})}) {
+          base.slice(0, 7, 8).broadcast_to({3, 35}), base.slice(1, 3, 4).broadcast_to({12, 8}).permute({1, 0})}) {
         const Tensor result = program(view)[0];
         EXPECT_EQ(result.shape(), view.shape());
         EXPECT_EQ(result.to_doubles(), times(2, view)) << to_string(view.shape());
@@ -153,7 +153,7 @@ TEST_P(Coherence, ViewsFeedContractions) {
     graph.output("y", matmul(left, graph.input("b", f32, {16, 8})));
     const Program program = compile(graph, device(), {.reproducible = true});
     const Tensor a = counting({19, 9}).slice(0, 3, 19).slice(1, 1, 9).permute({1, 0});
-    const Tensor b = counting({9}).slice(0, 1, 9).broadcast({16, 8});
+    const Tensor b = counting({9}).slice(0, 1, 9).broadcast_to({16, 8});
     EXPECT_EQ(program(a, b)[0].to_doubles(), program(a.clone(), b.clone())[0].to_doubles());
 }
 
@@ -175,7 +175,7 @@ TEST(Tensors, AreCopiedBetweenAnyTwoViews) {
     EXPECT_THAT(target.to_doubles(), ElementsAre(2, 3, 0, 0, 6, 7, 0, 0));
     target.slice(1, 1, 4, 2).copy_from(counting({2, 2}));
     EXPECT_THAT(target.to_doubles(), ElementsAre(2, 0, 0, 1, 6, 2, 0, 3));
-    target.copy_from(source.slice(1, 3, 4).broadcast({2, 4}));
+    target.copy_from(source.slice(1, 3, 4).broadcast_to({2, 4}));
     EXPECT_THAT(target.to_doubles(), ElementsAre(3, 3, 3, 3, 7, 7, 7, 7));
     target.copy_from(source);
     target.slice(1, 1, 4).copy_from(target.slice(1, 0, 3));
@@ -195,8 +195,8 @@ TEST(Tensors, MisuseIsNamed) {
     EXPECT_ERROR(InvalidArgument, "holds f32, not i32", base.read<std::int32_t>());
     EXPECT_ERROR(InvalidArgument, "position 6 is outside", base.read<float>()[6]);
     EXPECT_ERROR(InvalidArgument, "[0, 3] is outside", base.read<float>().at({0, 3}));
-    EXPECT_ERROR(InvalidArgument, "broadcast view cannot be written", base.broadcast({2, 2, 3}).write<float>());
-    EXPECT_ERROR(InvalidArgument, "cannot be broadcast to [2, 4]", base.broadcast({2, 4}));
+    EXPECT_ERROR(InvalidArgument, "broadcast view cannot be written", base.broadcast_to({2, 2, 3}).write<float>());
+    EXPECT_ERROR(InvalidArgument, "cannot be broadcast to [2, 4]", base.broadcast_to({2, 4}));
     EXPECT_ERROR(InvalidArgument, "clone it first", base.permute({1, 0}).reshape({6}));
     EXPECT_ERROR(InvalidArgument, "cannot be reshaped to [-1, 4]", base.reshape({-1, 4}));
     EXPECT_ERROR(InvalidArgument, "cannot be reshaped to [-1, -1]", base.reshape({-1, -1}));

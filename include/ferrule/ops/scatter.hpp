@@ -21,8 +21,8 @@ enum class Combine : std::uint8_t {
 FERRULE_API Value scatter(const Value& x, const Value& indices, const Value& updates, int axis = 0,
                           Combine combine = Combine::replace);
 /// Writes where `take_along_axis(x, indices, axis)` reads. The updates are broadcast to the shape of the indices.
-FERRULE_API Value scatter_elements(const Value& x, const Value& indices, const Value& updates, int axis,
-                                   Combine combine = Combine::replace);
+FERRULE_API Value scatter_along_axis(const Value& x, const Value& indices, const Value& updates, int axis,
+                                     Combine combine = Combine::replace);
 /// Writes where `gather_nd(x, indices)` reads. The updates are broadcast to the shape of that.
 FERRULE_API Value scatter_nd(const Value& x, const Value& indices, const Value& updates,
                              Combine combine = Combine::replace);

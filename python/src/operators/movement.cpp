@@ -39,8 +39,8 @@ void define_indexing(nb::module_& module) {
                "Takes what each tuple of coordinates, along the last axis of the indices, names.");
     module.def("scatter", scatter, "x"_a, "indices"_a, "updates"_a, "axis"_a = 0, "combine"_a = "replace",
                "A copy of x with the updates written where `take` reads.");
-    module.def("scatter_elements", scatter_elements, "x"_a, "indices"_a, "updates"_a, "axis"_a, "combine"_a = "replace",
-               "A copy of x with the updates written where `take_along_axis` reads.");
+    module.def("scatter_along_axis", scatter_along_axis, "x"_a, "indices"_a, "updates"_a, "axis"_a,
+               "combine"_a = "replace", "A copy of x with the updates written where `take_along_axis` reads.");
     module.def("scatter_nd", scatter_nd, "x"_a, "indices"_a, "updates"_a, "combine"_a = "replace",
                "A copy of x with the updates written where `gather_nd` reads.");
     module.def("one_hot", one_hot, "indices"_a, "depth"_a, "axis"_a = -1, "Booleans that are true at each index.");
