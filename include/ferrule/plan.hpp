@@ -41,9 +41,9 @@ public:
     /// Runs the plan `runs` times on inputs resident on the device, and gives the milliseconds of each run as the
     /// device measured them. The inputs, with state among them, must be contiguous and have the plan's shapes; for a
     /// plan from `plan_up_to` they may have any that it serves. Blocks.
-    std::vector<double> time(const std::vector<Tensor>& inputs, int runs) const;
+    std::vector<double> time(TensorList inputs, int runs) const;
     /// Like `time`, but gives the median milliseconds of each step when it runs by itself.
-    std::vector<double> time_steps(const std::vector<Tensor>& inputs, int runs) const;
+    std::vector<double> time_steps(TensorList inputs, int runs) const;
 
     /// The memory that `bind` takes. Throws Unsupported, as the next three do, if the host has to steer a run.
     Requirements requirements() const;

@@ -3,7 +3,6 @@
 #include <concepts>
 #include <map>
 #include <memory>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -20,14 +19,6 @@ namespace runtime {
 class Dispatcher;
 class Signature;
 }  // namespace runtime
-
-/// Tensors as a function's argument: a list in braces, a vector, an array or a span. It refers to them, and owns none.
-class TensorList : public std::span<const Tensor> {
-public:
-    using span::span;
-    TensorList(std::span<const Tensor> tensors) : span(tensors) {}
-    TensorList(std::initializer_list<Tensor> tensors) : span(tensors.begin(), tensors.size()) {}
-};
 
 /// A static part of a call, between two points at which the host reads a value and decides how to go on.
 struct Segment {
@@ -53,16 +44,16 @@ public:
     /// docs/shapes.md explains. Otherwise a call returns before the work ends, unless
     /// it is far ahead of the device, or is so small that the CPU does it sooner than it could hand it over.
     /// Throws InvalidArgument, naming the input, if one does not fit.
-    std::vector<Tensor> operator()(const std::vector<Tensor>& inputs) const;
+    std::vector<Tensor> operator()(TensorList inputs) const;
     template <std::same_as<Tensor>... Tensors>
     std::vector<Tensor> operator()(const Tensors&... inputs) const {
-        return (*this)(std::vector<Tensor>{inputs...});
+        return (*this)(TensorList{inputs...});
     }
     /// The same for a graph with state or parameters. It reads them from `state`, and updates them there.
-    std::vector<Tensor> operator()(const State& state, const std::vector<Tensor>& inputs) const;
+    std::vector<Tensor> operator()(const State& state, TensorList inputs) const;
     template <std::same_as<Tensor>... Tensors>
     std::vector<Tensor> operator()(const State& state, const Tensors&... inputs) const {
-        return (*this)(state, std::vector<Tensor>{inputs...});
+        return (*this)(state, TensorList{inputs...});
     }
 
     /// Like a call, but writes into existing tensors, and says when it ends. They must be contiguous, have the outputs'

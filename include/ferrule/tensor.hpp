@@ -2,8 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <iterator>
+#include <initializer_list>
 #include <memory>
+#include <ranges>
 #include <span>
 #include <vector>
 
@@ -152,6 +153,15 @@ private:
     detail::HostView open(DType dtype, Intent intent) const;
 
     std::shared_ptr<const runtime::View> view_;
+};
+
+/// Tensors as a function's argument: a list in braces, a vector, an array or a span. It refers to them, and owns none.
+class TensorList : public std::span<const Tensor> {
+public:
+    using span::span;
+    TensorList() = default;
+    TensorList(std::span<const Tensor> tensors) : span(tensors) {}
+    TensorList(std::initializer_list<Tensor> tensors) : span(tensors.begin(), tensors.size()) {}
 };
 
 }  // namespace ferrule

@@ -2,7 +2,6 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "ferrule/program.hpp"
 
@@ -19,8 +18,7 @@ struct Departure {
 /// Nothing if every output is within `tolerance`, as such an error, of the CPU's in f32. Otherwise it searches by
 /// halves, and so compiles and runs the start of the graph a few dozen times. Blocks. Throws as `compile` and a call
 /// do, and Unsupported for a graph with state.
-FERRULE_API std::optional<Departure> find_departure(const Graph& graph, const std::vector<Tensor>& inputs,
-                                                    const Device& device, const CompileOptions& options,
-                                                    double tolerance = 1e-2);
+FERRULE_API std::optional<Departure> find_departure(const Graph& graph, TensorList inputs, const Device& device,
+                                                    const CompileOptions& options = {}, double tolerance = 1e-2);
 
 }  // namespace ferrule

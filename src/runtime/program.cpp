@@ -27,7 +27,7 @@ double median(std::vector<double> values) {
     return values[values.size() / 2];
 }
 
-void check_timing(const ProgramState& program, const LoadedPlan& plan, const std::vector<Tensor>& inputs, int runs) {
+void check_timing(const ProgramState& program, const LoadedPlan& plan, TensorList inputs, int runs) {
     require(runs > 0, "timing needs at least one run");
     require(plan.strides().empty(), "a plan with strides of its own runs only on bound memory");
     runtime::check_inputs(program.inputs(), inputs);
@@ -104,7 +104,7 @@ std::size_t Plan::persistent_bytes() const {
     return plan_->data().weight_bytes;
 }
 
-std::vector<double> Plan::time(const std::vector<Tensor>& inputs, int runs) const {
+std::vector<double> Plan::time(TensorList inputs, int runs) const {
     check_timing(*program_, *plan_, inputs, runs);
     std::vector<double> times;
     program_->run_with(*plan_, inputs, [&](std::span<const device::Binding> bindings) {
@@ -113,7 +113,7 @@ std::vector<double> Plan::time(const std::vector<Tensor>& inputs, int runs) cons
     return times;
 }
 
-std::vector<double> Plan::time_steps(const std::vector<Tensor>& inputs, int runs) const {
+std::vector<double> Plan::time_steps(TensorList inputs, int runs) const {
     check_timing(*program_, *plan_, inputs, runs);
     std::vector<double> times;
     // No step writes what it reads, so each can be repeated, and in this order each finds its real operands.
@@ -146,11 +146,11 @@ Device Program::device() const {
     return runtime::DeviceState::handle(state_->device());
 }
 
-std::vector<Tensor> Program::operator()(const std::vector<Tensor>& inputs) const {
+std::vector<Tensor> Program::operator()(TensorList inputs) const {
     return Invocation(signature_, own_state_.get(), inputs).give(*dispatcher_);
 }
 
-std::vector<Tensor> Program::operator()(const State& state, const std::vector<Tensor>& inputs) const {
+std::vector<Tensor> Program::operator()(const State& state, TensorList inputs) const {
     return Invocation(signature_, &state, inputs).give(*dispatcher_);
 }
 

@@ -75,7 +75,7 @@ CompileOptions for_start(CompileOptions options, const Graph& start) {
 
 }  // namespace
 
-std::optional<Departure> find_departure(const Graph& graph, const std::vector<Tensor>& inputs, const Device& device,
+std::optional<Departure> find_departure(const Graph& graph, TensorList inputs, const Device& device,
                                         const CompileOptions& options, double tolerance) {
     require<Unsupported>(graph.states().empty(), "a graph with state or random numbers cannot be verified");
     const Device cpu = Device::open("cpu");
