@@ -2,8 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <memory>
 #include <span>
+#include <utility>
 
 #include "ferrule/event.hpp"
 #include "ferrule/native.hpp"

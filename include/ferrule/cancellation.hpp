@@ -18,7 +18,7 @@ public:
 /// Any thread may set the flag, and so may a signal handler. One scope inside another takes its place.
 class FERRULE_API Cancellation {
 public:
-    explicit Cancellation(const std::atomic<bool>& wanted);
+    [[nodiscard]] explicit Cancellation(const std::atomic<bool>& wanted);
     explicit Cancellation(std::atomic<bool>&&) = delete;
     Cancellation(const Cancellation&) = delete;
     Cancellation& operator=(const Cancellation&) = delete;

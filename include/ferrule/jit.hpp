@@ -47,8 +47,9 @@ public:
     template <std::same_as<Tensor>... Tensors>
         requires(sizeof...(Tensors) > 0) && std::invocable<const Function&, detail::ValueFor<Tensors>...>
     auto operator()(const Tensors&... arguments) const {
-        const auto apply = [this]<std::size_t... I>(const std::vector<Value>& values, std::index_sequence<I...>) {
-            return function_(values[I]...);
+        const auto apply = [this]<std::size_t... Positions>(const std::vector<Value>& values,
+                                                            std::index_sequence<Positions...>) {
+            return function_(values[Positions]...);
         };
         std::vector<Tensor> results = cache_.call({arguments...}, [&](const std::vector<Value>& values) {
             return std::vector<Value>{apply(values, std::index_sequence_for<Tensors...>())};

@@ -10,6 +10,10 @@
 
 namespace ferrule {
 
+namespace runtime {
+class Profiler;
+}
+
 /// The calls under one label that have ended.
 struct LabelTime {
     std::uint64_t launches = 0;
@@ -44,17 +48,18 @@ struct Statistics {
 /// devices. A label inside another is named "outer/inner", and its calls count for both. Timed calls allocate.
 class FERRULE_API Label {
 public:
-    explicit Label(const std::string& name);
+    [[nodiscard]] explicit Label(const std::string& name);
     Label(const Label&) = delete;
     Label& operator=(const Label&) = delete;
     ~Label();
 
     /// With the names of the labels around it.
     const std::string& name() const { return name_; }
-    /// The label around this one, or null.
-    const Label* outer() const { return outer_; }
 
 private:
+    friend class runtime::Profiler;
+
+    /// The label around this one, or null.
     const Label* outer_;
     std::string name_;
 };
@@ -74,7 +79,7 @@ using Trace = std::vector<TraceSpan>;
 
 /// A trace in Chrome's format, which Perfetto opens.
 FERRULE_API std::string to_json(const Trace& trace);
-/// Writes the same to a file. Throws FileError.
+/// Writes the same to a file. Blocks. Throws FileError.
 FERRULE_API void save_trace(const std::filesystem::path& path, const Trace& trace);
 
 }  // namespace ferrule

@@ -35,7 +35,7 @@ void Profiler::launch(device::Replay& replay, std::span<const device::Binding> b
     }
     const std::unique_lock alone(submitting_);
     Interval interval = begin(label != nullptr ? label->name() : "call", device::Lane::work, {});
-    for (; label != nullptr; label = label->outer()) interval.labels.push_back(label->name());
+    for (; label != nullptr; label = label->outer_) interval.labels.push_back(label->name());
     replay.launch(bindings);
     end(std::move(interval));
 }

@@ -2,6 +2,8 @@
 
 #include <concepts>
 #include <cstdint>
+#include <optional>
+#include <utility>
 
 #include "ferrule/extent.hpp"
 
