@@ -52,22 +52,25 @@ struct DeviceInfo {
 class FERRULE_API Device {
 public:
     /// Opens "cpu", "cuda[:N]", "vulkan[:N]" or "auto", which takes CUDA, else a hardware Vulkan device, else the CPU.
-    /// Blocks while drivers load. Throws DeviceError, with the reason, if there is no such device.
+    /// Blocks while drivers load. Throws InvalidArgument for any other text, and DeviceError, with the reason, if
+    /// there is no such device.
     static Device open(std::string_view id = "auto", const DeviceOptions& options = {});
 
     /// Every device of this machine, and an unusable entry for each back end that has none. Opens each, so it blocks.
     static std::vector<DeviceInfo> list();
 
-    /// Describes this device. Loads its vendor libraries if they are not loaded yet.
+    /// Describes this device. Blocks to load its vendor libraries, if they are not loaded yet.
     DeviceInfo info() const;
     /// What `open` takes to get this device again, such as "cuda:0".
     const std::string& id() const;
     /// Blocks until all submitted work has ended and, unless a callback is the caller, all callbacks have returned.
+    /// Throws DeviceError if the work failed, and else the first thing that a callback has thrown since the last time.
     void synchronize() const;
 
     /// Does not block. Allocates only for the names of labels.
     Statistics statistics() const;
     /// Starts to note each call and each transfer, with its time on the device. Blocks until earlier work has ended.
+    /// Throws InvalidArgument if a trace has been started already.
     void start_trace() const;
     /// Blocks until all work has ended, and gives what was noted. Throws InvalidArgument if no trace was started.
     Trace stop_trace() const;

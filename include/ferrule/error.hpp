@@ -8,7 +8,8 @@
 
 namespace ferrule {
 
-/// The base of everything Ferrule throws. The message names the file, node or input at fault.
+/// The base of Ferrule's exceptions. The message names the file, node or input at fault. Beside these, a call passes on
+/// what the application's own functions throw, and the standard library's `bad_alloc` and `system_error`.
 class FERRULE_API Error : public std::runtime_error {
 public:
     using std::runtime_error::runtime_error;
@@ -51,7 +52,7 @@ public:
     using Error::Error;
 };
 
-/// A device has too little free memory. It stays usable.
+/// A device has too little free memory, or the host has for a tensor. The device stays usable.
 class FERRULE_API OutOfMemory : public DeviceError {
 public:
     using DeviceError::DeviceError;

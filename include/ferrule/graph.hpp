@@ -52,6 +52,7 @@ private:
 
 /// A computation under construction. It is a shared handle, and one thread at a time may add to it.
 /// Every call checks its shapes and types at once, as far as they are known, and throws InvalidArgument.
+/// None compiles, and none blocks unless it says so.
 class FERRULE_API Graph {
 public:
     Graph();

@@ -10,7 +10,7 @@
 namespace ferrule {
 
 /// Reads an ONNX model. Weights stay in the mapped file and in its external data files, which must lie in the model's
-/// folder and must not change while the graph, or a program made from it, lives.
+/// folder and must not change while the graph, or a program made from it, lives. Blocks.
 /// Throws FileError for a missing or malformed file, and Unsupported, listing them all, for operators Ferrule lacks.
 FERRULE_API Graph load_onnx(const std::filesystem::path& path);
 
@@ -20,7 +20,7 @@ FERRULE_API Graph load_onnx(std::span<const std::byte> model);
 /// The texts that a model carries beside its graph.
 using OnnxMetadata = std::map<std::string, std::string>;
 
-/// Throws FileError for a missing or malformed file.
+/// Reads them alone. Blocks. Throws FileError for a missing or malformed file.
 FERRULE_API OnnxMetadata load_onnx_metadata(const std::filesystem::path& path);
 
 /// Writes a graph as an ONNX model of opset 19. Parameters become initialisers of the same names, with their initial

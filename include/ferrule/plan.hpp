@@ -26,10 +26,12 @@ struct Resources;
 struct Slice;
 
 /// A program compiled for one set of input shapes, or for all up to a maximum: a fixed list of kernels over fixed
-/// memory.
+/// memory. It is a shared handle that any thread may use. No call blocks or compiles unless it says so.
 class FERRULE_API Plan {
 public:
+    /// For a plan from `plan_up_to`, the largest.
     std::vector<Shape> output_shapes() const;
+    /// In the order in which they run.
     std::vector<StepInfo> steps() const;
     /// Kernel launches in one run. A vendor library's call counts as one.
     std::size_t kernel_count() const;

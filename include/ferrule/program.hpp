@@ -41,15 +41,16 @@ public:
 
     /// Runs the program on inputs in the graph's order, and gives new tensors in the order of its outputs.
     /// A call that no cached plan serves compiles one and blocks; once shapes keep changing, each plan serves many, as
-    /// docs/shapes.md explains. Otherwise a call returns before the work ends, unless
-    /// it is far ahead of the device, or is so small that the CPU does it sooner than it could hand it over.
+    /// docs/shapes.md explains. Otherwise a call returns before the work ends, unless it is far ahead of the device, or
+    /// is so small that the CPU does it sooner than it could hand it over.
     /// Throws InvalidArgument, naming the input, if one does not fit.
     std::vector<Tensor> operator()(TensorList inputs) const;
     template <std::same_as<Tensor>... Tensors>
     std::vector<Tensor> operator()(const Tensors&... inputs) const {
         return (*this)(TensorList{inputs...});
     }
-    /// The same for a graph with state or parameters. It reads them from `state`, and updates them there.
+    /// The same for a graph with state or parameters. It reads them from `state`, and updates them there
+    /// unless it throws.
     std::vector<Tensor> operator()(const State& state, TensorList inputs) const;
     template <std::same_as<Tensor>... Tensors>
     std::vector<Tensor> operator()(const State& state, const Tensors&... inputs) const {
@@ -58,7 +59,8 @@ public:
 
     /// Like a call, but writes into existing tensors, and says when it ends. They must be contiguous, have the outputs'
     /// types and shapes, and overlap no input and no other output. Once the first few calls with the same tensors have
-    /// been made, it allocates nothing.
+    /// been made, it allocates nothing. InvalidArgument leaves the outputs as they were; after any other exception
+    /// their contents are undefined.
     Event run(TensorList inputs, TensorList outputs) const;
     Event run(const State& state, TensorList inputs, TensorList outputs) const;
 

@@ -22,7 +22,7 @@ class Variables;
 /// device whose state it has by name, such as a training step and the model that is being trained.
 class FERRULE_API State {
 public:
-    /// The state of a program, with the graph's initial contents. Allocates and uploads.
+    /// The state of a program, with the graph's initial contents. Allocates and uploads, and may block.
     explicit State(const Program& program);
 
     Device device() const;
@@ -35,7 +35,7 @@ public:
     /// Replaces a value with a copy of `contents` for the calls that follow. It blocks as `Tensor::copy_from` does, and
     /// never compiles. Throws InvalidArgument if the name, type or shape is not the graph's.
     void set(std::string_view name, const Tensor& contents) const;
-    /// Gives every value its initial contents again, by uploading them.
+    /// Gives every value its initial contents again, by uploading them. May block.
     void reset() const;
     /// A state of its own with the same values, copied on the device. Allocates, and does not block.
     State clone() const;

@@ -22,6 +22,7 @@ class Device;
 /// It is a shared handle, and copying it allocates nothing. Copies and views refer to the same storage, and a write
 /// through one is seen by all. Any thread may use it. It keeps open the devices that it has been on. Dropping it does
 /// not block, unless that closes a device, and memory that submitted work uses stays until that work has ended.
+/// No call compiles, and none blocks unless it says so. One that gives a `Tensor` allocates, if only a handle.
 class FERRULE_API Tensor {
 public:
     /// A tensor of zeros on the host.
@@ -86,7 +87,8 @@ public:
     Tensor reshape(Shape shape) const;
     /// A view whose axis `i` is this tensor's axis `order[i]`.
     Tensor permute(const Axes& order) const;
-    /// A view of every `step`th element in [begin, end) along one axis.
+    /// A view of every `step`th element in [begin, end) along one axis. Unlike the operator, it neither counts these
+    /// from the end nor clamps them: it throws InvalidArgument unless they lie in the axis and the step is positive.
     Tensor slice(int axis, std::int64_t begin, std::int64_t end, std::int64_t step = 1) const;
     /// A view that repeats this tensor as NumPy does. It is read-only if it does repeat an element.
     Tensor broadcast_to(const Shape& shape) const;
@@ -133,13 +135,14 @@ public:
     /// When the last call that writes to the tensor ends. Never blocks.
     Event ready() const;
     /// Starts to bring the contents to a device, beside its other work, and says when they are there.
-    /// Blocks if they must first come from another device.
+    /// Blocks if they must first come from another device, and may if the device is the CPU.
     Event prefetch(const Device& device) const;
     /// Starts to bring the contents to the host once they are computed, and says when `read` will no longer wait.
+    /// Blocks only if no memory can be pinned for the copy, or while a device is reading the host's memory.
     Event prefetch_to_host() const;
 
     /// Says that the application has changed wrapped memory behind this view, other than through an access.
-    /// Does nothing for a tensor that owns its memory.
+    /// Does nothing for a tensor that owns its memory. Blocks for as long as a copy is using that memory.
     void mark_changed() const;
     /// Puts what programs wrote into the wrapped memory, and gives that memory back: any later use of the tensor or a
     /// view throws. Blocks as `read` does. Throws InvalidArgument if an access is open or the memory is not wrapped.

@@ -18,7 +18,8 @@ FERRULE_API Value operator-(const Value& x);
 FERRULE_API Value fmod(const Operand& a, const Operand& b);
 /// The remainder that has the sign of `b`, as in Python.
 FERRULE_API Value mod(const Operand& a, const Operand& b);
-/// `a` to the power `b`. For integers, the result of a negative power rounds toward zero.
+/// `a` to the power `b`. For integers, the result of a negative power rounds toward zero, and one that overflows
+/// is unspecified.
 FERRULE_API Value pow(const Operand& a, const Operand& b);
 /// The smaller element of each pair, or NaN if either is.
 FERRULE_API Value minimum(const Operand& a, const Operand& b);
