@@ -49,8 +49,8 @@ public:
     std::vector<Tensor> operator()(const Tensors&... inputs) const {
         return (*this)(TensorList{inputs...});
     }
-    /// The same for a graph with state or parameters. It reads them from `state`, and updates them there
-    /// unless it throws.
+    /// The same for a graph with state or parameters. It reads them from `state`, and updates them there unless it
+    /// throws.
     std::vector<Tensor> operator()(const State& state, TensorList inputs) const;
     template <std::same_as<Tensor>... Tensors>
     std::vector<Tensor> operator()(const State& state, const Tensors&... inputs) const {
@@ -59,8 +59,8 @@ public:
 
     /// Like a call, but writes into existing tensors, and says when it ends. They must be contiguous, have the outputs'
     /// types and shapes, and overlap no input and no other output. Once the first few calls with the same tensors have
-    /// been made, it allocates nothing. InvalidArgument leaves the outputs as they were; after any other exception
-    /// their contents are undefined.
+    /// been made, it allocates nothing. If it throws for another reason than a tensor that does not fit, the outputs'
+    /// contents are undefined.
     Event run(TensorList inputs, TensorList outputs) const;
     Event run(const State& state, TensorList inputs, TensorList outputs) const;
 
