@@ -15,11 +15,6 @@ std::vector<T> run_of(const std::vector<T>& items, std::size_t first, std::size_
     return {items.begin() + static_cast<std::ptrdiff_t>(first), items.begin() + static_cast<std::ptrdiff_t>(last)};
 }
 
-Values chained(Values a, const Values& b) {
-    a.insert(a.end(), b.begin(), b.end());
-    return a;
-}
-
 /// A loop with what `ir::Loop` has: carried values, sequences and invariants as operands.
 class Reversal {
 public:
@@ -41,7 +36,7 @@ public:
             initial.push_back(i < loop_.carried ? or_zeros(step_.incoming[i], step_.results[i])
                                                 : full_like(widen(step_.operands[i]), 0));
         }
-        Values sequences = chained(history, run_of(step_.operands, loop_.carried, varying()));
+        Values sequences = both(history, run_of(step_.operands, loop_.carried, varying()));
         for (const auto& gradient : run_of(step_.incoming, loop_.carried, step_.incoming.size())) {
             if (gradient) sequences.push_back(*gradient);
         }
@@ -61,7 +56,7 @@ private:
 
     LoopResult back(const Values& carried, const Values& elements) const {
         const Values arguments =
-            chained(run_of(elements, 0, varying()), run_of(step_.operands, varying(), step_.operands.size()));
+            both(run_of(elements, 0, varying()), run_of(step_.operands, varying(), step_.operands.size()));
         const Inlined body = inline_region(step_.results[0].graph(), *step_.node.regions[0], arguments);
         Gradients seeds(body.outputs.size());
         for (std::size_t i = 0; i < carried_.size() && carried_[i] < loop_.carried; ++i)
@@ -93,8 +88,7 @@ private:
 Gradients rule(const ir::Loop& primitive, const Step& step) {
     const std::size_t varying = primitive.carried + primitive.sequences;
     const auto record = [&](const Values& carried, const Values& elements) {
-        const Values arguments =
-            chained(chained(carried, elements), run_of(step.operands, varying, step.operands.size()));
+        const Values arguments = both(both(carried, elements), run_of(step.operands, varying, step.operands.size()));
         const Values outputs = inline_region(step.results[0].graph(), *step.node.regions[0], arguments).outputs;
         return LoopResult{run_of(outputs, 0, primitive.carried), carried};
     };
@@ -115,7 +109,7 @@ Gradients rule(const ir::While& primitive, const Step& step) {
     require(!initial.empty() && types_of(initial) == types_of(run_of(step.results, 0, primitive.carried)),
             "node '{}' has no gradient: the shapes that it carries change from step to step", step.node.source);
     const auto record = [&](const Values& carried) {
-        const Values arguments = chained(carried, run_of(rest.operands, primitive.carried, rest.operands.size()));
+        const Values arguments = both(carried, run_of(rest.operands, primitive.carried, rest.operands.size()));
         const Values outputs = inline_region(initial[0].graph(), region, arguments).outputs;
         return WhileStep{outputs[0], {run_of(outputs, 1, primitive.carried + 1), carried}};
     };

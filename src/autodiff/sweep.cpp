@@ -116,19 +116,6 @@ Gradients sweep(const Values& ys, const Gradients& seeds, const Values& xs) {
     return gradients;
 }
 
-Values add_node(const Graph& graph, ir::Node node, const Values& operands) {
-    const auto& state = GraphAccess::state(graph);
-    node.operands.clear();
-    for (const Value& operand : operands) {
-        require(GraphAccess::state(operand) == state, "the operands belong to different graphs");
-        node.operands.push_back(GraphAccess::id(operand));
-    }
-    if (!state->source.empty()) node.source = state->source;
-    Values results;
-    for (const ValueId result : state->graph.add(std::move(node))) results.push_back(GraphAccess::value(state, result));
-    return results;
-}
-
 Inlined inline_region(const Graph& graph, const ir::Graph& region, const Values& arguments) {
     Inlined inlined;
     std::unordered_map<ValueId, Value> copies;
@@ -141,7 +128,7 @@ Inlined inline_region(const Graph& graph, const ir::Graph& region, const Values&
         if (node.is<ir::Input>()) continue;
         Values operands;
         for (const ValueId operand : node.operands) operands.push_back(copies.at(operand));
-        const Values results = add_node(graph, node, operands);
+        const Values results = ops::emit_all(graph, node, operands);
         for (std::size_t i = 0; i < results.size(); ++i) copies.emplace(node.results[i], results[i]);
     }
     for (const ir::NamedValue& output : region.outputs()) inlined.outputs.push_back(copies.at(output.value));

@@ -51,9 +51,6 @@ Inlined inline_region(const Graph& graph, const ir::Graph& region, const Values&
 /// The gradients of those inputs that are `wanted`, and nothing for the others.
 Gradients sweep_region(const Inlined& region, const Gradients& seeds, const std::vector<bool>& wanted);
 
-/// Adds a node that may have regions and several results.
-Values add_node(const Graph& graph, ir::Node node, const Values& operands);
-
 std::vector<ir::Type> types_of(const Values& values);
 
 /// `gradient`, or else zeros like `value`.

@@ -56,26 +56,20 @@ ops::Values operands_of(const Graph& callee, const ops::Values& arguments) {
 
 /// Adds the nodes of `source` to the graph of its operands, and gives all its outputs.
 ops::Values inline_graph(const Graph& graph, const ir::Graph& source, const ops::Values& operands) {
-    const std::shared_ptr<GraphState>& target = GraphAccess::state(graph);
     std::vector<Extents> shapes;
-    for (const Value& operand : operands) {
-        require(GraphAccess::state(operand) == target, "the operands belong to different graphs");
-        shapes.push_back(operand.shape());
-    }
+    for (const Value& operand : operands) shapes.push_back(operand.shape());
     ir::Substitution names;
     ir::bind_inputs(source, shapes, names);
-    std::vector<ir::ValueId> fitted;
+    ops::Values fitted;
     for (const auto& [name, value] : source.inputs()) {
         const Value& operand = operands[fitted.size()];
         require(operand.dtype() == source.type(value).dtype, "input '{}' holds {}, but the graph needs {}", name,
                 to_string(operand.dtype()), to_string(source.type(value).dtype));
         // The reshape checks, once there are numbers, what the callee takes for granted.
-        fitted.push_back(GraphAccess::id(reshape(operand, names(source.type(value)).shape)));
+        fitted.push_back(reshape(operand, names(source.type(value)).shape));
     }
-    ops::Values outputs;
-    for (const ir::ValueId id : ir::Copier(target->graph, std::move(names)).copy(source, fitted))
-        outputs.push_back(GraphAccess::value(target, id));
-    return outputs;
+    ir::Copier copier(GraphAccess::state(graph)->graph, std::move(names));
+    return ops::values_of(graph, copier.copy(source, ops::ids_of(graph, fitted)));
 }
 
 }  // namespace

@@ -17,30 +17,9 @@ namespace ops {
 namespace {
 
 using detail::GraphAccess;
-using Ids = std::vector<ir::ValueId>;
 
 ir::Graph& nodes_of(const Graph& graph) {
     return GraphAccess::state(graph)->graph;
-}
-
-Ids ids_of(const Graph& graph, const Values& values) {
-    Ids ids;
-    for (const Value& value : values) {
-        require(GraphAccess::state(value) == GraphAccess::state(graph), "the operands belong to different graphs");
-        ids.push_back(GraphAccess::id(value));
-    }
-    return ids;
-}
-
-Values values_of(const Graph& graph, std::span<const ir::ValueId> ids) {
-    Values values;
-    for (const ir::ValueId id : ids) values.push_back(GraphAccess::value(GraphAccess::state(graph), id));
-    return values;
-}
-
-Values both(Values a, const Values& b) {
-    a.insert(a.end(), b.begin(), b.end());
-    return a;
 }
 
 ir::Type type_of(const Value& value) {
@@ -137,7 +116,7 @@ private:
     std::size_t first_;
     /// How many the graph had before.
     std::size_t outputs_;
-    Ids inputs_;
+    std::vector<ir::ValueId> inputs_;
     std::size_t arguments_ = 0;
     std::vector<bool> inside_;
     ir::Names names_;
@@ -194,10 +173,9 @@ LoopResult loop_on_host(const Graph& graph, const Extent& count, const Values& i
 
 }  // namespace
 
-Values emit_all(const Graph& graph, ir::Node node, const Values& operands) {
-    node.operands = ids_of(graph, operands);
-    node.source = GraphAccess::state(graph)->source;
-    return values_of(graph, nodes_of(graph).add(std::move(node)));
+Values both(Values a, const Values& b) {
+    a.insert(a.end(), b.begin(), b.end());
+    return a;
 }
 
 Extents measure(const Value& numbers) {

@@ -9,21 +9,8 @@
 #include "ferrule/ops/movement.hpp"
 
 namespace ferrule::ops {
-namespace {
 
 using detail::GraphAccess;
-
-Value add_node(const Graph& graph, ir::Node node, const Values& operands) {
-    const auto& state = GraphAccess::state(graph);
-    for (const Value& operand : operands) {
-        require(GraphAccess::state(operand) == state, "the operands belong to different graphs");
-        node.operands.push_back(GraphAccess::id(operand));
-    }
-    node.source = state->source;
-    return GraphAccess::value(state, state->graph.add(std::move(node))[0]);
-}
-
-}  // namespace
 
 SourceScope::SourceScope(const Graph& graph, std::string_view name)
     : state_(GraphAccess::state(graph)), outermost_(state_->source.empty()) {
@@ -40,12 +27,34 @@ void SourceScope::rethrow(const Error& error) const {
     rethrow_with_context(state_->source);
 }
 
+std::vector<ir::ValueId> ids_of(const Graph& graph, const Values& values) {
+    std::vector<ir::ValueId> ids;
+    for (const Value& value : values) {
+        require(GraphAccess::state(value) == GraphAccess::state(graph), "the operands belong to different graphs");
+        ids.push_back(GraphAccess::id(value));
+    }
+    return ids;
+}
+
+Values values_of(const Graph& graph, std::span<const ir::ValueId> ids) {
+    Values values;
+    for (const ir::ValueId id : ids) values.push_back(GraphAccess::value(GraphAccess::state(graph), id));
+    return values;
+}
+
+Values emit_all(const Graph& graph, ir::Node node, const Values& operands) {
+    detail::GraphState& state = *GraphAccess::state(graph);
+    node.operands = ids_of(graph, operands);
+    if (!state.source.empty()) node.source = state.source;
+    return values_of(graph, state.graph.add(std::move(node)));
+}
+
 Value emit(ir::Primitive primitive, const Values& operands) {
-    return add_node(operands.at(0).graph(), {.primitive = std::move(primitive)}, operands);
+    return emit_all(operands.at(0).graph(), {.primitive = std::move(primitive)}, operands)[0];
 }
 
 Value emit(const Graph& graph, ir::Primitive primitive) {
-    return add_node(graph, {.primitive = std::move(primitive)}, {});
+    return emit_all(graph, {.primitive = std::move(primitive)}, {})[0];
 }
 
 Value constant(const Graph& graph, HostArray array) {
@@ -74,7 +83,7 @@ Value composite(std::string_view name, const Values& operands, const std::functi
         }
         inner->graph.add_output("result", GraphAccess::id(body(inputs)));
         ir::Node node{.primitive = ir::Composite{std::string(name)}, .regions = {ir::Region(inner, &inner->graph)}};
-        return add_node(operands[0].graph(), std::move(node), operands);
+        return emit_all(operands[0].graph(), std::move(node), operands)[0];
     });
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -45,15 +46,21 @@ auto named(std::string_view name, const Value& operand, Body body) {
     return named(name, operand.graph(), body);
 }
 
-/// Adds one node. The operands must be of one graph.
-Value emit(ir::Primitive primitive, const std::vector<Value>& operands);
+using Values = std::vector<Value>;
+
+/// Throws InvalidArgument if a value is of another graph.
+std::vector<ir::ValueId> ids_of(const Graph& graph, const Values& values);
+Values values_of(const Graph& graph, std::span<const ir::ValueId> ids);
+
+/// Adds a node with any number of results. It keeps its own source only outside every `SourceScope`.
+Values emit_all(const Graph& graph, ir::Node node, const Values& operands);
+/// The same for a primitive with one result and no region.
+Value emit(ir::Primitive primitive, const Values& operands);
 Value emit(const Graph& graph, ir::Primitive primitive);
 /// From this size on, a constant of a storage type stays as small on the device as it is in a file.
 inline constexpr std::size_t least_compact_bytes = 32768;
 Value constant(const Graph& graph, HostArray array);
 const ir::Node& producer(const Value& value);
-
-using Values = std::vector<Value>;
 
 /// Adds an `ir::Composite` whose region `body` builds from stand-ins for the operands.
 Value composite(std::string_view name, const Values& operands, const std::function<Value(const Values&)>& body);

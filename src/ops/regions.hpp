@@ -8,8 +8,8 @@
 
 namespace ferrule::ops {
 
-/// Adds a node with any number of results.
-Values emit_all(const Graph& graph, ir::Node node, const Values& operands);
+/// One list after the other.
+Values both(Values a, const Values& b);
 
 /// The elements of an integer tensor of a fixed shape, as extents.
 Extents measure(const Value& numbers);

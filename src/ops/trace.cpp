@@ -164,15 +164,11 @@ std::vector<Value> Trace::finish(const Extents& space, std::span<const Scalar> r
     procedure_.written = static_cast<int>(written_.size());
     ir::check_barriers(procedure_);
 
-    const auto& state = GraphAccess::state(*graph_);
     const SourceScope scope(*graph_, "parallel_for_each");
-    ir::Node node{.primitive = ir::Custom{std::make_shared<ir::Procedure>(std::move(procedure_)), space, extents_},
-                  .source = state->source};
-    for (const Value& value : read_) node.operands.push_back(GraphAccess::id(value));
-    for (const auto& contents : written_) node.operands.push_back(GraphAccess::id(*contents));
-
-    std::vector<Value> results;
-    for (const ir::ValueId id : state->graph.add(std::move(node))) results.push_back(GraphAccess::value(state, id));
+    ir::Node node{.primitive = ir::Custom{std::make_shared<ir::Procedure>(std::move(procedure_)), space, extents_}};
+    Values operands = read_;
+    for (const auto& contents : written_) operands.push_back(*contents);
+    Values results = emit_all(*graph_, std::move(node), operands);
     for (std::size_t i = 0; i < written_.size(); ++i) *written_[i] = results[returned.size() + i];
     results.erase(results.begin() + std::ssize(returned), results.end());
     return results;

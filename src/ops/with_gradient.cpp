@@ -1,7 +1,6 @@
 #include "ops/with_gradient.hpp"
 
 #include "ferrule/ops/movement.hpp"
-#include "ops/regions.hpp"
 
 namespace ferrule::ops {
 namespace {

@@ -48,7 +48,7 @@ Differentiated::Differentiated(const Sample& sample) : inputs_(sample.inputs()) 
         }
         Values operands;
         for (const ir::ValueId operand : node.operands) operands.push_back(copies.at(operand));
-        const Values results = autodiff::add_node(graph_, node, operands);
+        const Values results = ops::emit_all(graph_, node, operands);
         for (std::size_t i = 0; i < results.size(); ++i) copies.emplace(node.results[i], results[i]);
     }
 
