@@ -10,6 +10,7 @@
 #include "ferrule/ops/matmul.hpp"
 #include "ferrule/ops/movement.hpp"
 #include "ferrule/ops/reduction.hpp"
+#include "graph/infer.hpp"
 #include "ops/attention_stages.hpp"
 #include "ops/lowering.hpp"
 
@@ -27,6 +28,10 @@ Value for_each_head(const Value& x, const Value& queries) {
     if (x.extent(-3) == queries.extent(-3)) return x;
     Extents counts(x.rank(), 1);
     counts[x.rank() - 3] = queries.extent(-3) / x.extent(-3);
+    if (!ir::may_equal(x.extent(-3) * counts[x.rank() - 3], queries.extent(-3))) {
+        fail("{} heads of queries cannot share {} of keys and values", to_string(queries.extent(-3)),
+             to_string(x.extent(-3)));
+    }
     return repeat(x, counts);
 }
 
@@ -38,6 +43,11 @@ Value masked(Value scores, const AttentionOptions& options) {
     if (!options.causal) return scores;
     const Value newest = coordinate(scores, -2) + extent_value(scores.graph(), options.past);
     return where(coordinate(scores, -1) <= newest, scores, masked_score);
+}
+
+/// False if every query is sure to see a key. A plain name is taken for the length of a cache, which is not negative.
+bool may_hide_all_keys(const AttentionOptions& options) {
+    return options.mask || (options.causal && !options.past.name() && options.past.number().value_or(-1) < 0);
 }
 
 }  // namespace
@@ -52,7 +62,7 @@ std::array<Value, 4> ops::attention_stages(const Value& queries, const Value& ke
     const Value capped = options.softcap == 0 ? products : tanh(products / options.softcap) * options.softcap;
     const Value scores = masked(capped, options);
     Value weights = softmax(scores);
-    if (options.mask) weights = where(max(scores, -1, {.keep_dims = true}) == masked_score, 0, weights);
+    if (may_hide_all_keys(options)) weights = where(max(scores, -1, {.keep_dims = true}) == masked_score, 0, weights);
     return {products, capped, scores, weights};
 }
 

@@ -7,6 +7,7 @@
 #include "ferrule/ops/logic.hpp"
 #include "ferrule/ops/matmul.hpp"
 #include "ferrule/ops/movement.hpp"
+#include "graph/infer.hpp"
 #include "ops/lowering.hpp"
 
 namespace ferrule {
@@ -24,9 +25,15 @@ public:
         : x_(x), weights_(weights), options_(options), size_(weights.hidden.extent(-1)) {
         require_float(x);
         if (x.rank() != 3) fail("it needs [steps, batch, inputs], but the shape is {}", to_string(x.shape()));
-        if ((weights.hidden.extent(0) - (size_ * gates)).number().value_or(0) != 0) {
-            fail("the hidden weights {} are not for {} gates", to_string(weights.hidden.shape()), gates);
-        }
+        require_parts(weights.hidden, gates, "hidden weights");
+        require_parts(weights.input, gates, "input weights");
+        require_parts(weights.hidden_bias, gates, "hidden biases");
+    }
+
+    /// Each gate cuts out its part, and so would not notice that there are too many.
+    void require_parts(const std::optional<Value>& all, int gates, std::string_view role) const {
+        if (!all || ir::may_equal(all->extent(0), size_ * gates)) return;
+        fail("the {} {} are not for {} gates of {} units", role, to_string(all->shape()), gates, to_string(size_));
     }
 
     Value gate(const Value& x) const { return options_.gate ? options_.gate(x) : sigmoid(x); }
@@ -107,6 +114,7 @@ LstmResult lstm(const Value& x, const RecurrentWeights& weights, const Recurrent
                 const LstmOptions& lstm_options) {
     return named("lstm", x, [&] {
         const Layer layer(x, weights, options, 4);
+        layer.require_parts(lstm_options.peepholes, 3, "peepholes");
         const auto step = [&](const Value& input, const Values& states) {
             const Value sums = input + layer.from_hidden(states[0], 0, 4);
             const auto gate = [&](int index, const Value& cell) {

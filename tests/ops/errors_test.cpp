@@ -52,6 +52,19 @@ TEST_F(OperatorErrors, LayersCheckTheirOptions) {
     EXPECT_ERROR(InvalidArgument, "depth_to_space", depth_to_space(image, 3));
 }
 
+TEST_F(OperatorErrors, SurplusGatesAndHeadsAreRefused) {
+    const auto ones = [&](const Extents& shape) { return full(graph, f32, shape, 1); };
+    const Value steps = ones({5, 1, 2});
+    EXPECT_ERROR(InvalidArgument, "gru: the input weights [8, 2] are not for 3 gates of 2 units",
+                 gru(steps, {ones({8, 2}), ones({6, 2})}));
+    EXPECT_ERROR(InvalidArgument, "the hidden biases [12]",
+                 gru(steps, {.input = ones({6, 2}), .hidden = ones({6, 2}), .hidden_bias = ones({12})}));
+    EXPECT_ERROR(InvalidArgument, "the peepholes [8]",
+                 lstm(steps, {ones({8, 2}), ones({8, 2})}, {}, {.peepholes = ones({8})}));
+    EXPECT_ERROR(InvalidArgument, "attention: 1 heads of queries cannot share 2",
+                 attention(ones({1, 3, 4}), ones({2, 3, 4}), ones({2, 3, 4})));
+}
+
 TEST_F(OperatorErrors, GraphsCheckTheirPorts) {
     Graph other;
     EXPECT_ERROR(InvalidArgument, "different graphs", x + other.input("x", f32, {2, 3}));

@@ -83,6 +83,7 @@ TEST_F(Lowering, AttentionHidesKeys) {
     const Value zeros = of({0, 0}, {1, 2, 1});
     const Value values = of({2, 6}, {1, 2, 1});
     EXPECT_THAT(elements(attention(zeros, zeros, values, {.causal = true})), are({2, 4}));
+    EXPECT_THAT(elements(attention(zeros, zeros, values, {.causal = true, .past = -1})), are({0, 2}));
     EXPECT_THAT(elements(attention(zeros, zeros, values, {.mask = of({0, 1, 0, 0}, {2, 2}, boolean)})), are({6, 0}));
 }
 
