@@ -1,4 +1,5 @@
 #include <atomic>
+#include <functional>
 #include <thread>
 
 #include "custom/harness.hpp"
@@ -45,6 +46,14 @@ TEST_P(Jitting, ServesManyThreadsAndSeveralResults) {
 }
 
 ON_EVERY_DEVICE(Jitting);
+
+TEST(Jit, AFunctionMayCallItselfOnOtherTensorsWhileItIsTraced) {
+    std::function<Tensor(const Tensor&)> itself;
+    itself = jit(open_uncached("cpu"), [&](const Value& x) {
+        return x.rank() == 0 ? x * 2 : x + x.graph().constant(itself(Tensor::from<float>({5}, {})));
+    });
+    EXPECT_THAT(itself(Tensor::from<float>({1, 2})).to_doubles(), are({11, 12}));
+}
 
 TEST(Jit, KeepsOnlyTheProgramsThatWereUsedLast) {
     int traces = 0;

@@ -92,6 +92,16 @@ TEST_P(States, AnOutputCarriedToAnInputMayGrow) {
     EXPECT_EQ(program(state, x.slice(0, 3, 4))[0].read<float>()[0], 3);
 }
 
+TEST_P(States, ADecisionOnOneNeedsTheHost) {
+    Graph graph;
+    const Value limit = graph.parameter("limit", number(1));
+    graph.output("y", nonzero(graph.input("x", f32, {"n"}) > limit));
+    const Program deciding = compile(graph, device());
+    EXPECT_TRUE(deciding.needs_host({counting({3})}));
+    EXPECT_THAT(deciding(State(deciding), counting({3}))[0].to_doubles(), ElementsAre(2));
+    EXPECT_FALSE(compile(accumulator(), device()).needs_host({counting({2})}));
+}
+
 TEST_P(States, MisuseIsNamedAndChangesNothing) {
     const Program program = compile(accumulator(), device());
     const State state(program);
