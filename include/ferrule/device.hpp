@@ -53,7 +53,7 @@ class FERRULE_API Device {
 public:
     /// Opens "cpu", "cuda[:N]", "vulkan[:N]" or "auto", which takes CUDA, else a hardware Vulkan device, else the CPU.
     /// Blocks while drivers load. Throws InvalidArgument for any other text, and DeviceError, with the reason, if
-    /// there is no such device.
+    /// there is no such device. Each call gives a `Device` of its own, which shares no queue or memory with another.
     static Device open(std::string_view id = "auto", const DeviceOptions& options = {});
 
     /// Every device of this machine, and an unusable entry for each back end that has none. Opens each, so it blocks.
@@ -61,7 +61,7 @@ public:
 
     /// Describes this device. Blocks to load its vendor libraries, if they are not loaded yet.
     DeviceInfo info() const;
-    /// What `open` takes to get this device again, such as "cuda:0".
+    /// What `open` takes to get this processor again, such as "cuda:0".
     const std::string& id() const;
     /// Blocks until all submitted work has ended and, unless a callback is the caller, all callbacks have returned.
     /// Throws DeviceError if the work failed, and else the first thing that a callback has thrown since the last time.
