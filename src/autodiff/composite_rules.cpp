@@ -21,6 +21,7 @@ using namespace ops;
 using detail::GraphAccess;
 
 constexpr std::string_view stop_name = "stop_gradient";
+constexpr std::string_view zero_absorbing_name = "zero_absorbing";
 /// A window up to this size is searched by straight-line code, in one pass.
 constexpr std::int64_t max_unrolled_taps = 16;
 
@@ -60,6 +61,11 @@ Value first_largest(const Value& windows, const Shape& sizes, const Value& taps)
 
 }  // namespace
 
+Value zero_absorbing(const Value& gradient, const Value& product) {
+    return composite(zero_absorbing_name, {gradient == 0, product},
+                     [](const Values& in) { return where(in[0], 0, in[1]); });
+}
+
 Value through_max_pool(const Value& pooled, const Value& x, const Value& gradient, const std::optional<Value>& y) {
     const Inlined inlined = inline_region(x.graph(), *ir::Region(producer(pooled).regions[0]), {x});
     Value windows = inlined.outputs[0];
@@ -88,6 +94,7 @@ Gradients rule(const ir::Composite& composite, const Step& step) {
         return step.for_each_wanted([&](std::size_t i) { return gradients[i]; });
     }
     if (composite.name == stop_name) return {};
+    if (composite.name == zero_absorbing_name) return {std::nullopt, step.gradient()};
     if (composite.name == "softmax") return {softmax_gradient(step.gradient(), step.results[0], reduced_axes(region))};
     if (composite.name == "log_softmax") {
         return {log_softmax_gradient(step.gradient(), step.results[0], reduced_axes(region))};

@@ -62,7 +62,7 @@ Value of_binary(Op op, const Step& step, bool first) {
     case Op::add: return g;
     case Op::sub: return first ? g : -g;
     case Op::mul: return g * (first ? b : a);
-    case Op::div: return first ? where(g == 0, 0, g / b) : scaled(g, -(y / b));
+    case Op::div: return first ? zero_absorbing(g, g / b) : scaled(g, -(y / b));
     case Op::rem: return first ? g : scaled(g, round((y - a) / b));
     case Op::min:
     case Op::max: return first ? where(first_wins(op, a, b, y), g, 0) : where(first_wins(op, a, b, y), 0, g);
@@ -84,7 +84,7 @@ std::optional<Value> operand_of_relu(const Value& y) {
 }
 
 Value scaled(const Value& gradient, const Value& slope) {
-    return where(gradient == 0, 0, gradient * slope);
+    return zero_absorbing(gradient, gradient * slope);
 }
 
 Gradients rule(const ir::Map& map, const Step& step) {

@@ -9,8 +9,11 @@ namespace ferrule::autodiff {
 /// The gradients of a node's operands. Throws InvalidArgument, naming the node, if it has no rule.
 Gradients differentiate(const Step& step);
 
-/// `gradient * slope`, but 0 wherever the gradient is, even if the slope is not finite there. So a branch that `where`
-/// did not take, or a row that was masked, cannot spoil the result with NaN.
+/// A `product` of which `gradient` is a factor, but 0 wherever that is, even if another factor is not finite there. So
+/// a branch that `where` did not take, or a row that was masked, cannot spoil the result with NaN. It is differentiated
+/// as the plain product, whose slope at such a place need not be 0.
+Value zero_absorbing(const Value& gradient, const Value& product);
+/// That of `gradient * slope`.
 Value scaled(const Value& gradient, const Value& slope);
 
 Gradients rule(const ir::Map& map, const Step& step);

@@ -92,6 +92,13 @@ TEST_F(Gradient, IgnoresTheBranchThatWasNotTaken) {
     EXPECT_THAT(of_sum(sigmoid(-x), x), are({-0.01766271, -0.25, -0.01766271, 0}, 1e-6));
 }
 
+TEST_F(Gradient, IsDifferentiatedRightlyWhereItIsZero) {
+    const auto curvature = [&](const Value& y, const Value& x) { return of_sum(gradients(sum(y), {x})[0], x); };
+    const Value x = row({0});
+    EXPECT_THAT(curvature(square(expm1(x)), x), are({2}));
+    EXPECT_THAT(curvature(square(x / 2), x), are({0.5}));
+}
+
 TEST_F(Gradient, OfAFullyMaskedRowIsZero) {
     const Value q = of({1, 2}, {1, 2, 1});
     const Value k = of({0.5, -0.5}, {1, 2, 1});
