@@ -61,7 +61,8 @@ Value of_binary(Op op, const Step& step, bool first) {
     switch (op) {
     case Op::add: return g;
     case Op::sub: return first ? g : -g;
-    case Op::mul: return g * (first ? b : a);
+    // Products are everywhere, so they are guarded only where it matters.
+    case Op::mul: return step.is_in_branch ? scaled(g, first ? b : a) : g * (first ? b : a);
     case Op::div: return first ? zero_absorbing(g, g / b) : scaled(g, -(y / b));
     case Op::rem: return first ? g : scaled(g, round((y - a) / b));
     case Op::min:

@@ -69,6 +69,7 @@ private:
         for (const ValueId result : node.results) {
             step.results.push_back(GraphAccess::value(state_, result));
             step.incoming.push_back(total(result));
+            step.is_in_branch |= in_branch_.contains(result);
         }
         return step;
     }
@@ -84,7 +85,17 @@ private:
         }
     }
 
+    /// A branch ends at a contraction or a region, or else one `where` in a loss would make one of the whole network.
+    void note_branches(const Step& step) {
+        const ir::Node& node = step.node;
+        const auto* map = node.as<ir::Map>();
+        const bool starts = map != nullptr && map->op == Op::select;
+        const bool ends = node.is<ir::Conv, ir::Matmul, ir::FilterGradient>() || !node.regions.empty();
+        if (starts || (step.is_in_branch && !ends)) in_branch_.insert(node.operands.begin(), node.operands.end());
+    }
+
     void pass(Step step) {
+        note_branches(step);
         ops::named(fmt::format("gradient of {}", step.node.source), step.results[0], [&] {
             Values targets = step.operands;
             skip_relu_before_pool(step, targets);
@@ -101,6 +112,7 @@ private:
     std::unordered_set<ValueId> sources_;
     /// The floats that depend on a source through floats alone.
     std::unordered_set<ValueId> active_;
+    std::unordered_set<ValueId> in_branch_;
     std::unordered_map<ValueId, Value> totals_;
 };
 

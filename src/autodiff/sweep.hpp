@@ -21,6 +21,8 @@ struct Step {
     Gradients incoming;
     /// For each operand, whether its gradient is needed. At least one is.
     std::vector<bool> wanted;
+    /// True if the node is part of a branch of `where`, and so may have operands that are not finite but do not count.
+    bool is_in_branch = false;
 
     /// Of a node with one result.
     const Value& gradient() const { return incoming[0].value(); }

@@ -88,6 +88,7 @@ TEST_F(Gradient, OfProductsSurvivesZeros) {
 TEST_F(Gradient, IgnoresTheBranchThatWasNotTaken) {
     const Value x = row({-4, 0, 4, 1000});
     EXPECT_THAT(of_sum(where((x > 0) & (x < 9), sqrt(x), 0), x), are({0, 0, 0.25, 0}));
+    EXPECT_THAT(of_sum(where(x > 0, -(x * log(x)), 0), x), are({0, 0, -2.38629436, -7.90775528}, 1e-6));
     EXPECT_THAT(of_sum(elu(x), x), are({0.01831564, 1, 1, 1}, 1e-6));
     EXPECT_THAT(of_sum(sigmoid(-x), x), are({-0.01766271, -0.25, -0.01766271, 0}, 1e-6));
 }
