@@ -1,5 +1,6 @@
 #include "ferrule/ops/normalization.hpp"
 
+#include "base/dtype.hpp"
 #include "ferrule/ops/arithmetic.hpp"
 #include "ferrule/ops/logic.hpp"
 #include "ferrule/ops/movement.hpp"
@@ -61,8 +62,11 @@ Value batch_norm(const Value& x, const Value& mean, const Value& variance, const
         };
         const Value deviation = sqrt(wide(variance) + options.epsilon);
         const Value scale = options.scale ? wide(*options.scale) / deviation : 1 / deviation;
-        const Value shift = options.bias ? wide(*options.bias) - (wide(mean) * scale) : -(wide(mean) * scale);
-        return (x * spread(scale)) + spread(shift);
+        // A half cannot hold a shift that is to cancel a large mean, so it first loses as much of that as it can hold.
+        const bool centres = is_half(x.dtype());
+        const Value rest = centres ? wide(mean) - wide(cast(mean, x.dtype())) : wide(mean);
+        const Value shift = options.bias ? wide(*options.bias) - (rest * scale) : -(rest * scale);
+        return ((centres ? x + spread(-wide(mean)) : x) * spread(scale)) + spread(shift);
     });
 }
 

@@ -42,6 +42,12 @@ TEST_F(Lowering, Reductions) {
     EXPECT_THAT(elements(logsumexp(row({1000, 1000}, f64))), are({1000 + std::log(2)}, 1e-12));
 }
 
+TEST_F(Lowering, BatchNormOfHalvesSurvivesALargeMean) {
+    const Value x = of({499, 500, 501.5}, {3, 1}, f16);
+    EXPECT_THAT(elements(batch_norm(x, row({500}, f16), row({9}, f16), {.epsilon = 0})), are({-1.0 / 3, 0, 0.5}, 1e-3));
+    EXPECT_THAT(elements(batch_norm(x, row({500.1}), row({4}), {.epsilon = 0})), are({-0.55, -0.05, 0.7}, 1e-3));
+}
+
 TEST_F(Lowering, TransposedConvolution) {
     const Value x = of({1, 2, 3}, {1, 1, 3});
     const Value taps = of({1, 10, 100}, {1, 1, 3});
