@@ -24,14 +24,14 @@ using kernel::Index;
 using kernel::Kernel;
 
 /// A hook over (row, run) as one over (row, piece, place) that does all of a thread's rounds.
-Kernel in_rounds(const Kernel& hook, const ScanLayout& layout, DType type, bool takes_sums) {
+Kernel in_rounds(const Kernel& hook, const ScanLayout& layout, bool takes_sums) {
     const RowLayout& threads = layout.threads;
     kernel::Builder builder({hook.extents[0], layout.pieces, threads.along});
     for (int round = 0; round < layout.rounds; ++round) {
         const Index run = (((builder.axis(1) * layout.rounds) + round) * threads.along) + builder.axis(2);
         std::vector<Id> sums;
         for (int lane = 0; takes_sums && lane < threads.lanes; ++lane)
-            sums.push_back(builder.argument((round * threads.lanes) + lane, type));
+            sums.push_back(builder.argument((round * threads.lanes) + lane, layout.type));
         const kernel::Coordinates at{builder.axis(0), run};
         for (const Id term : builder.splice(hook, at, sums, kernel::Guard::less(run, hook.extents[1])))
             builder.result(term);
@@ -45,11 +45,10 @@ public:
         : dialect_(dialect),
           layout_(scan_layout(kernel, limits)),
           parts_(split_at_scan(kernel)),
-          type_(arithmetic_type(parts_.term.code[parts_.term.results[0]].type)),
           sums_(numbered("sum", std::size_t{1} * layout_.rounds * lanes())) {
         const int last = kernel.rank() - 1;
         for (Kernel* hook : {&parts_.term, &parts_.finish})
-            *hook = in_rounds(as_matrix(widen(*hook, last, lanes()), last), layout_, type_, hook == &parts_.finish);
+            *hook = in_rounds(as_matrix(widen(*hook, last, lanes()), last), layout_, hook == &parts_.finish);
         shader_.index_type = std::max(index_type_for(parts_.term), index_type_for(parts_.finish));
         shader_.threads = along() * layout_.threads.across;
         shader_.groups = ceil_div(rows(), layout_.threads.across) * layout_.pieces;
@@ -75,10 +74,10 @@ private:
     int lanes() const { return layout_.threads.lanes; }
     int along() const { return layout_.threads.along; }
     std::int64_t rows() const { return parts_.term.extents[0]; }
-    std::string nothing() const { return dialect_.literal(identity(parts_.op, type_)); }
+    std::string nothing() const { return dialect_.literal(identity(parts_.op, layout_.type)); }
 
     void declare(const std::string& name, const std::string& value) {
-        shader_.body += fmt::format("{} {} = {};\n", type_name(type_), name, value);
+        shader_.body += fmt::format("{} {} = {};\n", type_name(layout_.type), name, value);
     }
 
     void prepend(const std::string& earlier, const std::string& sum) {
@@ -108,7 +107,7 @@ private:
             return {"before"};
         }
         // The padding keeps both ways of walking the array free of bank conflicts.
-        shader_.shared.push_back({type_, "runs", (along() * rounds * 33 / 32) + 1});
+        shader_.shared.push_back({layout_.type, "runs", (along() * rounds * 33 / 32) + 1});
         const auto run = [](const std::string& number) { return fmt::format("runs[{0} + ({0}) / 32]", number); };
         const auto loaded = [&](int round) { return run(fmt::format("{} + place", round * along())); };
         const auto traded = [&](int round) { return run(fmt::format("place * {} + {}", rounds, round)); };
@@ -130,7 +129,7 @@ private:
     /// Defines `before`: the total of all earlier threads of the row, in earlier pieces too.
     void scan_threads(const std::string& own, int cells_slot) {
         const int spacing = layout_.threads.spacing();
-        shader_.shared.push_back({type_, "totals", shader_.threads});
+        shader_.shared.push_back({layout_.type, "totals", shader_.threads});
         declare("total", own);
         shader_.body += fmt::format(
             "totals[thread_index] = total;\nbarrier();\nfor (int reach = 1; reach < {}; reach *= 2) {{\n"
@@ -150,7 +149,6 @@ private:
     const Dialect& dialect_;
     ScanLayout layout_;
     kernel::ScanParts parts_;
-    DType type_;
     std::vector<std::string> sums_;
     Shader shader_;
 };
@@ -163,15 +161,14 @@ ScanLayout scan_layout(const Kernel& kernel, const Limits& limits) {
     const std::int64_t length = kernel.extents.back();
     const auto lanes = static_cast<int>(std::min(length, max_lanes));
     ScanLayout layout{
-        lay_out_rows(runs_in_columns(kernel), element_count(kernel.outer_extents()), length, lanes, limits.threads)};
+        lay_out_rows(runs_in_columns(kernel), element_count(kernel.outer_extents()), length, lanes, limits.threads),
+        std::ranges::find(kernel.code, kernel::Instruction::Kind::scan, &kernel::Instruction::kind)->type};
     layout.threads.lanes = lanes;
     if (layout.threads.across == 1 && length > layout.length()) {
         layout.threads.lanes = natural_lanes(kernel, kernel.rank() - 1);
 
         // Each round takes a padded line of shared memory, and the threads' totals take one more.
-        const DType type =
-            std::ranges::find(kernel.code, kernel::Instruction::Kind::scan, &kernel::Instruction::kind)->type;
-        const std::size_t lines = limits.shared_bytes / (size_of(type) * (limits.threads * 33 / 32 + 1));
+        const std::size_t lines = limits.shared_bytes / (size_of(layout.type) * (limits.threads * 33 / 32 + 1));
         layout.rounds = static_cast<int>(std::min<std::int64_t>({limits.scan_points / layout.threads.lanes,
                                                                  static_cast<std::int64_t>(std::bit_floor(lines - 1)),
                                                                  ceil_div(length, layout.length())}));

@@ -145,10 +145,9 @@ private:
 
     void add_scan(const Kernel& kernel) {
         const ScanLayout layout = scan_layout(kernel, limits_);
-        const DType type = std::ranges::find(kernel.code, Kind::scan, &kernel::Instruction::kind)->type;
         if (layout.pieces == 1) {
             schedule_.shaders.push_back(print_scan(kernel, dialect_, limits_));
-        } else if (dialect_.starts_groups_in_order() && layout.threads.across == 1 && size_of(type) == 4) {
+        } else if (dialect_.starts_groups_in_order() && layout.threads.across == 1 && size_of(layout.type) == 4) {
             const int cells = add_zeros(2 * layout.pieces * element_count(kernel.outer_extents()), u64);
             schedule_.shaders.push_back(print_scan(kernel, dialect_, limits_, cells));
         } else {

@@ -35,6 +35,8 @@ Shader print_reduction(const kernel::Kernel& kernel, const Dialect& dialect, con
 /// Each row is cut into `pieces`, in which each thread takes its lanes `rounds` times.
 struct ScanLayout {
     RowLayout threads;
+    /// That of the running totals, which is an arithmetic one.
+    DType type = f32;
     int rounds = 1;
     std::int64_t pieces = 1;
 
