@@ -110,8 +110,7 @@ private:
     }
 
     void print_load(const std::string& name, const Instruction& load, int width) {
-        bool needs_values = false;
-        for_each_dependency(load, [&](Id /*id*/) { needs_values = true; });
+        const bool needs_values = depends_on_values(load);
         std::string value = dialect_.load_run(load.slot, load.type, width, index(load.index));
         if (!load.guard.always())
             value = fmt::format("{} ? {} : {}", guard(load.guard), value, dialect_.zero_run(load.type, width));
@@ -160,6 +159,12 @@ DType index_type_for(const Kernel& hook) {
     bool fits = element_count(hook.extents) < limit;
     for_each_index(hook, [&](const kernel::Index& index) { fits &= index.magnitude() < limit; });
     return fits ? i32 : i64;
+}
+
+bool depends_on_values(const Instruction& load) {
+    bool depends = false;
+    for_each_dependency(load, [&](Id /*id*/) { depends = true; });
+    return depends;
 }
 
 std::string print_index(const kernel::Index& index, const Dialect& dialect, DType index_type) {

@@ -51,9 +51,8 @@ std::optional<std::vector<CopySource>> match_copy(const Kernel& hook, DType type
     }
     arms.push_back({{}, hook.code[lanes[0]]});
     // An address that comes from data, as in an embedding, needs a load before the copy.
-    bool needs_values = false;
-    for (const CopySource& arm : arms) for_each_dependency(arm.load, [&](Id /*id*/) { needs_values = true; });
-    return needs_values ? std::nullopt : std::optional(arms);
+    if (std::ranges::any_of(arms, gpu::depends_on_values, &CopySource::load)) return std::nullopt;
+    return arms;
 }
 
 TemplateText::TemplateText(int packed_slot, DType operand_type, const std::vector<Kernel>& hooks) {
