@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include <cuda.h>
@@ -12,8 +13,10 @@ namespace ferrule::cuda {
 /// Throws DeviceError or OutOfMemory, saying what was being done.
 inline void check(CUresult result, std::string_view action) {
     if (result == CUDA_SUCCESS) return;
-    const char* reason = "unknown error";
-    cuGetErrorString(result, &reason);
+    // The driver gives null for a code that it does not know.
+    const char* text = nullptr;
+    cuGetErrorString(result, &text);
+    const std::string reason = text != nullptr ? text : fmt::format("CUresult {}", static_cast<int>(result));
     if (result == CUDA_ERROR_OUT_OF_MEMORY) fail<OutOfMemory>("CUDA could not {}: {}", action, reason);
     fail<DeviceError>("CUDA could not {}: {}", action, reason);
 }
