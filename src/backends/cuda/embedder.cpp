@@ -137,12 +137,10 @@ public:
     void order(void* earlier, void* later) override {
         if (earlier == later) return;
         const Current current = queue_->enter();
-        CUevent event = nullptr;
-        check(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING), "create an event");
         // The driver keeps what the waiting stream needs of it.
-        const Owned<CUevent, cuEventDestroy> owner(event);
-        check(cuEventRecord(event, static_cast<CUstream>(earlier)), "record an event");
-        check(cuStreamWaitEvent(static_cast<CUstream>(later), event, 0), "make a stream wait");
+        const OwnedEvent event = make_event(CU_EVENT_DISABLE_TIMING);
+        check(cuEventRecord(event.get(), static_cast<CUstream>(earlier)), "record an event");
+        check(cuStreamWaitEvent(static_cast<CUstream>(later), event.get(), 0), "make a stream wait");
     }
 
     void synchronize_all() override {

@@ -41,10 +41,16 @@ std::shared_ptr<CUctx_st> retain_context(CUdevice device) {
 
 }  // namespace
 
-Owned<CUstream, cuStreamDestroy> make_stream() {
+OwnedStream make_stream() {
     CUstream stream = nullptr;
     check(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), "create a stream");
-    return Owned<CUstream, cuStreamDestroy>(stream);
+    return OwnedStream(stream);
+}
+
+OwnedEvent make_event(CUevent_flags flags) {
+    CUevent event = nullptr;
+    check(cuEventCreate(&event, flags), "create an event");
+    return OwnedEvent(event);
 }
 
 Queue::Queue(CUdevice device, std::shared_ptr<device::Meter> meter, const Adoption& lent)

@@ -6,6 +6,9 @@
 
 namespace ferrule::cuda {
 
+using OwnedStream = Owned<CUstream, cuStreamDestroy>;
+using OwnedEvent = Owned<CUevent, cuEventDestroy>;
+
 /// A device's stream for work, and memory that is allocated and freed in the stream's order, so that freeing never
 /// waits. Whatever belongs to the device keeps this alive.
 class Queue : public std::enable_shared_from_this<Queue> {
@@ -30,7 +33,7 @@ public:
 private:
     std::shared_ptr<CUctx_st> context_;
     std::shared_ptr<device::Meter> meter_;
-    Owned<CUstream, cuStreamDestroy> own_stream_;
+    OwnedStream own_stream_;
     CUstream stream_;
     Owned<CUmemoryPool, cuMemPoolDestroy> pool_;
 };
@@ -42,6 +45,8 @@ std::shared_ptr<device::Buffer> borrowed_buffer(CUdeviceptr address);
 CUdeviceptr address_of(const device::Binding& binding);
 
 /// A stream that never waits for the application's default stream. The context is current.
-Owned<CUstream, cuStreamDestroy> make_stream();
+OwnedStream make_stream();
+/// The context is current.
+OwnedEvent make_event(CUevent_flags flags);
 
 }  // namespace ferrule::cuda

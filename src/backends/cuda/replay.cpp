@@ -9,7 +9,6 @@ namespace ferrule::cuda {
 namespace {
 
 using Graph = Owned<CUgraph, cuGraphDestroy>;
-using Event = Owned<CUevent, cuEventDestroy>;
 
 /// A graph holds addresses, so there is one for each recent set of them. A program that is called in a loop gets the
 /// same few from the memory pool again and again.
@@ -66,7 +65,7 @@ public:
     std::vector<double> time(std::span<const device::Binding> bindings, int runs) override {
         const Current current = queue_->enter();
         // An untimed run comes first, so that the device is busy while the host queues the others.
-        std::vector<Event> marks;
+        std::vector<OwnedEvent> marks;
         for (int run = 0; run <= runs; ++run) {
             launch(bindings);
             marks.push_back(mark());
@@ -87,11 +86,9 @@ private:
         Owned<CUgraphExec, cuGraphExecDestroy> graph;
     };
 
-    Event mark() const {
-        CUevent handle = nullptr;
-        check(cuEventCreate(&handle, CU_EVENT_DEFAULT), "create a timer");
-        Event event(handle);
-        check(cuEventRecord(handle, queue_->stream()), "start a timer");
+    OwnedEvent mark() const {
+        OwnedEvent event = make_event(CU_EVENT_DEFAULT);
+        check(cuEventRecord(event.get(), queue_->stream()), "start a timer");
         return event;
     }
 

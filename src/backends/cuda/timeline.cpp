@@ -8,12 +8,6 @@ namespace {
 using device::Lane;
 using device::Ticket;
 
-OwnedEvent make_event(unsigned flags) {
-    CUevent event = nullptr;
-    check(cuEventCreate(&event, flags), "create an event");
-    return OwnedEvent(event);
-}
-
 bool has_happened(CUevent event) {
     const CUresult result = cuEventQuery(event);
     if (result != CUDA_ERROR_NOT_READY) check(result, "finish its work");

@@ -9,8 +9,6 @@
 
 namespace ferrule::cuda {
 
-using OwnedEvent = Owned<CUevent, cuEventDestroy>;
-
 /// Numbers the points of a stream with a ring of events. A point whose event has been used again is stood in for by the
 /// later one, which is safe. The context is current for every call but `has_reached`.
 class Marks {
@@ -68,7 +66,7 @@ private:
     void order(device::Lane lane, device::Ticket after);
 
     std::shared_ptr<Queue> queue_;
-    std::array<Owned<CUstream, cuStreamDestroy>, 2> copy_streams_;
+    std::array<OwnedStream, 2> copy_streams_;
     std::array<std::unique_ptr<Marks>, 3> lanes_;
 };
 
