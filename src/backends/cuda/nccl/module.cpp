@@ -14,33 +14,38 @@ void check(ncclResult_t result) {
                          ncclGetErrorString(result));
 }
 
+/// A rank that has failed must not wait for sums that the others may never take part in.
+void leave(ncclComm_t communicator) {
+    (std::uncaught_exceptions() > 0 ? ncclCommAbort : ncclCommDestroy)(communicator);
+}
+
+using Communicator = Owned<ncclComm_t, leave>;
+
 class Collective final : public device::Collective {
 public:
-    Collective(const Backend& backend, ncclComm_t communicator)
-        : context_(backend.context()), stream_(backend.stream()), communicator_(communicator) {}
+    Collective(const Backend& backend, Communicator communicator)
+        : context_(backend.context()), stream_(backend.stream()), communicator_(std::move(communicator)) {}
     Collective(const Collective&) = delete;
     Collective& operator=(const Collective&) = delete;
-
-    /// A rank that has failed must not wait for sums that the others may never take part in.
     ~Collective() override {
         const Current current(context_.get());
-        (std::uncaught_exceptions() > 0 ? ncclCommAbort : ncclCommDestroy)(communicator_);
+        communicator_.reset();
     }
 
     void sum(const NativeBuffer& numbers, DType dtype, std::size_t count) override {
         const Current current(context_.get());
         ncclResult_t earlier = ncclSuccess;
-        check(ncclCommGetAsyncError(communicator_, &earlier));
+        check(ncclCommGetAsyncError(communicator_.get(), &earlier));
         check(earlier);
         void* const data = std::bit_cast<void*>(numbers.address);
-        check(ncclAllReduce(data, data, count, dtype == f64 ? ncclFloat64 : ncclFloat32, ncclSum, communicator_,
+        check(ncclAllReduce(data, data, count, dtype == f64 ? ncclFloat64 : ncclFloat32, ncclSum, communicator_.get(),
                             stream_));
     }
 
 private:
     std::shared_ptr<CUctx_st> context_;
     CUstream stream_;
-    ncclComm_t communicator_;
+    Communicator communicator_;
 };
 
 class Module final : public device::CollectiveModule {
@@ -60,7 +65,7 @@ public:
             ncclCommInitRank(&communicator, size, std::bit_cast<ncclUniqueId>(invitation), rank);
         if (result == ncclInvalidUsage) return nullptr;
         check(result);
-        return std::make_unique<Collective>(backend, communicator);
+        return std::make_unique<Collective>(backend, Communicator(communicator));
     }
 };
 
