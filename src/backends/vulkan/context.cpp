@@ -6,6 +6,13 @@
 #include "base/error.hpp"
 
 namespace ferrule::vulkan {
+namespace {
+
+void close_device(VkDevice device) {
+    reinterpret_cast<PFN_vkDestroyDevice>(vkGetDeviceProcAddr(device, "vkDestroyDevice"))(device, nullptr);
+}
+
+}  // namespace
 
 Context::Context(Hardware hardware, const device::Debug& debug)
     : hardware_(std::move(hardware)), listener_(hardware_.instance, debug) {
@@ -27,7 +34,8 @@ Context::Context(Hardware hardware, const device::Debug& debug)
                             .pQueueCreateInfos = families.data()};
     const Features features = features_of(hardware_);
     features.enable(info);
-    check(vkCreateDevice(hardware_.handle, &info, nullptr, &device_), "opening the device");
+    const VkResult result = vkCreateDevice(hardware_.handle, &info, nullptr, &device_);
+    own_device_ = take(result, device_, close_device, "opening the device");
     volkLoadDeviceTable(&vk_, device_);
     auto& [work, upload, download] = queues_;
     vk_.vkGetDeviceQueue(device_, hardware_.queue_family, 0, &work);
@@ -41,8 +49,7 @@ Context::Context(const Adoption& adoption, const device::Debug& debug)
     : hardware_(examine_lent(adoption.instance, adoption.physical_device, adoption.queue_family)),
       listener_(adoption.instance, debug),
       device_(adoption.device),
-      submit_(adoption.submit),
-      is_adopted_(true) {
+      submit_(adoption.submit) {
     require(device_ != VK_NULL_HANDLE, "the adoption has no device");
     require(adoption.create_info != nullptr, "the adoption has no create_info, which says what features are on");
     require(submit_ != nullptr, "the adoption has no submit hook");
@@ -56,12 +63,8 @@ Context::Context(const Adoption& adoption, const device::Debug& debug)
 
 VkResult Context::submit(device::Lane lane, const VkSubmitInfo& work) const {
     const std::scoped_lock lock(submitting_);
-    if (is_adopted_) return submit_(work);
+    if (is_adopted()) return submit_(work);
     return vk_.vkQueueSubmit(queues_.at(static_cast<std::size_t>(lane)), 1, &work, VK_NULL_HANDLE);
-}
-
-Context::~Context() {
-    if (!is_adopted_) vk_.vkDestroyDevice(device_, nullptr);
 }
 
 }  // namespace ferrule::vulkan

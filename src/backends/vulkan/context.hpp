@@ -11,10 +11,6 @@
 
 namespace ferrule::vulkan {
 
-/// A Vulkan object that is destroyed with its last owner, and that keeps its device alive until then.
-template <class Handle>
-using Owned = std::shared_ptr<std::remove_pointer_t<Handle>>;
-
 /// A logical device, with every feature in `Hardware` turned on.
 class Context : public std::enable_shared_from_this<Context> {
 public:
@@ -23,11 +19,10 @@ public:
     Context(const Adoption& adoption, const device::Debug& debug);
     Context(const Context&) = delete;
     Context& operator=(const Context&) = delete;
-    ~Context();
 
     const Hardware& hardware() const { return hardware_; }
     VkDevice device() const { return device_; }
-    bool is_adopted() const { return is_adopted_; }
+    bool is_adopted() const { return own_device_ == nullptr; }
     /// True if Ferrule's own slow checks are wanted.
     bool is_checked() const { return listener_.has_callback() || is_validating(); }
     /// The only way to the device's queues. Any thread may call it.
@@ -35,9 +30,13 @@ public:
     /// The device's own entry points, which skip the loader.
     const VolkDeviceTable& vk() const { return vk_; }
 
+    /// `take`, for an object of this device, which it keeps alive.
     template <class Handle, class Destroy>
-    Owned<Handle> own(Handle handle, const Destroy& destroy) const {
-        return {handle, [self = shared_from_this(), destroy](Handle owned) { destroy(self->device_, owned, nullptr); }};
+    Owned<Handle> own(VkResult result, Handle handle, const Destroy& destroy, std::string_view action) const {
+        const auto release = [self = shared_from_this(), destroy](Handle owned) {
+            destroy(self->device_, owned, nullptr);
+        };
+        return take(result, handle, release, action);
     }
 
     /// Makes an object with one of Vulkan's usual pairs of functions.
@@ -46,20 +45,21 @@ public:
                          const Destroy& destroy, const std::type_identity_t<Info>& info,
                          std::string_view action) const {
         Handle handle{};
-        check(function(device_, &info, nullptr, &handle), action);
-        return own(handle, destroy);
+        const VkResult result = function(device_, &info, nullptr, &handle);
+        return own(result, handle, destroy, action);
     }
 
 private:
     Hardware hardware_;
     Listener listener_;
     VkDevice device_{};
+    /// Null if the device is the application's.
+    Owned<VkDevice> own_device_;
     VolkDeviceTable vk_{};
     /// By lane, and perhaps the same for several. An adopted device has the application's hook instead.
     std::array<VkQueue, 3> queues_{};
     mutable std::mutex submitting_;
     std::function<VkResult(const VkSubmitInfo&)> submit_;
-    bool is_adopted_ = false;
 };
 
 }  // namespace ferrule::vulkan

@@ -98,7 +98,7 @@ void load_functions(VkInstance instance) {
     std::call_once(once, volkLoadInstanceOnly, instance);
 }
 
-Listener::Listener(VkInstance instance, device::Debug callback) : instance_(instance), callback_(std::move(callback)) {
+Listener::Listener(VkInstance instance, device::Debug callback) : callback_(std::move(callback)) {
     const auto create = reinterpret_cast<PFN_vkCreateDebugUtilsMessengerEXT>(
         vkGetInstanceProcAddr(instance, "vkCreateDebugUtilsMessengerEXT"));
     if (!callback_ || create == nullptr) return;
@@ -108,13 +108,13 @@ Listener::Listener(VkInstance instance, device::Debug callback) : instance_(inst
                                                   .messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
                                                   .pfnUserCallback = pass_on,
                                                   .pUserData = &callback_};
-    check(create(instance, &info, nullptr, &messenger_), "listening to the validation layer");
-}
-
-Listener::~Listener() {
-    if (messenger_ == VK_NULL_HANDLE) return;
-    reinterpret_cast<PFN_vkDestroyDebugUtilsMessengerEXT>(
-        vkGetInstanceProcAddr(instance_, "vkDestroyDebugUtilsMessengerEXT"))(instance_, messenger_, nullptr);
+    const auto destroy = [instance](VkDebugUtilsMessengerEXT messenger) {
+        reinterpret_cast<PFN_vkDestroyDebugUtilsMessengerEXT>(
+            vkGetInstanceProcAddr(instance, "vkDestroyDebugUtilsMessengerEXT"))(instance, messenger, nullptr);
+    };
+    VkDebugUtilsMessengerEXT handle{};
+    const VkResult result = create(instance, &info, nullptr, &handle);
+    messenger_ = take(result, handle, destroy, "listening to the validation layer");
 }
 
 bool is_validating() {

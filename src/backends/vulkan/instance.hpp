@@ -1,6 +1,8 @@
 #pragma once
 
+#include <memory>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 #include <volk.h>
@@ -8,6 +10,10 @@
 #include "device/module.hpp"
 
 namespace ferrule::vulkan {
+
+/// A Vulkan object that is destroyed with its last owner.
+template <class Handle>
+using Owned = std::shared_ptr<std::remove_pointer_t<Handle>>;
 
 /// The process's instance with or without the validation layer, made at the first call. It is never destroyed, because
 /// drivers do not survive being unloaded at exit. Throws DeviceError if there is no loader, driver or layer.
@@ -24,14 +30,12 @@ public:
     Listener(VkInstance instance, device::Debug callback);
     Listener(const Listener&) = delete;
     Listener& operator=(const Listener&) = delete;
-    ~Listener();
 
     bool has_callback() const { return callback_ != nullptr; }
 
 private:
-    VkInstance instance_;
     device::Debug callback_;
-    VkDebugUtilsMessengerEXT messenger_{};
+    Owned<VkDebugUtilsMessengerEXT> messenger_;
 };
 
 /// True if the tests have asked that every message of the validation layer become an error.
@@ -39,6 +43,15 @@ bool is_validating();
 
 /// Throws OutOfMemory or DeviceError if `result` is a failure, or if the validation layer has spoken since last asked.
 void check(VkResult result, std::string_view action);
+
+/// Checks a call that makes an object. The object has its owner first, because `check` may throw after a success too.
+template <class Handle, class Destroy>
+Owned<Handle> take(VkResult result, Handle handle, Destroy destroy, std::string_view action) {
+    Owned<Handle> owned;
+    if (result == VK_SUCCESS) owned.reset(handle, std::move(destroy));
+    check(result, action);
+    return owned;
+}
 
 /// The items of a Vulkan call that is made twice: once for their number, and once to fill them in.
 template <class Item, class Call>

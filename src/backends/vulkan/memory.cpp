@@ -157,10 +157,14 @@ std::shared_ptr<device::Buffer> Allocator::allocate(std::size_t bytes, device::L
         best = &grow(bytes, first_use);
         gap = *best->gaps.begin();
     }
-    if (gap.second > bytes) best->gaps.emplace(gap.first + bytes, gap.second - bytes);
-    best->gaps.erase(gap.first);
+    // Nothing may throw between making the lease and letting go of the lock, which its destructor takes.
+    auto lease = std::make_shared<Lease>(shared_from_this(), *best, gap.first, bytes);
+    auto rest = best->gaps.extract(gap.first);
+    rest.key() += bytes;
+    rest.mapped() -= bytes;
+    if (rest.mapped() > 0) best->gaps.insert(std::move(rest));
     lock.unlock();
-    return meter_->charge(std::make_shared<Lease>(shared_from_this(), *best, gap.first, bytes), asked);
+    return meter_->charge(std::move(lease), asked);
 }
 
 void Allocator::release(Heap& heap, std::size_t offset, std::size_t bytes) {

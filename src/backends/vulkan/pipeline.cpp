@@ -106,9 +106,9 @@ Owned<VkPipeline> PipelineFactory::create_pipeline(const Spirv& code, VkPipeline
         chain(info.stage, subgroups);
     }
     VkPipeline handle{};
-    check(vk.vkCreateComputePipelines(context_->device(), driver_cache.get(), 1, &info, nullptr, &handle),
-          "compiling a shader");
-    Owned<VkPipeline> pipeline = context_->own(handle, vk.vkDestroyPipeline);
+    const VkResult result =
+        vk.vkCreateComputePipelines(context_->device(), driver_cache.get(), 1, &info, nullptr, &handle);
+    Owned<VkPipeline> pipeline = context_->own(result, handle, vk.vkDestroyPipeline, "compiling a shader");
 
     if (kept.empty()) {
         std::size_t size = 0;
