@@ -243,6 +243,41 @@ TEST_F(VulkanEmbedding, SubmitsOnlyThroughTheHookAndNeverWhileRecording) {
     EXPECT_EQ(app->gpu().submissions(), before + 1);
 }
 
+TEST_F(VulkanEmbedding, GivesRightResultsAfterItsHookHasThrown) {
+    vulkan::Adoption adoption = app->gpu().lend();
+    int before_failure = -1;
+    adoption.submit = [&, submit = adoption.submit](const VkSubmitInfo& work) {
+        if (before_failure-- == 0) throw std::logic_error("the queue is closed");
+        return submit(work);
+    };
+    Graph graph;
+    graph.output("y", graph.input("x", f32, {2}) * 2);
+    const Program program = compile(graph, vulkan::adopt(adoption, {.cache_folder = std::nullopt}));
+    const Plan plan = program.plan();
+    // Every tensor is kept, so that each call has addresses of its own, which a launch that fails never delivers.
+    std::vector<Tensor> kept;
+    const auto fails_at = [&](int submission, const std::function<void(const Tensor&)>& call) {
+        const auto number = static_cast<float>(kept.size() + 1);
+        const Tensor x = kept.emplace_back(Tensor::from(std::vector<float>{number, -number}));
+        bool has_failed = false;
+        before_failure = submission;
+        try {
+            call(x);
+        } catch (const std::logic_error&) {
+            has_failed = true;
+        }
+        before_failure = -1;
+        EXPECT_THAT(kept.emplace_back(program(x)[0]).to_doubles(), testing::ElementsAre(2 * number, -2 * number));
+        return has_failed;
+    };
+    int calls = 0;
+    while (fails_at(calls, [&](const Tensor& x) { program(x); })) ++calls;
+    int timings = 0;
+    while (fails_at(timings, [&](const Tensor& x) { plan.time({x}, 2); })) ++timings;
+    EXPECT_GT(calls, 0);
+    EXPECT_GT(timings, 2);
+}
+
 TEST_F(VulkanEmbedding, UsesOnlyTheFeaturesThatAreOn) {
     vulkan::Adoption adoption = app->gpu().lend();
     const vulkan::Features features = vulkan::query_features(adoption.instance, adoption.physical_device);

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "backends/vulkan/table.hpp"
-#include "base/error.hpp"
+#include "backends/vulkan/timestamps.hpp"
 #include "base/math.hpp"
 
 namespace ferrule::vulkan {
@@ -75,8 +75,8 @@ public:
         : queue_(std::move(queue)),
           context_(queue_->context()),
           recording_(std::make_shared<Recording>(std::move(steps), context_, pipelines)),
-          table_{allocator.allocate(recording_->table.bytes())},
-          addresses_(recording_->table.rows().size()) {
+          table_{allocator.allocate(recording_->table.bytes())} {
+        for (const Row& row : recording_->table.rows()) addresses_.emplace_back(row.ranges.size());
         recording_->table.place_at(place_of(table_));
         Encoder encoder(context_, *recording_);
         for (const Row& row : recording_->table.rows()) encoder.dispatch(row);
@@ -88,17 +88,10 @@ public:
     ~Replay() override { queue_->retire(std::move(recording_)); }
 
     void launch(std::span<const device::Binding> bindings) override {
-        if (!rebind(bindings)) {
-            submit({}, {});
-            return;
-        }
-        try {
-            submit([&](VkCommandBuffer commands) { update_table(commands); }, {});
-        } catch (const Error&) {
-            bound_.clear();
-            for (std::vector<VkDeviceAddress>& addresses : addresses_) addresses.clear();
-            throw;
-        }
+        const bool was_known = std::exchange(is_table_known_, false);
+        const auto update = [&](VkCommandBuffer commands) { update_table(commands, was_known); };
+        submit(rebind(bindings) || !was_known ? Commands(update) : Commands(), {});
+        is_table_known_ = true;
     }
 
     std::vector<double> time(std::span<const device::Binding> bindings, int runs) override;
@@ -115,13 +108,13 @@ private:
         return moved;
     }
 
-    void update_table(VkCommandBuffer commands) {
+    /// Writes the rows that have moved, or all if the table is not known.
+    void update_table(VkCommandBuffer commands, bool is_known) {
         const std::span<const Row> rows = recording_->table.rows();
         for (std::size_t number = 0; number < rows.size(); ++number) {
             const Row& row = rows[number];
             std::vector<VkDeviceAddress>& addresses = addresses_[number];
-            bool moved = addresses.empty();
-            addresses.resize(row.ranges.size());
+            bool moved = !is_known;
             for (std::size_t i = 0; i < row.ranges.size(); ++i) {
                 const device::Range& range = row.ranges[i];
                 const VkDeviceAddress address = range.bytes > 0 ? bound_.at(range.binding) + range.offset : 0;
@@ -146,42 +139,39 @@ private:
     const Context& context_;
     std::shared_ptr<Recording> recording_;
     device::Binding table_;
-    /// What each row of the device's table holds once submitted work has run. Empty if that is unknown.
+    /// What each row of the device's table holds once submitted work has run.
     std::vector<std::vector<VkDeviceAddress>> addresses_;
     /// The address of each binding in the last launch.
     std::vector<VkDeviceAddress> bound_;
+    /// False at first, and after a submission that failed, when the device's table may hold anything.
+    bool is_table_known_ = false;
 };
 
 std::vector<double> Replay::time(std::span<const device::Binding> bindings, int runs) {
     if (runs <= 0) return {};
-    const VolkDeviceTable& vk = context_.vk();
     const std::uint32_t count = 2 * runs;
-    const Owned<VkQueryPool> stamps = context_.create(
-        vk.vkCreateQueryPool, vk.vkDestroyQueryPool,
-        {VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO, nullptr, 0, VK_QUERY_TYPE_TIMESTAMP, count}, "timing a plan");
+    const Timestamps stamps(context_, count);
     const auto stamp = [&](std::uint32_t number) {
-        return [&, number](VkCommandBuffer commands) {
-            vk.vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, stamps.get(), number);
-        };
+        return [&, number](VkCommandBuffer commands) { stamps.record_write(commands, number); };
     };
+    const bool was_known = std::exchange(is_table_known_, false);
     rebind(bindings);
-    Ticket last = queue_->submit([&](VkCommandBuffer commands) {
-        update_table(commands);
-        vk.vkCmdResetQueryPool(commands, stamps.get(), 0, count);
-    });
-    for (std::uint32_t number = 0; number < count; number += 2) last = submit(stamp(number), stamp(number + 1));
-    queue_->wait(last);
-
-    std::vector<std::uint64_t> ticks(count);
-    check(vk.vkGetQueryPoolResults(context_.device(), stamps.get(), 0, count, count * sizeof ticks[0], ticks.data(),
-                                   sizeof ticks[0], VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
-          "timing a plan");
-    const std::uint64_t valid = ~std::uint64_t{0} >> (64 - context_.hardware().timestamp_bits);
-    std::vector<double> seconds;
-    for (std::size_t i = 0; i < count; i += 2) {
-        seconds.push_back(static_cast<double>((ticks[i + 1] - ticks[i]) & valid) *
-                          context_.hardware().timestamp_seconds);
+    try {
+        Ticket last = queue_->submit([&](VkCommandBuffer commands) {
+            update_table(commands, was_known);
+            stamps.record_reset(commands);
+        });
+        for (std::uint32_t number = 0; number < count; number += 2) last = submit(stamp(number), stamp(number + 1));
+        queue_->wait(last);
+    } catch (...) {
+        queue_->retire(stamps.pool());
+        throw;
     }
+    is_table_known_ = true;
+
+    std::vector<double> seconds;
+    for (std::uint32_t number = 0; number < count; number += 2)
+        seconds.push_back(stamps.seconds_between(stamps.ticks(number), stamps.ticks(number + 1)));
     return seconds;
 }
 

@@ -1,5 +1,6 @@
 #include "backends/vulkan/timeline.hpp"
 
+#include "backends/vulkan/timestamps.hpp"
 #include "base/math.hpp"
 
 namespace ferrule::vulkan {
@@ -9,41 +10,25 @@ using device::Lane;
 
 class Stamp final : public device::Stamp {
 public:
-    explicit Stamp(Queue& queue) : queue_(queue) {
-        const VolkDeviceTable& vk = queue.context().vk();
-        query_ = queue.context().create(
-            vk.vkCreateQueryPool, vk.vkDestroyQueryPool,
-            {VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO, nullptr, 0, VK_QUERY_TYPE_TIMESTAMP, 1}, "making a timer");
+    explicit Stamp(Queue& queue) : queue_(queue), clock_(queue.context(), 1) {
         const bool is_work = queue.lane() == Lane::work;
-        if (!is_work) vk.vkResetQueryPool(queue.context().device(), query_.get(), 0, 1);
+        if (!is_work) clock_.reset();
         ticket_ = queue.submit([&](VkCommandBuffer commands) {
-            if (is_work) vk.vkCmdResetQueryPool(commands, query_.get(), 0, 1);
-            vk.vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, query_.get(), 0);
+            if (is_work) clock_.record_reset(commands);
+            clock_.record_write(commands, 0);
         });
-        queue.retire(query_);
+        queue.retire(clock_.pool());
     }
 
     bool reached() const override { return queue_.wait_for(ticket_, {}); }
 
     double seconds_since(const device::Stamp& earlier) const override {
-        const Hardware& hardware = queue_.context().hardware();
-        const std::uint64_t valid = ~std::uint64_t{0} >> (64 - hardware.timestamp_bits);
-        const std::uint64_t passed = (ticks() - static_cast<const Stamp&>(earlier).ticks()) & valid;
-        return static_cast<double>(passed) * hardware.timestamp_seconds;
+        return clock_.seconds_between(static_cast<const Stamp&>(earlier).clock_.ticks(0), clock_.ticks(0));
     }
 
 private:
-    std::uint64_t ticks() const {
-        const Context& context = queue_.context();
-        std::uint64_t value = 0;
-        check(context.vk().vkGetQueryPoolResults(context.device(), query_.get(), 0, 1, sizeof value, &value,
-                                                 sizeof value, VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
-              "reading a timer");
-        return value;
-    }
-
     Queue& queue_;
-    Owned<VkQueryPool> query_;
+    Timestamps clock_;
     Ticket ticket_ = 0;
 };
 
