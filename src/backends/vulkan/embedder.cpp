@@ -11,7 +11,7 @@ namespace {
 
 std::int64_t count_groups(const Executable& executable) {
     std::int64_t count = 0;
-    for (const Dispatch& dispatch : executable.dispatches) count += dispatch.groups;
+    for (const Dispatch& dispatch : executable.dispatches) count += dispatch.source->groups;
     return count;
 }
 
@@ -61,7 +61,7 @@ private:
             const Launch& launch = rows[i].launch;
             if (launch.kernel == 0)
                 left = device::parts_in(slice, launch.step, count_groups(executable_of(steps_[launch.step])));
-            const std::int64_t count = rows[i].dispatch->groups;
+            const std::int64_t count = rows[i].dispatch->source->groups;
             groups_[i] = {std::max<std::int64_t>(left.first, 0), std::min(left.end, count)};
             left = {left.first - count, left.end - count};
             if (groups_[i].empty()) continue;

@@ -129,14 +129,7 @@ Dispatch PipelineFactory::build(const Source& source) const {
     Spirv code = translate(source);
     fit_to_device(code, hardware().features);
     const Owned<VkPipelineLayout> layout = source.images.empty() ? layout_ : create_layout(source.images);
-    Dispatch dispatch{std::make_shared<Source>(source),
-                      layout,
-                      create_pipeline(code, layout.get(), source.cooperative),
-                      {},
-                      source.groups,
-                      source.work};
-    for (const kernel::SlotUse& use : source.slots) dispatch.slots.push_back(use.slot);
-    return dispatch;
+    return {std::make_shared<Source>(source), layout, create_pipeline(code, layout.get(), source.cooperative)};
 }
 
 }  // namespace ferrule::vulkan

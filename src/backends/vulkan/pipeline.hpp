@@ -36,15 +36,12 @@ struct Source {
     std::vector<ImageSlot> images{};
 };
 
-/// A compiled shader. It finds the address of each of `slots`, in order, in a uniform buffer, and the number of its
-/// first group in a push constant. Its images, if it has any, are descriptors to be pushed as set 1.
+/// A compiled shader. It finds the address of each of its source's slots, in order, in a uniform buffer, and the number
+/// of its first group in a push constant. Its images, if it has any, are descriptors to be pushed as set 1.
 struct Dispatch {
     std::shared_ptr<const Source> source;
     Owned<VkPipelineLayout> layout;
     Owned<VkPipeline> pipeline;
-    std::vector<int> slots;
-    std::int64_t groups = 0;
-    double work = 0;
 };
 
 /// Dispatches of which each needs the one before it to have ended.

@@ -34,14 +34,14 @@ public:
     /// A dispatch with more groups than the device takes at once, or more work than a piece, goes in slices.
     void dispatch(const Row& row) {
         const Hardware& hardware = context_.hardware();
-        const Dispatch& dispatch = *row.dispatch;
+        const Source& source = *row.dispatch->source;
         if (row.launch.after_barrier) recording_.table.record_barrier(piece());
-        const double group_work = dispatch.work / static_cast<double>(dispatch.groups);
+        const double group_work = source.work / static_cast<double>(source.groups);
         const auto most = static_cast<std::int64_t>(
             std::clamp(hardware.max_submitted_work / group_work, 1.0, static_cast<double>(hardware.max_groups)));
-        const std::int64_t slice = ceil_div(dispatch.groups, ceil_div(dispatch.groups, most));
-        for (std::int64_t first = 0; first < dispatch.groups; first += slice) {
-            const auto count = static_cast<std::uint32_t>(std::min(slice, dispatch.groups - first));
+        const std::int64_t slice = ceil_div(source.groups, ceil_div(source.groups, most));
+        for (std::int64_t first = 0; first < source.groups; first += slice) {
+            const auto count = static_cast<std::uint32_t>(std::min(slice, source.groups - first));
             if (work_ > 0 && work_ + (count * group_work) > hardware.max_submitted_work) {
                 end_piece();
                 start_piece();

@@ -14,7 +14,8 @@ constexpr std::size_t max_update_bytes = 65536;
 Row make_row(const device::Step& step, const Launch& launch, std::size_t offset) {
     const std::map<int, std::size_t>& scratch = executable_of(step).scratch_offsets;
     Row row{launch, &executable_of(step).dispatches[launch.kernel], static_cast<std::uint32_t>(offset)};
-    for (const int slot : row.dispatch->slots) {
+    for (const kernel::SlotUse& use : row.dispatch->source->slots) {
+        const int slot = use.slot;
         row.ranges.push_back(scratch.contains(slot) ? step.workspace : step.arguments.at(slot));
         if (scratch.contains(slot)) row.ranges.back().offset += scratch.at(slot);
     }
