@@ -5,6 +5,7 @@
 #include "ferrule/ops.hpp"
 #include "interop/vulkan_application.hpp"
 #include "support/errors.hpp"
+#include "vulkan/harness.hpp"
 
 namespace ferrule::test {
 namespace {
@@ -226,6 +227,23 @@ TEST_F(VulkanEmbedding, RefusesImagesThatDoNotFitByName) {
                  copier({1, 3, 4, 4}, {}).bind({{left}, {app->allocate(256)}}));
     EXPECT_ERROR(InvalidArgument, "past the end of the buffer",
                  plan.bind({{left}, {part(app->allocate(256), 1024, 256)}}));
+}
+
+TEST_F(Vulkan, RefusesToWriteMoreImagesInOneKernelThanTheDeviceCan) {
+    open("minimum-limits");
+    VulkanApplication app({.cache_folder = std::nullopt});
+    Graph graph;
+    const Value x = exp(graph.input("x", f32, {2, 2, 4}));
+    Resources resources{{app.allocate(64)}};
+    const VkFormat format = VK_FORMAT_R8G8B8A8_UNORM;
+    for (int i = 0; i < 5; ++i) {
+        graph.output(std::to_string(i), x + (i + 1));
+        const headless::Image image = app.gpu().image(format, {2, 2}, VK_IMAGE_USAGE_STORAGE_BIT);
+        resources.outputs.push_back(vulkan::image(image.view, format, {{}, {2, 2}}));
+    }
+    const Plan plan = compile(graph, app.device()).plan();
+    ASSERT_EQ(plan.kernel_count(), 1);
+    EXPECT_ERROR(Unsupported, "more than 4 images", plan.bind(resources));
 }
 
 TEST_F(VulkanEmbedding, SubmitsOnlyThroughTheHookAndNeverWhileRecording) {

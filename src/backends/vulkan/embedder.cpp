@@ -34,7 +34,8 @@ public:
         require(commands != nullptr, "the command buffer is null");
         if (const std::span<const Row> rows = choose_groups(batch.slice); !rows.empty()) {
             record_full_barrier(*context_, commands);
-            write_words(commands, batch);
+            record_write(*context_, commands, static_cast<VkBuffer>(batch.words_place.buffer), batch.words_place.offset,
+                         std::as_bytes(batch.words));
             write_addresses(commands, rows, batch.sites);
             record_full_barrier(*context_, commands);
             for (const Row& row : rows) {
@@ -69,12 +70,6 @@ private:
             end = i + 1;
         }
         return rows.subspan(first, end - first);
-    }
-
-    void write_words(VkCommandBuffer commands, const device::Batch& batch) const {
-        if (batch.words.empty()) return;
-        context_->vk().vkCmdUpdateBuffer(commands, static_cast<VkBuffer>(batch.words_place.buffer),
-                                         batch.words_place.offset, batch.words.size_bytes(), batch.words.data());
     }
 
     void write_addresses(VkCommandBuffer commands, std::span<const Row> rows, std::span<const device::Site> sites) {

@@ -233,6 +233,7 @@ void find_limits(Hardware& hardware, const VkPhysicalDeviceLimits& limits, const
     hardware.max_shared_bytes = limits.maxComputeSharedMemorySize;
     hardware.max_groups = limits.maxComputeWorkGroupCount[0];
     hardware.max_uniform_bytes = limits.maxUniformBufferRange;
+    hardware.max_written_images = limits.maxPerStageDescriptorStorageImages;
     hardware.max_allocation_bytes = inquiry.properties11().maxMemoryAllocationSize;
     if (inquiry.has(VK_KHR_MAINTENANCE_4_EXTENSION_NAME)) {
         const auto buffers = inquiry.properties<VkPhysicalDeviceMaintenance4Properties>(
@@ -245,6 +246,7 @@ void find_limits(Hardware& hardware, const VkPhysicalDeviceLimits& limits, const
     hardware.max_shared_bytes = 16384;
     hardware.max_groups = 65535;
     hardware.max_uniform_bytes = 16384;
+    hardware.max_written_images = 4;
     hardware.max_allocation_bytes = std::size_t{1} << 30U;
     hardware.max_submitted_work = 1e8;
 }

@@ -54,6 +54,8 @@ struct Hardware {
     std::int64_t max_groups = 0;
     std::size_t max_uniform_bytes = 0;
     std::size_t max_allocation_bytes = 0;
+    /// In one shader.
+    std::int64_t max_written_images = 0;
     /// The scalar operations that a slow device of this kind does well before a watchdog would end them.
     double max_submitted_work = 0;
 

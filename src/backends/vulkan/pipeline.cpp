@@ -126,6 +126,8 @@ Dispatch PipelineFactory::build(const Source& source) const {
                          "a kernel on {} tensors is past this device's maxUniformBufferRange", source.slots.size());
     require<Unsupported>(source.groups <= INT32_MAX, "a kernel of {} thread groups is too large", source.groups);
     require<Unsupported>(source.images.size() <= max_images, "a kernel cannot touch more than {} images", max_images);
+    require<Unsupported>(std::ranges::count_if(source.images, &ImageSlot::written) <= hardware().max_written_images,
+                         "a kernel cannot write more than {} images on this device", hardware().max_written_images);
     Spirv code = translate(source);
     fit_to_device(code, hardware().features);
     const Owned<VkPipelineLayout> layout = source.images.empty() ? layout_ : create_layout(source.images);

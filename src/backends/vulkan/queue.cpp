@@ -192,6 +192,15 @@ void begin_commands(const Context& context, VkCommandBuffer commands, VkCommandB
     check(context.vk().vkBeginCommandBuffer(commands, &info), "recording commands");
 }
 
+void record_write(const Context& context, VkCommandBuffer commands, VkBuffer buffer, VkDeviceSize offset,
+                  std::span<const std::byte> bytes) {
+    constexpr std::size_t most_at_once = 65536;
+    for (std::size_t done = 0; done < bytes.size(); done += most_at_once) {
+        context.vk().vkCmdUpdateBuffer(commands, buffer, offset + done, std::min(most_at_once, bytes.size() - done),
+                                       &bytes[done]);
+    }
+}
+
 void record_full_barrier(const Context& context, VkCommandBuffer commands) {
     constexpr VkPipelineStageFlags stages = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
     constexpr VkAccessFlags writes = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT;

@@ -80,6 +80,10 @@ Owned<VkCommandPool> create_command_pool(const Context& context, VkCommandPoolCr
 VkCommandBuffer allocate_commands(const Context& context, VkCommandPool pool);
 void begin_commands(const Context& context, VkCommandBuffer commands, VkCommandBufferUsageFlags usage);
 
+/// Writes any number of whole words, which the commands carry, to a buffer.
+void record_write(const Context& context, VkCommandBuffer commands, VkBuffer buffer, VkDeviceSize offset,
+                  std::span<const std::byte> bytes);
+
 /// Later copies and dispatches wait for all earlier ones, those of earlier submissions too, and see what they wrote.
 void record_full_barrier(const Context& context, VkCommandBuffer commands);
 

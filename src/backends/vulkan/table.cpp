@@ -8,9 +8,6 @@
 namespace ferrule::vulkan {
 namespace {
 
-/// The most that vkCmdUpdateBuffer takes at once.
-constexpr std::size_t max_update_bytes = 65536;
-
 Row make_row(const device::Step& step, const Launch& launch, std::size_t offset) {
     const std::map<int, std::size_t>& scratch = executable_of(step).scratch_offsets;
     Row row{launch, &executable_of(step).dispatches[launch.kernel], static_cast<std::uint32_t>(offset)};
@@ -60,11 +57,7 @@ void Table::place_at(const Place& place) {
 }
 
 void Table::record_update(VkCommandBuffer commands, const Row& row, std::span<const VkDeviceAddress> addresses) const {
-    const std::span<const std::byte> bytes = std::as_bytes(addresses);
-    for (std::size_t done = 0; done < bytes.size(); done += max_update_bytes) {
-        context_->vk().vkCmdUpdateBuffer(commands, place_.buffer, place_.offset + row.offset + done,
-                                         std::min(max_update_bytes, bytes.size() - done), &bytes[done]);
-    }
+    record_write(*context_, commands, place_.buffer, place_.offset + row.offset, std::as_bytes(addresses));
 }
 
 void Table::record_bind(VkCommandBuffer commands, const Row& row) const {
