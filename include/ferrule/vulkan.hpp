@@ -24,16 +24,24 @@ struct Features {
     std::function<void(VkDeviceCreateInfo& info)> enable;
 };
 
-/// The argument of `detail::inquire`.
-struct FeatureInquiry {
+}  // namespace ferrule::vulkan
+
+namespace ferrule::detail {
+
+/// The argument of `inquire`.
+struct VulkanInquiry {
     VkInstance instance;
     VkPhysicalDevice physical_device;
-    Features answer{};
+    vulkan::Features answer{};
 };
+
+}  // namespace ferrule::detail
+
+namespace ferrule::vulkan {
 
 /// Blocks while the back end loads. Throws DeviceError, with the reason, if the device cannot be used.
 inline Features query_features(VkInstance instance, VkPhysicalDevice physical_device) {
-    FeatureInquiry inquiry{instance, physical_device};
+    detail::VulkanInquiry inquiry{instance, physical_device};
     detail::inquire(detail::Api::vulkan, &inquiry);
     return inquiry.answer;
 }

@@ -117,7 +117,7 @@ public:
     }
 
     void inquire(void* question) const override {
-        auto& inquiry = *static_cast<FeatureInquiry*>(question);
+        auto& inquiry = *static_cast<detail::VulkanInquiry*>(question);
         inquiry.answer = features_of(examine_lent(inquiry.instance, inquiry.physical_device, std::nullopt));
     }
 };
