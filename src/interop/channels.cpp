@@ -71,10 +71,17 @@ public:
     std::optional<Value> twin(ir::ValueId id, const Place& place) {
         const auto known = twins_.find({id, place});
         if (known != twins_.end()) return known->second;
-        return twins_[{id, place}] = make_twin(id, place);
+        if (depth_ == max_depth) return std::nullopt;
+        ++depth_;
+        std::optional<Value> made = make_twin(id, place);
+        --depth_;
+        return twins_[{id, place}] = std::move(made);
     }
 
 private:
+    /// Bounds the recursion. Beside a chain this long, one more kernel is of no account.
+    static constexpr int max_depth = 200;
+
     Value value(ir::ValueId id) const { return GraphAccess::value(state_, id); }
 
     Extents picked_shape(const Value& x, const Place& place) const {
@@ -145,6 +152,7 @@ private:
     std::span<const int> picks_;
     std::vector<bool> depends_;
     std::map<std::pair<ir::ValueId, Place>, std::optional<Value>> twins_;
+    int depth_ = 0;
 };
 
 }  // namespace

@@ -90,6 +90,14 @@ TEST(Frames, ComeOutOfTheLastConvolutionUnlessAnotherOutputNeedsIt) {
     }
 }
 
+TEST(Frames, FollowAChainOfAnyLength) {
+    Graph model;
+    Value x = conv(model.input("x", f32, {1, 3, 2, 2}), model.constant(noise({3, 3, 1, 1}, 1)));
+    for (int i = 0; i < 50'000; ++i) x = -x;
+    model.output("y", x);
+    EXPECT_EQ(to_string(with_frames(model, {{"y", {{PixelFormat::bgra8}}}}).outputs()[0].shape), "[2, 2, 4]");
+}
+
 TEST(Frames, KeepTheModelsState) {
     Graph model;
     const Value x = model.input("x", f32, {1, 2, 1, 1});
