@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "backends/awkward_names.hpp"
 #include "backends/cuda/codegen/nvrtc.hpp"
 #include "backends/cuda/codegen/source.hpp"
 #include "base/error.hpp"
@@ -106,6 +107,22 @@ TEST_P(CudaSources, CompileForBoundedPlans) {
         EXPECT_TRUE(compile_source(program, GetParam().architecture, false, cache).starts_with("\177ELF"));
     }
     EXPECT_EQ(templates, 2);
+}
+
+TEST_P(CudaSources, DoNotDependOnAModelsNames) {
+    const auto programs_for = [](const std::string& name) {
+        const auto collector = std::make_shared<SourceCollector>(GetParam());
+        const auto device = std::make_shared<runtime::DeviceState>("cuda", collector, device::BackendOptions{},
+                                                                   std::vector<std::string>{});
+        const Shape shape{1, 2, 4, 4};
+        runtime::ProgramState(test::graph_named(name), device,
+                              {.reproducible = true, .preferred_providers = {"ferrule"}})
+            .plan_for({{shape, dense_strides(shape)}});
+        return collector->programs();
+    };
+    const std::vector<std::string> plain = programs_for("plain");
+    EXPECT_GE(plain.size(), 3);
+    EXPECT_TRUE(programs_for(test::awkward_name) == plain);
 }
 
 INSTANTIATE_TEST_SUITE_P(Chips, CudaSources, testing::Values(Chip{80, 108, 167936}, Chip{90, 132, 233472}),

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <thread>
 
+#include "backends/awkward_names.hpp"
 #include "support/errors.hpp"
 #include "support/temporary_folder.hpp"
 #include "vulkan/harness.hpp"
@@ -139,6 +140,22 @@ TEST_F(Vulkan, TakesShadersFromTheCacheUnlessItIsDamaged) {
     EXPECT_TRUE(run() == first);
     for (const auto& [path, time] : first) std::filesystem::resize_file(path, file_size(path) - 5);
     EXPECT_FALSE(run() == first);
+}
+
+// A shader's whole text is its key in the cache, so any difference would add a file.
+TEST_F(Vulkan, WritesTheSameShadersWhateverAModelsNames) {
+    const TemporaryFolder folder;
+    const auto files_after = [&](const std::string& name) {
+        open({}, {.cache_folder = folder.path()});
+        const Program program =
+            compile(graph_named(name), device(), {.reproducible = true, .preferred_providers = {"ferrule"}});
+        EXPECT_THAT(program(Tensor::from(std::vector<float>(32, 1), {1, 2, 4, 4}))[0].to_doubles(),
+                    ElementsAre(400, 400, 400, 200));
+        return std::distance(std::filesystem::directory_iterator(folder.path()), {});
+    };
+    const auto plain = files_after("plain");
+    EXPECT_GE(plain, 6);
+    EXPECT_EQ(files_after(awkward_name), plain);
 }
 
 }  // namespace
