@@ -57,7 +57,8 @@ struct Adoption {
     const VkDeviceCreateInfo* create_info = nullptr;
     /// Calls `vkQueueSubmit` at once, always for the same queue, under whatever lock the application guards it with.
     /// It is Ferrule's only way to a queue, for loading weights, timing kernels and ordinary calls of programs. It is
-    /// called on the threads that ask for those, never by two at once, and never by recording.
+    /// called on the threads that ask for those, never by two at once, and never by recording. If it fails or throws,
+    /// it must have submitted nothing.
     std::function<VkResult(const VkSubmitInfo& work)> submit{};
 };
 
