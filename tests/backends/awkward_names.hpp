@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "ferrule/ops.hpp"
+#include "ferrule/ferrule.hpp"
 #include "ops/lowering.hpp"
 
 namespace ferrule::test {
