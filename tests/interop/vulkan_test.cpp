@@ -231,7 +231,7 @@ TEST_F(VulkanEmbedding, RefusesImagesThatDoNotFitByName) {
 
 TEST_F(Vulkan, RefusesToWriteMoreImagesInOneKernelThanTheDeviceCan) {
     open("minimum-limits");
-    VulkanApplication app({.cache_folder = std::nullopt});
+    VulkanApplication app(DeviceOptions{.cache_folder = std::nullopt});
     Graph graph;
     const Value x = exp(graph.input("x", f32, {2, 2, 4}));
     Resources resources{{app.allocate(64)}};
