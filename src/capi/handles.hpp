@@ -58,7 +58,7 @@ CompileOptions to_compile_options(const ferrule_compile_options* options);
 /// The entry for one port, from a list for each `ferrule_role`.
 template <class Entry>
 const Entry& port_at(const std::array<const std::vector<Entry>*, 3>& lists, ferrule_role role, std::size_t index) {
-    const std::vector<Entry>& list = *lists.at(to_enum<std::size_t>(role, FERRULE_STATE, "role"));
+    const std::vector<Entry>& list = *lists.at(to_enum<std::size_t>(role, FERRULE_ROLE_STATE, "role"));
     require(index < list.size(), "there is no port {} among the {} of that role", index, list.size());
     return list[index];
 }

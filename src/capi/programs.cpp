@@ -25,7 +25,9 @@ void ferrule_program_destroy(ferrule_program* program) {
 }
 
 size_t ferrule_program_port_count(const ferrule_program* program, ferrule_role role) {
-    return program != nullptr && role >= FERRULE_INPUT && role <= FERRULE_STATE ? program->ports.at(role).size() : 0;
+    return program != nullptr && role >= FERRULE_ROLE_INPUT && role <= FERRULE_ROLE_STATE
+               ? program->ports.at(role).size()
+               : 0;
 }
 
 ferrule_status ferrule_program_port(const ferrule_program* program, ferrule_role role, size_t index,

@@ -47,7 +47,7 @@ void check_recording(Application& application, const Device& device) {
     auto needs = sized<ferrule_requirements>();
     ASSERT_OK(ferrule_plan_range_requirements(plan, FERRULE_RANGE_PERSISTENT, &needs));
     const ferrule_memory weights = as_c(application.allocate(needs.bytes + 1));
-    ASSERT_OK(ferrule_plan_port_requirements(plan, FERRULE_INPUT, 0, &needs));
+    ASSERT_OK(ferrule_plan_port_requirements(plan, FERRULE_ROLE_INPUT, 0, &needs));
     const std::array ranges{application.allocate(needs.bytes), application.allocate(needs.bytes),
                             application.allocate(needs.bytes)};
     const std::array<float, 6> x{1, 2, 3, 4, 5, 6};
@@ -128,8 +128,8 @@ TEST(CApiBindings, ConvertFrames) {
     model.output("y", 1 - model.input("x", f32, {1, 3, 1, 1}));
     Graph plain;
     load(model, plain);
-    const ferrule_frame input{sizeof input, "x", nullptr, FERRULE_PIXELS_RGB8, FERRULE_SRGB, nullptr};
-    const ferrule_frame output{sizeof output, "y", nullptr, FERRULE_PIXELS_BGRA8, FERRULE_SRGB, nullptr};
+    const ferrule_frame input{sizeof input, "x", nullptr, FERRULE_PIXELS_RGB8, FERRULE_TRANSFER_SRGB, nullptr};
+    const ferrule_frame output{sizeof output, "y", nullptr, FERRULE_PIXELS_BGRA8, FERRULE_TRANSFER_SRGB, nullptr};
     const std::array frames{&input, &output};
     Graph graph;
     ASSERT_OK(ferrule_graph_with_frames(plain, frames.data(), frames.size(), &graph));

@@ -44,7 +44,7 @@ TEST_P(CApi, RunsAModelFromMemoryAfterItsOtherHandlesHaveGone) {
     ASSERT_OK(ferrule_tensor_write(x, next.data(), sizeof next));
     ASSERT_OK(ferrule_program_run(program, nullptr, &x, 1, &y, 1));
     Access access;
-    ASSERT_OK(ferrule_tensor_access(y, FERRULE_READ, &access));
+    ASSERT_OK(ferrule_tensor_access(y, FERRULE_INTENT_READ, &access));
     EXPECT_THAT(std::span(static_cast<const float*>(ferrule_access_elements(access)), 4), ElementsAre(0, 3, 0, -3));
     EXPECT_FAILS(ferrule_program_run(program, nullptr, &x, 1, &y, 1), FERRULE_ERROR_INVALID_ARGUMENT, "access");
 }
@@ -92,10 +92,10 @@ TEST_P(CApi, CompilesInTheBackground) {
     ASSERT_OK(ferrule_compilation_plan(compilation, &plan));
     EXPECT_TRUE(ferrule_compilation_done(compilation));
     auto needs = sized<ferrule_requirements>();
-    ASSERT_OK(ferrule_plan_port_requirements(plan, FERRULE_OUTPUT, 0, &needs));
+    ASSERT_OK(ferrule_plan_port_requirements(plan, FERRULE_ROLE_OUTPUT, 0, &needs));
     EXPECT_THAT(std::span(needs.shape, needs.rank), ElementsAre(3, 2));
     ASSERT_OK(ferrule_compilation_program(compilation, &program));
-    EXPECT_EQ(ferrule_program_port_count(program, FERRULE_INPUT), 1);
+    EXPECT_EQ(ferrule_program_port_count(program, FERRULE_ROLE_INPUT), 1);
 }
 
 TEST_P(CApi, TakesTrainingStepsAndGivesTheTrainedModel) {
@@ -148,17 +148,18 @@ protected:
 TEST_F(CApiRules, DescribesPorts) {
     ASSERT_OK(ferrule_compile(graph, cpu, nullptr, &program));
     auto port = sized<ferrule_port>();
-    ASSERT_OK(ferrule_program_port(program, FERRULE_OUTPUT, 0, &port));
+    ASSERT_OK(ferrule_program_port(program, FERRULE_ROLE_OUTPUT, 0, &port));
     EXPECT_STREQ(port.name, "y");
     EXPECT_EQ(port.dtype, FERRULE_F32);
     EXPECT_THAT(std::span(port.shape, port.rank), ElementsAre(-1, 2));
     EXPECT_STREQ(port.extent_names[0], "n");
-    EXPECT_FAILS(ferrule_program_port(program, FERRULE_STATE, 0, &port), FERRULE_ERROR_INVALID_ARGUMENT, "no port 0");
+    EXPECT_FAILS(ferrule_program_port(program, FERRULE_ROLE_STATE, 0, &port), FERRULE_ERROR_INVALID_ARGUMENT,
+                 "no port 0");
     EXPECT_FAILS(ferrule_program_port(program, 7, 0, &port), FERRULE_ERROR_INVALID_ARGUMENT, "`role`");
 
     // An older caller's structure ends sooner.
     port = {offsetof(ferrule_port, rank), nullptr, 99, nullptr, nullptr, 0};
-    ASSERT_OK(ferrule_program_port(program, FERRULE_INPUT, 0, &port));
+    ASSERT_OK(ferrule_program_port(program, FERRULE_ROLE_INPUT, 0, &port));
     EXPECT_STREQ(port.name, "x");
     EXPECT_EQ(port.rank, 99);
 }

@@ -43,7 +43,7 @@ FERRULE_API ferrule_status ferrule_compile(const ferrule_graph* graph, const fer
 FERRULE_API void ferrule_program_destroy(ferrule_program* program);
 
 typedef int32_t ferrule_role;
-enum { FERRULE_INPUT = 0, FERRULE_OUTPUT = 1, FERRULE_STATE = 2 };
+enum { FERRULE_ROLE_INPUT = 0, FERRULE_ROLE_OUTPUT = 1, FERRULE_ROLE_STATE = 2 };
 
 /// An input, output or state. The caller sets `size`. The pointers last as long as the program's handle.
 typedef struct ferrule_port {

@@ -38,9 +38,9 @@ typedef struct ferrule_access ferrule_access;
 
 typedef int32_t ferrule_intent;
 enum {
-    FERRULE_READ = 0,
-    FERRULE_READ_AND_WRITE = 1,
-    FERRULE_OVERWRITE = 2,  ///< The caller sets every element, so the old ones are not fetched.
+    FERRULE_INTENT_READ = 0,
+    FERRULE_INTENT_WRITE = 1,      ///< Reads too.
+    FERRULE_INTENT_OVERWRITE = 2,  ///< The caller sets every element, so the old ones are not fetched.
 };
 
 /// Blocks as reading or writing does.
@@ -51,13 +51,13 @@ FERRULE_API void* ferrule_access_elements(const ferrule_access* access);
 FERRULE_API void ferrule_access_destroy(ferrule_access* access);
 
 typedef int32_t ferrule_image_layout;
-enum { FERRULE_NCHW = 0, FERRULE_NHWC = 1 };
+enum { FERRULE_LAYOUT_NCHW = 0, FERRULE_LAYOUT_NHWC = 1 };
 
 typedef int32_t ferrule_channel_order;
-enum { FERRULE_RGB = 0, FERRULE_BGR = 1, FERRULE_GREY = 2 };
+enum { FERRULE_CHANNELS_RGB = 0, FERRULE_CHANNELS_BGR = 1, FERRULE_CHANNELS_GREY = 2 };
 
 typedef int32_t ferrule_transfer_curve;
-enum { FERRULE_SRGB = 0, FERRULE_LINEAR = 1 };
+enum { FERRULE_TRANSFER_SRGB = 0, FERRULE_TRANSFER_LINEAR = 1 };
 
 /// How a picture's pixels map to a tensor's elements. A colour `c` in [0, 1], on the transfer curve, becomes
 /// `(low + c * (high - low) - mean) / deviation`.
