@@ -4,6 +4,7 @@
 #include <cstring>
 #include <filesystem>
 #include <span>
+#include <type_traits>
 
 #include "base/error.hpp"
 #include "ferrule/dtype.hpp"
@@ -113,6 +114,7 @@ Sized read_options(const Sized* options) {
 /// Fills as much of the caller's structure as it has, and zeroes what this version does not know.
 template <class Sized>
 void write_answer(Sized answer, Sized& target) {
+    static_assert(std::has_unique_object_representations_v<Sized>, "a newer caller may have a member in the padding");
     answer.size = stated_size(target);
     std::memset(&target, 0, answer.size);
     std::memcpy(&target, &answer, std::min(answer.size, sizeof answer));

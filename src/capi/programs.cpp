@@ -36,7 +36,7 @@ ferrule_status ferrule_program_port(const ferrule_program* program, ferrule_role
         const auto& [inputs, outputs, states] = given(program, "program").ports;
         const auto& found = port_at(std::array{&inputs, &outputs, &states}, role, index);
         write_answer<ferrule_port>({0, found.port->name.c_str(), found.shape.size(), found.shape.data(),
-                                    found.extent_names.data(), from_dtype(found.port->dtype)},
+                                    found.extent_names.data(), from_dtype(found.port->dtype), 0},
                                    given(port, "port"));
     });
 }

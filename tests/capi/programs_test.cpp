@@ -158,7 +158,7 @@ TEST_F(CApiRules, DescribesPorts) {
     EXPECT_FAILS(ferrule_program_port(program, 7, 0, &port), FERRULE_ERROR_INVALID_ARGUMENT, "`role`");
 
     // An older caller's structure ends sooner.
-    port = {offsetof(ferrule_port, rank), nullptr, 99, nullptr, nullptr, 0};
+    port = {offsetof(ferrule_port, rank), nullptr, 99, nullptr, nullptr, 0, 0};
     ASSERT_OK(ferrule_program_port(program, FERRULE_ROLE_INPUT, 0, &port));
     EXPECT_STREQ(port.name, "x");
     EXPECT_EQ(port.rank, 99);

@@ -55,6 +55,8 @@ typedef struct ferrule_port {
     /// Each extent as text, such as "3", "height" or "2*height".
     const char* const* extent_names;
     ferrule_dtype dtype;
+    /// 0. As padding, a later member in its place could not be told from what an older library leaves there.
+    uint32_t reserved;
 } ferrule_port;
 
 /// 0 for null or an unknown role.
