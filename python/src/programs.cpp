@@ -108,20 +108,23 @@ void define_programs(nb::module_& module) {
         "compile",
         [](const Graph& graph, const Device& device, Precision precision, bool reproducible,
            const std::vector<std::string>& preferred, const std::vector<std::string>& disabled,
-           const std::map<std::string, std::int64_t>& multiples, std::uint64_t budget) {
+           const std::map<std::string, std::int64_t>& multiples, std::uint64_t budget,
+           const std::vector<std::string>& f32_nodes) {
             return compile(graph, device,
                            {.precision = precision,
                             .reproducible = reproducible,
                             .preferred_providers = preferred,
                             .disabled_providers = disabled,
                             .pad_to_multiple = multiples,
-                            .memory_budget = budget});
+                            .memory_budget = budget,
+                            .f32_nodes = f32_nodes});
         },
         "graph"_a, "device"_a, nb::kw_only(), "precision"_a = "graph", "reproducible"_a = false,
         "preferred_providers"_a = nb::tuple(), "disabled_providers"_a = nb::tuple(), "pad_to_multiple"_a = nb::dict(),
-        "memory_budget"_a = 0, WithoutGil(),
+        "memory_budget"_a = 0, "f32_nodes"_a = nb::tuple(), WithoutGil(),
         "Makes a program from the graph as it is now.\n\n"
         "`precision` is the least that products may have, and never changes the types of inputs and outputs.\n"
+        "`f32_nodes` names nodes that it does not narrow.\n"
         "`reproducible` chooses kernels without timing them. `memory_budget` caps temporary bytes, unless it is 0.");
 }
 

@@ -143,18 +143,21 @@ void define_trainer(nb::module_& module) {
             "__init__",
             [](Trainer* self, const nn::Module& model, const nn::Loss& loss, const nn::Optimizer& optimizer,
                const std::vector<Port>& batch, const Device& device, const nn::Schedule& schedule, double clip_norm,
-               double clip_value, std::uint64_t seed, Precision precision, bool reproducible, std::uint64_t budget) {
-                new (self) Trainer(
-                    model, loss, optimizer, batch, device,
-                    {.schedule = schedule,
-                     .clip_norm = clip_norm,
-                     .clip_value = clip_value,
-                     .seed = seed,
-                     .compile = {.precision = precision, .reproducible = reproducible, .memory_budget = budget}});
+               double clip_value, std::uint64_t seed, Precision precision, bool reproducible, std::uint64_t budget,
+               const std::vector<std::string>& f32_nodes) {
+                new (self) Trainer(model, loss, optimizer, batch, device,
+                                   {.schedule = schedule,
+                                    .clip_norm = clip_norm,
+                                    .clip_value = clip_value,
+                                    .seed = seed,
+                                    .compile = {.precision = precision,
+                                                .reproducible = reproducible,
+                                                .memory_budget = budget,
+                                                .f32_nodes = f32_nodes}});
             },
             "model"_a, "loss"_a, "optimizer"_a, "batch"_a, "device"_a, nb::kw_only(), "schedule"_a = nb::none(),
             "clip_norm"_a = 0.0, "clip_value"_a = 0.0, "seed"_a = 0, "precision"_a = "graph", "reproducible"_a = false,
-            "memory_budget"_a = 0, WithoutGil(),
+            "memory_budget"_a = 0, "f32_nodes"_a = nb::tuple(), WithoutGil(),
             "`batch` describes the inputs and last the targets. A precision of 'f16' or 'bf16' is mixed precision.")
         .def("step", take_step, nb::sig("def step(self, *batch: numpy.typing.ArrayLike) -> ferrule._native.Tensor"),
              "Takes one step, and gives the loss before it.")

@@ -69,7 +69,8 @@ CompileOptions to_compile_options(const ferrule_compile_options* options) {
                           .reproducible = has_flag(known.flags, FERRULE_COMPILE_REPRODUCIBLE),
                           .preferred_providers = to_names(known.preferred_providers),
                           .disabled_providers = to_names(known.disabled_providers),
-                          .memory_budget = known.memory_budget};
+                          .memory_budget = known.memory_budget,
+                          .f32_nodes = to_names(known.f32_nodes)};
     for (const auto& [name, multiple] : given(known.pad_to_multiple, known.pad_to_multiple_count, "pad_to_multiple")) {
         result.pad_to_multiple[text(name, "name")] = multiple;
     }

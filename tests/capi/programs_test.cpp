@@ -223,6 +223,13 @@ TEST_F(CApiRules, KeepsToAMemoryBudget) {
     EXPECT_FAILS(ferrule_compile(graph, cpu, &options, &program), FERRULE_ERROR_OVER_BUDGET, "budget");
 }
 
+TEST_F(CApiRules, NamesNodesToKeepInF32) {
+    const std::array<const char*, 2> names{"absent", nullptr};
+    auto options = sized<ferrule_compile_options>();
+    options.f32_nodes = names.data();
+    EXPECT_FAILS(ferrule_compile(graph, cpu, &options, &program), FERRULE_ERROR_INVALID_ARGUMENT, "no node 'absent'");
+}
+
 TEST_F(CApiRules, ABackgroundFailureReachesWhoeverAsks) {
     const auto without_shapes = sized<ferrule_plan_options>();
     Compilation compilation;

@@ -65,5 +65,7 @@ def test_mistakes(cpu):
     with pytest.raises(fr.InvalidArgument, match="only inside"):
         kept[0].draw()
     data = nn.Dataset(X, X)
+    with pytest.raises(fr.InvalidArgument, match="no node 'conv'"):
+        nn.Trainer(nn.Linear(2, 2), nn.l2_loss(), nn.sgd(1), data.ports(), cpu, f32_nodes=["conv"])
     with pytest.raises(nn.Diverged):
         nn.Trainer(nn.Linear(2, 2), nn.l2_loss(), nn.sgd(1e10), data.ports(), cpu).fit(data, epochs=3)

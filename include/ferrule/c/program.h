@@ -32,6 +32,8 @@ typedef struct ferrule_compile_options {
     /// Extents that the network needs to be multiples of a number. Inputs are padded, and outputs cropped.
     const ferrule_named_extent* pad_to_multiple;
     size_t pad_to_multiple_count;
+    /// The names of nodes whose operands and results `precision` does not narrow. The list ends with null.
+    const char* const* f32_nodes;
 } ferrule_compile_options;
 enum {
     FERRULE_COMPILE_REPRODUCIBLE = 1,  ///< Chooses kernels without timing them: every process makes the same plan.
