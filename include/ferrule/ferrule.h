@@ -12,6 +12,7 @@
 
 #include "ferrule/c/base.h"
 #include "ferrule/c/bindings.h"
+#include "ferrule/c/cancellation.h"
 #include "ferrule/c/device.h"
 #include "ferrule/c/graph.h"
 #include "ferrule/c/program.h"

@@ -1,6 +1,7 @@
 #include <future>
 
 #include "capi/handles.hpp"
+#include "ferrule/cancellation.hpp"
 
 struct ferrule_compilation {
     struct Result {
@@ -8,6 +9,7 @@ struct ferrule_compilation {
         std::optional<ferrule_plan> plan{};
     };
 
+    std::shared_ptr<std::atomic<bool>> is_cancelled;
     /// From `std::async`, so it joins its thread as it is destroyed.
     std::shared_future<Result> result;
 };
@@ -107,14 +109,16 @@ ferrule_status ferrule_compilation_start(const ferrule_graph* graph, const ferru
                                          const ferrule_compile_options* options,
                                          const ferrule_plan_options* plan_options, ferrule_compilation** compilation) {
     return create(compilation, [&] {
-        auto job = [model = given(graph, "graph").value, target = given(device, "device").value,
+        const auto is_cancelled = std::make_shared<std::atomic<bool>>(false);
+        auto job = [is_cancelled, model = given(graph, "graph").value, target = given(device, "device").value,
                     settings = to_compile_options(options),
                     request = plan_options != nullptr ? std::optional(to_request(plan_options)) : std::nullopt] {
+            const Cancellation scope(*is_cancelled);
             ferrule_compilation::Result result{compile(model, target, settings)};
             if (request) result.plan = plan_handle(result.program, *request);
             return result;
         };
-        return std::async(std::launch::async, std::move(job)).share();
+        return ferrule_compilation{is_cancelled, std::async(std::launch::async, std::move(job)).share()};
     });
 }
 
@@ -134,6 +138,11 @@ ferrule_status ferrule_compilation_plan(const ferrule_compilation* compilation, 
     });
 }
 
+void ferrule_compilation_cancel(ferrule_compilation* compilation) {
+    if (compilation != nullptr) *compilation->is_cancelled = true;
+}
+
 void ferrule_compilation_destroy(ferrule_compilation* compilation) {
+    ferrule_compilation_cancel(compilation);
     delete compilation;
 }

@@ -2,6 +2,7 @@
 #include <new>
 
 #include "capi/boundary.hpp"
+#include "ferrule/cancellation.hpp"
 
 namespace ferrule::capi {
 namespace {
@@ -31,6 +32,8 @@ ferrule_status report_failure() noexcept try { throw; } catch (const InvalidArgu
     return keep_message(error.what(), FERRULE_ERROR_OUT_OF_MEMORY);
 } catch (const DeviceError& error) {
     return keep_message(error.what(), FERRULE_ERROR_DEVICE);
+} catch (const Cancelled& error) {
+    return keep_message(error.what(), FERRULE_ERROR_CANCELLED);
 } catch (const std::bad_alloc&) {
     return keep_message("the host is out of memory", FERRULE_ERROR_OUT_OF_MEMORY);
 } catch (const std::exception& error) {

@@ -41,6 +41,7 @@ private:
 #define FERRULE_OWNER(Name, kind) using Name = Owner<ferrule_##kind, ferrule_##kind##_destroy>
 FERRULE_OWNER(Access, access);
 FERRULE_OWNER(Bindings, bindings);
+FERRULE_OWNER(Cancellation, cancellation);
 FERRULE_OWNER(Compilation, compilation);
 FERRULE_OWNER(Device, device);
 FERRULE_OWNER(Graph, graph);

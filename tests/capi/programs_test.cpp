@@ -237,6 +237,35 @@ TEST_F(CApiRules, ABackgroundFailureReachesWhoeverAsks) {
     EXPECT_FAILS(ferrule_compilation_program(compilation, &program), FERRULE_ERROR_INVALID_ARGUMENT, "'x'");
 }
 
+TEST_F(CApiRules, ACancellationEndsOnlyTheCallsThatWatchIt) {
+    std::vector<std::byte> contents = as_onnx(scaling());
+    const auto load_model = [](void* user) {
+        const auto& bytes = *static_cast<const std::vector<std::byte>*>(user);
+        Graph loaded;
+        return ferrule_load_onnx_from_memory(bytes.data(), bytes.size(), &loaded);
+    };
+    Cancellation cancellation;
+    ASSERT_OK(ferrule_cancellation_create(&cancellation));
+    ASSERT_OK(ferrule_cancellation_watch(cancellation, load_model, &contents));
+    ferrule_cancellation_request(cancellation);
+    EXPECT_FAILS(ferrule_cancellation_watch(cancellation, load_model, &contents), FERRULE_ERROR_CANCELLED, "cancelled");
+    ASSERT_OK(load_model(&contents));
+}
+
+TEST_F(CApiRules, ABackgroundCompilationCanBeCancelled) {
+    // Compiling this takes far longer than a thread waits for its turn.
+    ferrule::Graph chain;
+    Value x = chain.input("x", f32, {2});
+    for (int i = 0; i < 20'000; ++i) x = sin(x);
+    chain.output("y", x);
+    graph.reset();
+    load(chain, graph);
+    Compilation compilation;
+    ASSERT_OK(ferrule_compilation_start(graph, cpu, nullptr, nullptr, &compilation));
+    ferrule_compilation_cancel(compilation);
+    EXPECT_FAILS(ferrule_compilation_program(compilation, &program), FERRULE_ERROR_CANCELLED, "cancelled");
+}
+
 TEST_F(CApiRules, EachThreadHasItsOwnErrorCutBetweenLetters) {
     std::string name;
     while (name.size() < 6000) name += "\xE2\x82\xAC";

@@ -21,6 +21,7 @@ enum {
     FERRULE_ERROR_OVER_BUDGET = 5,       ///< No plan fits `memory_budget`.
     FERRULE_ERROR_DEVICE = 6,            ///< A device that is absent, or a driver that failed.
     FERRULE_ERROR_OUT_OF_MEMORY = 7,     ///< On the host or on a device, which stays usable.
+    FERRULE_ERROR_CANCELLED = 8,         ///< On request. Whatever the call was given stays usable.
 };
 
 /// Why this thread's last failed call failed, naming the file, node or input at fault; at first "". It is valid until

@@ -132,7 +132,9 @@ FERRULE_API bool ferrule_compilation_done(const ferrule_compilation* compilation
 FERRULE_API ferrule_status ferrule_compilation_program(const ferrule_compilation* compilation,
                                                        ferrule_program** program);
 FERRULE_API ferrule_status ferrule_compilation_plan(const ferrule_compilation* compilation, ferrule_plan** plan);
-/// Blocks until it has ended, so that no thread outlives the last handle.
+/// Has it end soon with `FERRULE_ERROR_CANCELLED`, unless it is as good as done. Never blocks, and takes null.
+FERRULE_API void ferrule_compilation_cancel(ferrule_compilation* compilation);
+/// Cancels it and blocks until it has ended, so that no thread outlives the last handle.
 FERRULE_API void ferrule_compilation_destroy(ferrule_compilation* compilation);
 
 #ifdef __cplusplus
