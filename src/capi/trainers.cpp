@@ -34,6 +34,8 @@ Options adam_options(const ferrule_train_options& known) {
 
 nn::Optimizer to_optimizer(const ferrule_train_options& known) {
     const double rate = known.learning_rate != 0 ? known.learning_rate : 1e-3;
+    const bool is_adam = known.optimizer == FERRULE_OPTIMIZER_ADAM || known.optimizer == FERRULE_OPTIMIZER_ADAMW;
+    require(is_adam || known.betas == nullptr, "`betas` is for Adam and AdamW; SGD and RMSProp take `momentum`");
     switch (known.optimizer) {
     case FERRULE_OPTIMIZER_ADAM: return nn::adam(rate, adam_options<nn::AdamOptions>(known));
     case FERRULE_OPTIMIZER_ADAMW: return nn::adamw(rate, adam_options<nn::AdamWOptions>(known));

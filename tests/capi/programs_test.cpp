@@ -114,6 +114,11 @@ TEST_P(CApi, TakesTrainingStepsAndGivesTheTrainedModel) {
     options.optimizer = FERRULE_OPTIMIZER_SGD;
     options.learning_rate = 0.1;
     Trainer trainer;
+    const std::array betas{0.5, 0.5};
+    options.betas = betas.data();
+    EXPECT_FAILS(ferrule_trainer_create(model, opened, batch.data(), batch.size(), &options, &trainer),
+                 FERRULE_ERROR_INVALID_ARGUMENT, "`betas`");
+    options.betas = nullptr;
     ASSERT_OK(ferrule_trainer_create(model, opened, batch.data(), batch.size(), &options, &trainer));
 
     // The loss is 2.5 (w - 2)^2, so each step halves the distance from w to 2.

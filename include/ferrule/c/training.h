@@ -44,6 +44,7 @@ typedef struct ferrule_train_options {
     double learning_rate;
     /// For SGD and RMSProp.
     double momentum;
+    /// By default 0, also for AdamW.
     double weight_decay;
     /// Two, for Adam and AdamW. By default 0.9 and 0.999.
     const double* betas;
