@@ -187,9 +187,17 @@ void define_layers(nb::module_& module) {
             },
             "channels"_a, nb::kw_only(), "epsilon"_a = 1e-5, "momentum"_a = 0.1);
     nb::class_<nn::LayerNorm, Module>(module, "LayerNorm", "Over the last axes, whose extents are `shape`.")
-        .def(nb::init<const Shape&, double>(), "shape"_a, nb::kw_only(), "epsilon"_a = 1e-5);
+        .def(
+            "__init__",
+            [](nn::LayerNorm* self, const Shape& shape, double epsilon) { new (self) nn::LayerNorm(shape, {epsilon}); },
+            "shape"_a, nb::kw_only(), "epsilon"_a = 1e-5);
     nb::class_<nn::GroupNorm, Module>(module, "GroupNorm")
-        .def(nb::init<Count, Count, double>(), "groups"_a, "channels"_a, nb::kw_only(), "epsilon"_a = 1e-5);
+        .def(
+            "__init__",
+            [](nn::GroupNorm* self, Count groups, Count channels, double epsilon) {
+                new (self) nn::GroupNorm(groups, channels, {epsilon});
+            },
+            "groups"_a, "channels"_a, nb::kw_only(), "epsilon"_a = 1e-5);
     nb::class_<nn::GlobalAveragePool, Module>(module, "GlobalAveragePool", "Gives [batch, channels].")
         .def(nb::init<>());
     nb::class_<nn::Flatten, Module>(module, "Flatten", "Merges all axes but the first.").def(nb::init<>());
@@ -198,7 +206,12 @@ void define_layers(nb::module_& module) {
     nb::class_<nn::Dropout, Module>(module, "Dropout").def(nb::init<double>(), "probability"_a);
     nb::class_<nn::Embedding, Module>(module, "Embedding").def(nb::init<Count, Count>(), "count"_a, "width"_a);
     nb::class_<nn::Lstm, Module>(module, "Lstm", "From [batch, steps, inputs] to [batch, steps, hidden].")
-        .def(nb::init<Count, Count, bool>(), "inputs"_a, "hidden"_a, nb::kw_only(), "reverse"_a = false);
+        .def(
+            "__init__",
+            [](nn::Lstm* self, Count inputs, Count hidden, bool reverse) {
+                new (self) nn::Lstm(inputs, hidden, {reverse});
+            },
+            "inputs"_a, "hidden"_a, nb::kw_only(), "reverse"_a = false);
 }
 
 }  // namespace

@@ -181,21 +181,22 @@ PRelu::PRelu(std::int64_t channels)
 BatchNorm::BatchNorm(std::int64_t channels, const BatchNormOptions& options)
     : Module(batch_norm_layer(channels, options)) {}
 
-LayerNorm::LayerNorm(const Shape& shape, double epsilon)
+LayerNorm::LayerNorm(const Shape& shape, const NormLayerOptions& options)
     : Module(with_unit_weights(shape, [=](const Value& x, const Value& weight, const std::optional<Value>& bias) {
-          return layer_norm(x, -weight.rank(), {weight, bias, epsilon});
+          return layer_norm(x, -weight.rank(), {weight, bias, options.epsilon});
       })) {}
 
-GroupNorm::GroupNorm(std::int64_t groups, std::int64_t channels, double epsilon)
+GroupNorm::GroupNorm(std::int64_t groups, std::int64_t channels, const NormLayerOptions& options)
     : Module(with_unit_weights({channels}, [=](const Value& x, const Value& weight, const std::optional<Value>& bias) {
-          return group_norm(x, groups, {weight, bias, epsilon});
+          return group_norm(x, groups, {weight, bias, options.epsilon});
       })) {}
 
 Dropout::Dropout(double probability) : Module(dropout_layer(probability)) {}
 
 Embedding::Embedding(std::int64_t count, std::int64_t width) : Module(embedding_layer(count, width)) {}
 
-Lstm::Lstm(std::int64_t inputs, std::int64_t hidden, bool reverse) : Module(lstm_layer(inputs, hidden, reverse)) {}
+Lstm::Lstm(std::int64_t inputs, std::int64_t hidden, const LstmLayerOptions& options)
+    : Module(lstm_layer(inputs, hidden, options.reverse)) {}
 
 Augment::Augment(const AugmentOptions& options) : Module(augment_layer(options)) {}
 

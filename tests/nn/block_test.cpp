@@ -206,7 +206,7 @@ TEST(EveryLayer, RunsOnBlocksWithTheRightGradients) {
         expect_right_gradients(layers[i], input.clone());
     }
     for (const bool reverse : {false, true})
-        expect_right_gradients(Lstm(4, 3, reverse), input.clone(), BlockAxes::sequence);
+        expect_right_gradients(Lstm(4, 3, {.reverse = reverse}), input.clone(), BlockAxes::sequence);
     const Block tokens(3, 1, 1, f64);
     tokens.assign(Tensor::from(std::vector{2, 0, 2}));
     expect_right_gradients(Embedding(4, 3), tokens, BlockAxes::sequence, false);

@@ -92,14 +92,18 @@ struct FERRULE_API BatchNorm : Module {
     explicit BatchNorm(std::int64_t channels, const BatchNormOptions& options = {});
 };
 
+struct NormLayerOptions {
+    double epsilon = 1e-5;
+};
+
 /// `layer_norm` over the last axes, whose extents are `shape`.
 struct FERRULE_API LayerNorm : Module {
-    explicit LayerNorm(const Shape& shape, double epsilon = 1e-5);
+    explicit LayerNorm(const Shape& shape, const NormLayerOptions& options = {});
 };
 
 /// `group_norm`.
 struct FERRULE_API GroupNorm : Module {
-    GroupNorm(std::int64_t groups, std::int64_t channels, double epsilon = 1e-5);
+    GroupNorm(std::int64_t groups, std::int64_t channels, const NormLayerOptions& options = {});
 };
 
 /// In training, zeroes each element with a probability and scales the others up to make up for it.
@@ -112,9 +116,14 @@ struct FERRULE_API Embedding : Module {
     Embedding(std::int64_t count, std::int64_t width);
 };
 
+struct LstmLayerOptions {
+    /// Goes from the last step to the first.
+    bool reverse = false;
+};
+
 /// One `lstm` from [batch, steps, inputs] to [batch, steps, hidden]. The gates are in that operator's order.
 struct FERRULE_API Lstm : Module {
-    Lstm(std::int64_t inputs, std::int64_t hidden, bool reverse = false);
+    Lstm(std::int64_t inputs, std::int64_t hidden, const LstmLayerOptions& options = {});
 };
 
 struct AugmentOptions {
