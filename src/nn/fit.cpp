@@ -104,14 +104,23 @@ private:
     }
 
     void report(const Progress& progress) {
-        if (options_.on_progress) options_.on_progress(progress);
+        try {
+            if (options_.on_progress) options_.on_progress(progress);
+        } catch (...) {
+            keep_progress();
+            throw;
+        }
         reported_ = Clock::now();
+    }
+
+    void keep_progress() {
+        save();
+        training_.store();
     }
 
     [[noreturn]] void stop() {
         if (done_ > 0) metrics_so_far();
-        save();
-        training_.store();
+        keep_progress();
         const std::string kept =
             has_checkpoint_ ? fmt::format("; '{}' holds the progress", options_.checkpoint.string()) : "";
         fail<Cancelled>("training was cancelled after batch {} of epoch {}{}", done_, history_.size() + 1, kept);

@@ -238,6 +238,24 @@ TEST_F(OnCpu, ARunThatIsInterruptedAndResumedEndsWithTheSameBits) {
                 ThrowsMessage<FileError>(HasSubstr("in steps of 4")));
 }
 
+TEST_F(OnCpu, AnExceptionFromTheReportKeepsTheProgress) {
+    // The first sample is so slow that a report follows the first step.
+    const Column ones(2, f64, {}, [](std::int64_t i) {
+        if (i == 0) std::this_thread::sleep_for(std::chrono::milliseconds(250));
+        return Tensor::from(std::vector{1.0}, {});
+    });
+    const Dataset data(ones, Tensor::zeros(f64, {2}));
+    const Parameter w(Tensor::from(std::vector{1.0}));
+    const Module model({{"w", w}}, [=](Pass& pass, const Value& x) { return x * pass[w]; });
+    const FitOptions options{.batch_size = 1,
+                             .shuffle = false,
+                             .checkpoint = folder.path() / "run.safetensors",
+                             .on_progress = [](const Progress& /*progress*/) { throw std::range_error("enough"); }};
+    EXPECT_THROW(Trainer(model, l2_loss(), sgd(0.1), data.ports(), cpu).fit(data, options), std::range_error);
+    EXPECT_NEAR(w.get(0), 0.8, 1e-12);
+    EXPECT_THAT(load_safetensors(options.checkpoint).tensors.at("w").to_doubles(), are({0.8}, 1e-12));
+}
+
 TEST_F(OnCpu, ALossThatIsNoLongerFiniteKeepsTheLastGoodCheckpoint) {
     const Dataset data(Tensor::from(std::vector{1.0f}, {1, 1}), Tensor::from(std::vector{5.0f}));
     const Trainer trainer(Linear(1, 1), l2_loss(), sgd(1e4), data.ports(), cpu);

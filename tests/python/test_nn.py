@@ -49,12 +49,14 @@ def test_fit_export_and_fine_tune(cpu):
 
 def test_fit_can_be_interrupted(cpu):
     data = nn.Dataset(X, X)
-    trainer = nn.Trainer(nn.Linear(2, 2), nn.l1_loss(), nn.sgd(0.01), data.ports(), cpu)
+    model = nn.Linear(2, 2)
+    trainer = nn.Trainer(model, nn.l1_loss(), nn.sgd(0.01), data.ports(), cpu)
     before = signal.signal(signal.SIGALRM, signal.default_int_handler)
     signal.setitimer(signal.ITIMER_REAL, 0.3)
     with pytest.raises(KeyboardInterrupt):
         trainer.fit(data, epochs=10**6)
     signal.signal(signal.SIGALRM, before)
+    assert np.array_equal(model.parameters()["weight"].values, trainer.state["weight"])
 
 
 def test_mistakes(cpu):

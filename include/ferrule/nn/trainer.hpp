@@ -114,7 +114,8 @@ public:
     /// Trains for some epochs, stores the result in the model, and gives each epoch's metrics. Blocks.
     /// Before the first step, it throws InvalidArgument, naming the sample, if a target does not suit the loss.
     /// Throws Diverged if the loss stops being finite; the checkpoint is then the last good one. A `Cancellation` ends
-    /// it between two steps, after it has written the checkpoint and stored the parameters.
+    /// it between two steps, after it has written the checkpoint and stored the parameters, and so does an exception
+    /// from `on_progress`.
     std::vector<Epoch> fit(const Dataset& data, const FitOptions& options = {}) const;
 
 private:
