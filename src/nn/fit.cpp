@@ -160,28 +160,33 @@ private:
     }
 
     void resume() {
-        TensorSet contents = load_safetensors(options_.checkpoint);
+        const TensorSet contents = load_safetensors(options_.checkpoint);
         io::on_file("resume from", options_.checkpoint, [&] {
-            const auto position = contents.tensors.extract(position_name);
-            const auto history = contents.tensors.extract(history_name);
-            require<FileError>(position && history && position.mapped().size() == 4, "it is no checkpoint of training");
-            const Access<const std::int64_t> numbers = position.mapped().read<std::int64_t>();
-            require<FileError>(numbers[0] == data_.size() && numbers[1] == step_size(),
-                               "it was made with {} samples in steps of {}, but now there are {} in steps of {}",
-                               numbers[0], numbers[1], data_.size(), step_size());
-            require<FileError>(numbers[3] >= 0 && numbers[3] <= (data_.size() - 1) / step_size(),
-                               "its position is damaged");
-            const std::vector<std::string> names = state_.names();
-            for (const auto& entry : contents.tensors) {
-                require<FileError>(std::ranges::count(names, entry.first) > 0,
-                                   "it holds '{}', which this model and optimiser do not have", entry.first);
-            }
-            io::restore(state_, std::move(contents));
-            order_seed_ = static_cast<std::uint64_t>(numbers[2]);
-            done_ = numbers[3];
-            history_ = decode(history.mapped().to_doubles());
+            // On a copy first: that checks the format before anything is made of the rest, and a refusal changes
+            // nothing.
+            read_position(io::restore(state_.clone(), contents));
+            io::restore(state_, contents);
         });
         has_checkpoint_ = true;
+    }
+
+    /// From what a checkpoint holds beside the state.
+    void read_position(TensorSet rest) {
+        const auto position = rest.tensors.extract(position_name);
+        const auto history = rest.tensors.extract(history_name);
+        require<FileError>(position && history && position.mapped().dtype() == i64 && position.mapped().size() == 4,
+                           "it is no checkpoint of training");
+        if (!rest.tensors.empty())
+            fail<FileError>("it holds '{}', which this model and optimiser do not have", rest.tensors.begin()->first);
+        const Access<const std::int64_t> numbers = position.mapped().read<std::int64_t>();
+        require<FileError>(numbers[0] == data_.size() && numbers[1] == step_size(),
+                           "it was made with {} samples in steps of {}, but now there are {} in steps of {}",
+                           numbers[0], numbers[1], data_.size(), step_size());
+        require<FileError>(numbers[3] >= 0 && numbers[3] <= (data_.size() - 1) / step_size(),
+                           "its position is damaged");
+        order_seed_ = static_cast<std::uint64_t>(numbers[2]);
+        done_ = numbers[3];
+        history_ = decode(history.mapped().to_doubles());
     }
 
     Training& training_;

@@ -238,6 +238,14 @@ TEST_F(OnCpu, ARunThatIsInterruptedAndResumedEndsWithTheSameBits) {
                 ThrowsMessage<FileError>(HasSubstr("in steps of 4")));
 }
 
+TEST_F(OnCpu, ACheckpointOfANewerFormatIsRefusedAsSuch) {
+    const Dataset data = stripes(3);
+    const FitOptions options{.checkpoint = folder.path() / "run.safetensors", .resume = true};
+    save_safetensors(options.checkpoint, {.metadata = {{"ferrule.state", "2"}}});
+    EXPECT_THAT([&] { trainer_of(classifier(false), data).fit(data, options); },
+                ThrowsMessage<FileError>(HasSubstr("it has format 2")));
+}
+
 TEST_F(OnCpu, AnExceptionFromTheReportKeepsTheProgress) {
     // The first sample is so slow that a report follows the first step.
     const Column ones(2, f64, {}, [](std::int64_t i) {
