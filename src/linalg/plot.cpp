@@ -130,7 +130,8 @@ Picture picture_of(const Fit& fit, const linalg::Rows& rows) {
                     .y = rows.y.to_doubles()};
     if (rows.count() != fit.rows) picture.title += fmt::format(", {} rows shown", rows.count());
     const auto is_finite = [](double number) { return std::isfinite(number); };
-    require(std::ranges::all_of(fitted, is_finite) && std::ranges::all_of(picture.y, is_finite),
+    require(std::ranges::all_of(picture.x, is_finite) && std::ranges::all_of(picture.y, is_finite) &&
+                std::ranges::all_of(fitted, is_finite),
             "a plot cannot show NaN or infinity");
     const auto [least, most] = std::ranges::minmax(picture.x);
     for (int i = 0; i <= curve_segments; ++i)

@@ -102,7 +102,17 @@ void report(const Estimate& estimate, const Moments& moments, Fit& fit) {
     fit.curve = std::make_shared<Curve>(Curve{moments.design(), centres, estimate.weights});
 }
 
-Fit fit_rows(const Passes& passes, const RegressionOptions& options, const RowSource& source) {
+RowSource cancellable(const RowSource& source) {
+    return [&source](const RowSink& sink) {
+        source([&](const Tensor& x, const Tensor& y) {
+            Cancellation::check();
+            sink(x, y);
+        });
+    };
+}
+
+Fit fit_rows(const Passes& passes, const RegressionOptions& options, const RowSource& given) {
+    const RowSource source = cancellable(given);
     std::optional<Moments> moments;
     source([&](const Tensor& x, const Tensor& y) {
         const Rows rows = Rows::of(x, y);
@@ -149,10 +159,7 @@ Fit Regression::fit(TableReader& table) const {
     if (options.y_name.empty()) options.y_name = table.y_name();
     return linalg::fit_rows(*passes_, options, [&](const RowSink& sink) {
         table.rewind();
-        while (const std::optional<TableBlock> block = table.next()) {
-            Cancellation::check();
-            sink(block->x, block->y);
-        }
+        while (const std::optional<TableBlock> block = table.next()) sink(block->x, block->y);
     });
 }
 

@@ -2,6 +2,7 @@
 #include <fstream>
 #include <random>
 
+#include "ferrule/cancellation.hpp"
 #include "linalg/harness.hpp"
 #include "support/temporary_folder.hpp"
 
@@ -141,6 +142,25 @@ TEST(RegressionEdges, HaveMessagesOrNaN) {
     EXPECT_ERROR(InvalidArgument, "no row", fit(two.slice(0, 0, 0), two.slice(0, 0, 0), cpu));
     EXPECT_ERROR(InvalidArgument, "2 names for 1", fit(two, two, cpu, {.x_names = {"a", "b"}}));
     EXPECT_ERROR(InvalidArgument, "has 1 predictors", flat.predict(two.reshape({1, 2})));
+}
+
+TEST(RegressionEdges, AFitThatCompilesNothingCanBeCancelled) {
+    const Regression regression(open_uncached("cpu"));
+    const auto line = [&] { return regression.fit(Tensor::from(textbook_x), Tensor::from(textbook_y)); };
+    EXPECT_NEAR(line().coefficients[1], 24.0 / 35, 1e-12);
+    const std::atomic<bool> wanted = true;
+    const Cancellation scope(wanted);
+    EXPECT_THROW(line(), Cancelled);
+}
+
+TEST(RegressionEdges, APlotRefusesAnInfinitePredictor) {
+    // Its probability is finite.
+    const Fit odds = fit(Tensor::from(Numbers{0, 0, 0, 1, 1, 1}), Tensor::from(Numbers{0, 0, 1, 0, 1, 1}),
+                         open_uncached("cpu"), {.logistic = true});
+    const TemporaryFolder folder;
+    EXPECT_ERROR(
+        InvalidArgument, "infinity",
+        save_plot(folder.path() / "p.svg", odds, Tensor::from(Numbers{0, INFINITY}), Tensor::from(Numbers{0, 1})));
 }
 
 TEST(RegressionEdges, ATableIsReadFromItsStartEachTime) {
