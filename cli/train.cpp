@@ -185,7 +185,7 @@ ExitStatus train(const Arguments& arguments) {
                                     }});
     if (group.rank > 0) return done;
     save_onnx(train.output, exported(), metadata);
-    if (!train.curves.empty()) save_curves(train.curves, history);
+    if (!train.curves.empty()) nn::save_curves(train.curves, history);
 
     if (!arguments.json) {
         print_history(history);

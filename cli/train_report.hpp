@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <filesystem>
 #include <optional>
 #include <vector>
 
@@ -30,8 +29,5 @@ private:
 
 /// Prints a row for each epoch to standard output.
 void print_history(const std::vector<nn::Epoch>& history);
-
-/// Draws the loss and the accuracy of each epoch as an SVG file.
-void save_curves(const std::filesystem::path& path, const std::vector<nn::Epoch>& history);
 
 }  // namespace ferrule::cli

@@ -71,6 +71,19 @@ TEST_F(TrainingFiles, AStateIsLoadedWhollyOrNotAtAll) {
     EXPECT_THAT([&] { load_state(path, state); }, ThrowsMessage<FileError>(HasSubstr("it has format 2")));
 }
 
+TEST_F(TrainingFiles, CurvesReplaceAFileRatherThanWriteIntoIt) {
+    const auto text_of = [](const std::filesystem::path& file) {
+        std::string line;
+        std::getline(std::ifstream(file), line);
+        return line;
+    };
+    std::filesystem::create_hard_link(file_of("earlier"), folder.path() / "link");
+    nn::save_curves(path, {{.training = {.loss = 2}}, {.training = {.loss = 1}}});
+    EXPECT_THAT(text_of(path), HasSubstr(R"(<polyline points="56.0,56.0 384.0,264.0 ")"));
+    EXPECT_EQ(text_of(folder.path() / "link"), "earlier");
+    EXPECT_THAT([&] { nn::save_curves(path, {}); }, ThrowsMessage<InvalidArgument>(HasSubstr("no epoch")));
+}
+
 TEST_F(TrainingFiles, IdxIsBigEndianAndMustBeWhole) {
     const std::string whole = "\0\0\x0B\2\0\0\0\1\0\0\0\2\1\2\xFF\xFE"s;
     const Tensor loaded = nn::load_idx(file_of(whole));

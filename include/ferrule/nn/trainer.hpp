@@ -122,4 +122,8 @@ private:
     std::shared_ptr<Training> training_;
 };
 
+/// Draws the loss and accuracy of each epoch as SVG. An existing file is replaced only by a complete new one. Blocks.
+/// Throws InvalidArgument if there is no epoch, and FileError if the file cannot be written.
+FERRULE_API void save_curves(const std::filesystem::path& path, const std::vector<Epoch>& history);
+
 }  // namespace ferrule::nn
