@@ -9,6 +9,7 @@
 #include "commands.hpp"
 #include "files.hpp"
 #include "json.hpp"
+#include "ports.hpp"
 #include "text.hpp"
 #include "train_data.hpp"
 #include "train_report.hpp"
@@ -115,18 +116,21 @@ nn::Schedule make_schedule(const TrainArguments& train, std::int64_t steps) {
 }
 
 /// Refuses now what would otherwise fail, or destroy data, after hours of training.
-void check_files(const Arguments& arguments, const fs::path& checkpoint) {
+void check_files(const Arguments& arguments, const std::vector<Port>& inputs, const fs::path& checkpoint) {
     const TrainArguments& train = arguments.train;
     std::set<fs::path> taken;
+    const auto take = [&](const fs::path& path) {
+        if (!path.empty()) taken.insert(fs::weakly_canonical(fs::absolute(path)));
+    };
     for (const DataFiles& files : {train.data, train.validation_data}) {
-        for (const std::string& input : files.inputs) taken.insert(fs::weakly_canonical(fs::absolute(input)));
-        if (!files.targets.empty()) taken.insert(fs::weakly_canonical(fs::absolute(files.targets)));
+        for (const std::optional<std::string>& input : assign(files.inputs, inputs, "input")) take(input.value_or(""));
+        take(files.targets);
     }
     for (const fs::path& path : {train.output, checkpoint, train.curves}) {
         if (!path.empty() && !taken.insert(writable_target(path)).second)
             fail("'{}' is named for two purposes", path.string());
         // Only the trained model may replace the given one.
-        taken.insert(fs::weakly_canonical(fs::absolute(arguments.model)));
+        take(arguments.model);
     }
     if (train.resume && !fs::exists(checkpoint))
         complain(
@@ -149,9 +153,9 @@ ExitStatus train(const Arguments& arguments) {
     const fs::path checkpoint = train.checkpoint.empty()
                                     ? fs::path(train.output).replace_extension(".checkpoint.safetensors")
                                     : train.checkpoint;
-    check_files(arguments, checkpoint);
     const nn::Optimizer optimizer = make_optimizer(train);
     const nn::OnnxModel model(arguments.model);
+    check_files(arguments, model.inputs(), checkpoint);
     OnnxMetadata metadata = load_onnx_metadata(arguments.model);
     const TrainingData data = load_training_data(arguments, model.inputs());
     write_notes(data.notes, metadata);

@@ -233,6 +233,11 @@ def test_bad_arrays(refused, linear, name, array, words):
     refused(TRAIN, *words)
 
 
+def test_no_output_replaces_the_samples(refused, linear):
+    refused(f"{TRAIN} --checkpoint y.npy", "'y.npy'", "two purposes")
+    refused("train m.onnx --device cpu --inputs x=x.npy --targets y.npy -o x.npy", "'x.npy'", "two purposes")
+
+
 def test_bad_flags_and_pictures(refused, network):
     line = "train m.onnx --device cpu --inputs pictures"
     refused(f"{line} -o absent/out.onnx", "absent/out.onnx")
