@@ -129,7 +129,7 @@ int main(int argc, char** argv) try {
     const bool reproducible = std::erase(arguments, "--reproducible") > 0;
     const bool checks = std::erase(arguments, "--unchecked") == 0;
     if (arguments.empty() || (arguments[0] != "train-cnn" && arguments[0] != "train-resnet18")) {
-        std::cerr << "usage: bench_training train-cnn|train-resnet18 [DEVICE [BATCH [RUNS]]] [--steps] "
+        std::cerr << "Usage: bench_training train-cnn|train-resnet18 [DEVICE [BATCH [RUNS]]] [--steps] "
                      "[--reproducible] [--unchecked]\n";
         return 2;
     }

@@ -12,7 +12,7 @@ namespace nn = ferrule::nn;
 
 int main(int argc, char** argv) try {
     if (argc < 2) {
-        std::cerr << "usage: fashion_mnist FOLDER [DEVICE [EPOCHS [OUTPUT.onnx]]]\n";
+        std::cerr << "Usage: fashion_mnist FOLDER [DEVICE [EPOCHS [OUTPUT.onnx]]]\n";
         return 2;
     }
     const auto load = [folder = std::filesystem::path(argv[1])](const std::string& part) {

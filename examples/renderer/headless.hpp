@@ -221,8 +221,9 @@ private:
         VkPhysicalDeviceMemoryProperties kinds{};
         vkGetPhysicalDeviceMemoryProperties(physical_, &kinds);
         std::uint32_t type = 0;
-        while ((needs.memoryTypeBits >> type & 1U) == 0 || (kinds.memoryTypes[type].propertyFlags & wanted) != wanted)
-            ++type;
+        while ((needs.memoryTypeBits >> type & 1U) == 0 || (kinds.memoryTypes[type].propertyFlags & wanted) != wanted) {
+            if (++type == kinds.memoryTypeCount) throw std::runtime_error("no type of memory suits a resource");
+        }
         const VkMemoryAllocateFlagsInfo addressed{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, nullptr,
                                                   VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
         return make(vkAllocateMemory, vkFreeMemory,

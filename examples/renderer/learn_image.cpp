@@ -139,7 +139,7 @@ void learn(const char* source, const char* result, int frames) {
 
 int main(int argc, char** argv) try {
     if (argc < 3) {
-        std::cerr << "usage: learn-image PICTURE RESULT [FRAMES]\n";
+        std::cerr << "Usage: learn-image PICTURE RESULT [FRAMES]\n";
         return 2;
     }
     learn(argv[1], argv[2], argc > 3 ? std::stoi(argv[3]) : 2000);
