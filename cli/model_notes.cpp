@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <limits>
 
 #include "json.hpp"
 #include "text.hpp"
@@ -30,7 +32,11 @@ template <class T>
 void read_numbers(const Json& object, const std::string& key, std::size_t count, std::vector<T>& numbers) {
     const std::optional<Json> member = object.member(key);
     if (!member) return;
-    for (const Json& item : member->items()) numbers.push_back(static_cast<T>(item.real()));
+    for (const Json& item : member->items()) {
+        if (std::abs(item.real()) >= static_cast<double>(std::numeric_limits<T>::max()))
+            fail("the {} holds {}, which is too large", key, item.real());
+        numbers.push_back(static_cast<T>(item.real()));
+    }
     if (numbers.size() != count) fail("the {} needs {} numbers", key, count);
 }
 

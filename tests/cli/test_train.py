@@ -207,6 +207,21 @@ def test_stored_samples_of_each_format_still_work(ferrule, root, linear):
     assert "blue" in ferrule("run --device cpu -i blue.png --", root / "tests/data/training/colours.onnx")
 
 
+@pytest.mark.parametrize(
+    ("notes", "words"),
+    [
+        ({"version": 2, "classes": {}}, "format 2, but this Ferrule reads format 1"),
+        ({"version": 1, "size": [1e30, 8]}, "the size holds 1e+30"),
+    ],
+)
+def test_newer_or_damaged_notes_are_refused(refused, linear, notes, words):
+    model = onnx.load("m.onnx")
+    helper.set_model_props(model, {"ferrule": json.dumps(notes)})
+    onnx.save(model, "m.onnx")
+    refused("run m.onnx -i x.npy", "'m.onnx'", words)
+    refused(TRAIN, "'m.onnx'", words)
+
+
 def test_a_loss_that_is_no_longer_finite_stops_the_run(program):
     save([helper.make_node("Mul", ["x", "w"], ["y"])], ["n", 1], {"w": np.float32([1])})
     np.save("x.npy", np.float32([[1], [2]]))

@@ -4,6 +4,7 @@
 
 #include "ferrule/nn.hpp"
 #include "ferrule/ops.hpp"
+#include "ferrule/safetensors.hpp"
 #include "support/devices.hpp"
 #include "support/evaluation.hpp"
 #include "support/temporary_folder.hpp"
@@ -88,6 +89,12 @@ TEST(Block, IsSavedAndLoaded) {
         EXPECT_EQ(to_string(loaded), to_string(block));
         EXPECT_EQ(loaded.values().to_doubles(), block.values().to_doubles());
     }
+}
+
+TEST(Block, OfANewerFormatIsRefusedAsSuch) {
+    const TemporaryFolder folder;
+    save_safetensors(folder.path() / "block", {.metadata = {{"ferrule.block", "2"}}});
+    EXPECT_THAT([&] { Block::load(folder.path() / "block"); }, ThrowsMessage<FileError>(HasSubstr("it has format 2")));
 }
 
 using Layers = DeviceTest;

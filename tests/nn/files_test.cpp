@@ -71,6 +71,13 @@ TEST_F(TrainingFiles, AStateIsLoadedWhollyOrNotAtAll) {
     EXPECT_THAT([&] { load_state(path, state); }, ThrowsMessage<FileError>(HasSubstr("it has format 2")));
 }
 
+TEST_F(TrainingFiles, AStoredStateStillLoads) {
+    const State state = counters();
+    load_state("tests/data/training/state.safetensors", state);
+    EXPECT_THAT(state.get("a").to_doubles(), are({3, 4}));
+    EXPECT_THAT(state.get("b").to_doubles(), are({5, -6}));
+}
+
 TEST_F(TrainingFiles, CurvesReplaceAFileRatherThanWriteIntoIt) {
     const auto text_of = [](const std::filesystem::path& file) {
         std::string line;
