@@ -6,6 +6,7 @@
 #include <map>
 
 #include <CLI/CLI.hpp>
+#include <ferrule/file_type.hpp>
 #include <ferrule/version.h>
 
 #include "commands.hpp"
@@ -22,6 +23,28 @@ CLI::Option* add_choice(CLI::App& app, const std::string& name, Target& target,
     for (const auto& choice : choices) words.push_back(choice.first);
     const auto choose = [&target, choices](const std::string& word) { target = choices.at(word); };
     return app.add_option_function<std::string>(name, choose, help)->check(CLI::IsMember(words))->type_name("WORD");
+}
+
+/// Unlike `CLI::Range` for floats, it refuses NaN, and says what it wants in words.
+CLI::Validator number_that(bool (*is_valid)(double), const std::string& expected) {
+    const auto complaint = [=](const std::string& text) {
+        double number = 0;
+        const bool is_right = CLI::detail::lexical_cast(text, number) && is_valid(number);
+        return is_right ? std::string() : "expected " + expected + ", not " + text;
+    };
+    return {complaint, ""};
+}
+
+CLI::Validator amount() {
+    return number_that([](double number) { return number >= 0 && std::isfinite(number); }, "a number from 0 up");
+}
+
+std::string unless_file_name(const std::string& path) {
+    return path.empty() || path == "-" ? "expected the name of a file" : "";
+}
+
+std::string unless_svg_name(const std::string& path) {
+    return file_type(path) ? "it is drawn as SVG, so it cannot be named '" + path + "'" : unless_file_name(path);
 }
 
 using Numbers = std::vector<float>;
@@ -83,7 +106,7 @@ void add_run_flags(CLI::App& app, Arguments& arguments) {
         "--verify", [&arguments] { arguments.verify = arguments.verify.value_or(1e-2); },
         "Compare with the CPU in f32, and name the first node that departs from it");
     app.add_option("--tolerance", arguments.verify, "The relative error that --verify allows; by default 0.01")
-        ->check(CLI::PositiveNumber)
+        ->check(number_that([](double number) { return number > 0; }, "a number above 0"))
         ->needs("--verify");
     CLI::App& group = *app.add_option_group("Raw frames", "With -i - and -o -, as ffmpeg's rawvideo has them");
     const auto set_size = [&size = arguments.frames.size](const std::string& text) {
@@ -167,7 +190,7 @@ void add_data_flags(CLI::App& app, TrainArguments& train) {
         ->type_name("FILE")
         ->needs(others);
     app.add_option("--validation", train.held_back, "Or a share of the samples to hold back for that, such as 0.1")
-        ->check(CLI::Range(0.0, 1.0).description(""))
+        ->check(number_that([](double share) { return share >= 0 && share < 1; }, "a share below 1, such as 0.1"))
         ->excludes(others);
     const auto set_size = [&train](const std::string& text) {
         train.resize = parse_shape(text).value_or(Shape());
@@ -183,7 +206,6 @@ void add_data_flags(CLI::App& app, TrainArguments& train) {
 
 void add_learning_flags(CLI::App& app, TrainArguments& train) {
     const CLI::Validator positive = CLI::Range(std::int64_t{1}, std::int64_t{1} << 31U).description("");
-    const CLI::Validator amount = CLI::Range(0.0, 1e30).description("");
     add_choice<LossKind>(app, "--loss", train.loss,
                          {{"cross-entropy", LossKind::cross_entropy},
                           {"binary-cross-entropy", LossKind::binary_cross_entropy},
@@ -198,17 +220,17 @@ void add_learning_flags(CLI::App& app, TrainArguments& train) {
                                {"adamw", OptimizerKind::adamw},
                                {"rmsprop", OptimizerKind::rms_prop}},
                               "By default adam");
-    app.add_option("--lr", train.learning_rate, "The learning rate")->check(amount)->capture_default_str();
-    app.add_option("--momentum", train.momentum, "For sgd and rmsprop; by default 0")->check(amount);
+    app.add_option("--lr", train.learning_rate, "The learning rate")->check(amount())->capture_default_str();
+    app.add_option("--momentum", train.momentum, "For sgd and rmsprop; by default 0")->check(amount());
     app.add_option_function<double>(
            "--weight-decay", [&train](double decay) { train.weight_decay = decay; }, "By default 0, or 0.01 for adamw")
-        ->check(amount);
+        ->check(amount());
     add_choice<ScheduleKind>(
         app, "--schedule", train.schedule,
         {{"constant", ScheduleKind::constant}, {"cosine", ScheduleKind::cosine}, {"linear", ScheduleKind::linear}},
         "How the learning rate falls; by default constant");
-    app.add_option("--warm-up", train.warm_up, "Steps in which it first rises")->check(amount);
-    app.add_option("--clip-norm", train.clip_norm, "The greatest length of the gradient")->check(amount);
+    app.add_option("--warm-up", train.warm_up, "Steps in which it first rises")->check(amount());
+    app.add_option("--clip-norm", train.clip_norm, "The greatest length of the gradient")->check(amount());
     app.add_option("--batch", train.batch, "Samples in one step")->check(positive)->capture_default_str();
     app.add_option("--epochs", train.epochs, "Passes over the samples")->check(positive)->capture_default_str();
     app.add_option("--seed", train.seed, "Of all that is random")->capture_default_str();
@@ -231,11 +253,18 @@ void add_train_flags(CLI::App& app, Arguments& arguments) {
            "Keep the model's weights whose names start like this, or all of them")
         ->expected(0, CLI::detail::expected_max_vector_size)
         ->type_name("[PREFIX...]");
-    app.add_option("-o,--output", train.output, "The trained ONNX model")->required()->type_name("FILE");
-    app.add_option("--curves", train.curves, "Draw the loss and accuracy as SVG")->type_name("FILE");
-    app.add_option("--checkpoint", train.checkpoint, "By default OUTPUT.checkpoint.safetensors")->type_name("FILE");
+    app.add_option("-o,--output", train.output, "The trained ONNX model")
+        ->required()
+        ->check(unless_file_name)
+        ->type_name("FILE");
+    app.add_option("--curves", train.curves, "Draw the loss and accuracy as SVG")
+        ->check(unless_svg_name)
+        ->type_name("FILE");
+    app.add_option("--checkpoint", train.checkpoint, "By default OUTPUT.checkpoint.safetensors")
+        ->check(unless_file_name)
+        ->type_name("FILE");
     app.add_option("--checkpoint-seconds", train.checkpoint_seconds, "The time between checkpoints within an epoch")
-        ->check(CLI::Range(0.0, 1e9).description(""))
+        ->check(amount())
         ->capture_default_str();
     app.add_flag("--resume", train.resume, "Go on from the checkpoint");
     add_picture_flags(*app.add_option_group("Pictures", "How pixels map to the model's values"), "--",
@@ -255,8 +284,11 @@ void add_fit_flags(CLI::App& app, FitArguments& flags) {
     app.add_flag_callback("--no-intercept", [&flags] { flags.model.intercept = false; }, "Fit no constant term");
     app.add_flag("--logistic", flags.model.logistic, "The outcome is yes or no; fit its log-odds");
     CLI::Option* predict = app.add_option("--predict", flags.predict, "A table of new rows")->type_name("FILE");
-    app.add_option("-o,--output", flags.output, "Write their predictions as CSV")->needs(predict)->type_name("FILE");
-    app.add_option("--plot", flags.plot, "Draw the rows and the fit as SVG")->type_name("FILE");
+    app.add_option("-o,--output", flags.output, "Write their predictions as CSV")
+        ->needs(predict)
+        ->check(unless_file_name)
+        ->type_name("FILE");
+    app.add_option("--plot", flags.plot, "Draw the rows and the fit as SVG")->check(unless_svg_name)->type_name("FILE");
     add_choice<DecimalMark>(app, "--decimal", flags.reading.decimal_mark,
                             {{"point", DecimalMark::point}, {"comma", DecimalMark::comma}},
                             "The decimal mark, where the numbers leave it open");

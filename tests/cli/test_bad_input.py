@@ -11,6 +11,7 @@ from onnx import helper
 import models
 
 RUN = "run m.onnx -i a.npy b.npy -o old.npy"
+TRAIN = "train m.onnx --inputs a.npy b.npy --targets a.npy"
 
 
 @pytest.fixture(autouse=True)
@@ -135,6 +136,13 @@ def test_a_write_that_fails_midway_leaves_the_old_file(refused):
         ("bench m.onnx --shape a=2,3", "a=2,3"),
         ("bench m.onnx --runs 0", "--runs"),
         ("inspect m.onnx --dot --json", "--dot"),
+        (f"{RUN} --verify --tolerance nan", "a number above 0"),
+        (f"{TRAIN} -o out.onnx --validation nan", "a share below 1"),
+        (f"{TRAIN} -o out.onnx --lr -1", "a number from 0 up, not -1"),
+        (f"{TRAIN} -o out.onnx --curves curves.png", "SVG"),
+        (f"{TRAIN} -o -", "the name of a file"),
+        ("fit t.csv --y y --plot fit.jpg", "SVG"),
+        ("fit t.csv --y y --predict t.csv -o -", "the name of a file"),
     ],
 )
 def test_wrong_usage(program, line, word):
