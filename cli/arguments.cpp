@@ -149,6 +149,9 @@ CLI::Validator size_in_bytes() {
 void add_device_flags(CLI::App& app, Arguments& arguments) {
     CompileOptions& options = arguments.compile_options;
     auto& cache = arguments.device_options.cache_folder;
+    // In the help they then follow the command's own flags.
+    const std::string own_group = app.option_defaults()->get_group();
+    app.option_defaults()->group("Device");
     app.add_option("--device", arguments.device, "auto, cpu, cuda[:N] or vulkan[:N]")->capture_default_str();
     add_choice<Precision>(
         app, "--precision", options.precision,
@@ -175,6 +178,7 @@ void add_device_flags(CLI::App& app, Arguments& arguments) {
     app.add_option_function<std::string>("--cache", set_cache, "Where compiled kernels and tuning results are kept")
         ->type_name("DIR");
     app.add_flag_callback("--no-cache", [&cache] { cache.reset(); }, "Keep none")->excludes("--cache");
+    app.option_defaults()->group(own_group);
 }
 
 void add_data_flags(CLI::App& app, TrainArguments& train) {

@@ -32,6 +32,14 @@ std::optional<std::string> best_class(const Tensor& scores, const std::vector<st
     return classes[std::ranges::max_element(numbers) - numbers.begin()];
 }
 
+/// True for a folder and for the stream. A missing path without an extension is taken for a folder, so that it gets the
+/// blame rather than the folder of the results.
+bool holds_many(const std::filesystem::path& path) {
+    std::error_code reading_reports_it;
+    const std::filesystem::file_status status = std::filesystem::status(path, reading_reports_it);
+    return path == "-" || is_directory(status) || (!exists(status) && !path.has_extension());
+}
+
 ExitStatus verify(const Arguments& arguments, const Graph& graph, const std::vector<Tensor>& inputs,
                   const Device& device, double tolerance) {
     const std::optional<Departure> found = find_departure(graph, inputs, device, arguments.compile_options, tolerance);
@@ -86,8 +94,7 @@ ExitStatus run(const Arguments& arguments) {
     const auto paths = assign(arguments.inputs, graph.inputs(), "input");
     std::optional<std::size_t> varying;
     for (std::size_t i = 0; i < paths.size(); ++i) {
-        std::error_code reading_reports_it;
-        if (!paths[i] || (paths[i] != "-" && !std::filesystem::is_directory(*paths[i], reading_reports_it))) continue;
+        if (!paths[i] || !holds_many(*paths[i])) continue;
         if (varying) fail("only one input can be a folder or a stream, not '{}' and '{}'", *paths[*varying], *paths[i]);
         varying = i;
     }

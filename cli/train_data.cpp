@@ -83,7 +83,7 @@ Tensor load_targets(const std::string& path, LossKind loss, DType real) {
 }
 
 nn::Dataset load_arrays(const DataFiles& files, const std::vector<Port>& ports, LossKind loss) {
-    if (files.targets.empty()) fail("the inputs are not a folder of pictures, so they need targets");
+    if (files.targets.empty()) fail("'{}' is no folder of pictures, so it needs a file of targets", files.inputs[0]);
     const Tensor targets = load_targets(files.targets, loss, ports[0].dtype == f64 ? f64 : f32);
     const auto paths = assign(files.inputs, ports, "input");
     std::vector<nn::Column> columns;

@@ -60,6 +60,7 @@ def test_a_damaged_picture_stops_no_other(photos, program):
 def test_a_folder_is_refused_before_anything_is_lost(photos, refused):
     Path("empty").mkdir()
     refused("run m.onnx -i empty -o out", "'empty' holds no")
+    refused("run m.onnx -i absent -o out", "'absent'", "No such file")
     refused("run m.onnx -i in -o out.png", "go into a folder")
     refused("run m.onnx -i in/p0.v2.PNG -o out.png --output-type jpg", "--output-type")
     Path("in/p0.v2.PNG").rename("in/p0.png")

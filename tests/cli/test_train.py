@@ -255,6 +255,7 @@ def test_no_output_replaces_the_samples(refused, linear):
 
 def test_bad_flags_and_pictures(refused, network):
     line = "train m.onnx --device cpu --inputs pictures"
+    refused("train m.onnx --inputs pitcures -o out.onnx", "'pitcures' is no folder")
     refused(f"{line} -o absent/out.onnx", "absent/out.onnx")
     refused(f"{line} -o out.onnx --curves m.onnx", "two purposes")
     refused(f"{line} -o out.onnx --freeze stem", "'stem'")
