@@ -78,12 +78,12 @@ Block Block::zeroed_clone() const {
     return copy;
 }
 
-void Block::save(const std::filesystem::path& path) const {
-    save_safetensors(path,
-                     {{{"values", values()}, {"gradient", gradient()}}, {{version_key, version}, {"label", label()}}});
+void save_block(const std::filesystem::path& path, const Block& block) {
+    save_safetensors(path, {{{"values", block.values()}, {"gradient", block.gradient()}},
+                            {{version_key, version}, {"label", block.label()}}});
 }
 
-Block Block::load(const std::filesystem::path& path) {
+Block load_block(const std::filesystem::path& path) {
     TensorSet contents = load_safetensors(path);
     return io::on_file("use", path, [&] { return from_contents(std::move(contents)); });
 }

@@ -82,10 +82,10 @@ TEST(Block, IsSavedAndLoaded) {
     const Block block = counting_block();
     block.set(4, -1, Half::gradient);
     block.set_label("Ärmel \"2\"");
-    block.save(folder.path() / "block.safetensors");
+    save_block(folder.path() / "block.safetensors", block);
     for (const auto& path :
          {folder.path() / "block.safetensors", std::filesystem::path("tests/data/training/block.safetensors")}) {
-        const Block loaded = Block::load(path);
+        const Block loaded = load_block(path);
         EXPECT_EQ(to_string(loaded), to_string(block));
         EXPECT_EQ(loaded.values().to_doubles(), block.values().to_doubles());
     }
@@ -94,7 +94,7 @@ TEST(Block, IsSavedAndLoaded) {
 TEST(Block, OfANewerFormatIsRefusedAsSuch) {
     const TemporaryFolder folder;
     save_safetensors(folder.path() / "block", {.metadata = {{"ferrule.block", "2"}}});
-    EXPECT_THAT([&] { Block::load(folder.path() / "block"); }, ThrowsMessage<FileError>(HasSubstr("it has format 2")));
+    EXPECT_THAT([&] { load_block(folder.path() / "block"); }, ThrowsMessage<FileError>(HasSubstr("it has format 2")));
 }
 
 using Layers = DeviceTest;

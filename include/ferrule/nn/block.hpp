@@ -57,14 +57,14 @@ public:
     /// A block of its own with the same label, and zeros.
     Block zeroed_clone() const;
 
-    /// Writes both halves and the label as a safetensors file. Throws FileError if it cannot.
-    void save(const std::filesystem::path& path) const;
-    /// Throws FileError unless the file holds a block.
-    static Block load(const std::filesystem::path& path);
-
 private:
     std::shared_ptr<std::string> label_ = std::make_shared<std::string>();
 };
+
+/// Writes both halves and the label as a safetensors file. Blocks. Throws FileError if it cannot.
+FERRULE_API void save_block(const std::filesystem::path& path, const Block& block);
+/// Blocks. Throws FileError unless the file holds a block, in a format that this version knows.
+FERRULE_API Block load_block(const std::filesystem::path& path);
 
 /// The label, extents and type, and the range and mean of each half, in one line. Blocks.
 FERRULE_API std::string to_string(const Block& block);
