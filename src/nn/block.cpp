@@ -31,7 +31,7 @@ Block from_contents(TensorSet contents) {
                        "the values or the gradient are missing");
     try {
         Block block(contents.tensors.at("values"));
-        block.assign(contents.tensors.at("gradient"), Half::gradient);
+        block.assign(contents.tensors.at("gradient"), Part::gradient);
         block.set_label(contents.metadata["label"]);
         return block;
     } catch (const InvalidArgument& error) {

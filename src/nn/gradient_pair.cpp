@@ -57,8 +57,8 @@ double normal(std::uint64_t seed, std::uint64_t position) {
 
 }  // namespace
 
-struct GradientPair::Halves {
-    explicit Halves(Tensor initial) : values(std::move(initial)) {}
+struct GradientPair::Parts {
+    explicit Parts(Tensor initial) : values(std::move(initial)) {}
 
     Tensor values;
     /// Made when it is first needed. A trainer's gradients never leave its plan.
@@ -66,47 +66,47 @@ struct GradientPair::Halves {
     std::mutex mutex;
 };
 
-GradientPair::GradientPair(const Tensor& values) : halves_(std::make_shared<Halves>(values.clone())) {
+GradientPair::GradientPair(const Tensor& values) : parts_(std::make_shared<Parts>(values.clone())) {
     require_real(values.dtype());
 }
 
 DType GradientPair::dtype() const {
-    return halves_->values.dtype();
+    return parts_->values.dtype();
 }
 
 const Shape& GradientPair::shape() const {
-    return halves_->values.shape();
+    return parts_->values.shape();
 }
 
 std::int64_t GradientPair::size() const {
-    return halves_->values.size();
+    return parts_->values.size();
 }
 
-Tensor GradientPair::tensor(Half half) const {
-    if (half == Half::values) return halves_->values;
-    const std::scoped_lock lock(halves_->mutex);
-    if (!halves_->gradient) halves_->gradient = Tensor::zeros(dtype(), shape());
-    return *halves_->gradient;
+Tensor GradientPair::tensor(Part part) const {
+    if (part == Part::values) return parts_->values;
+    const std::scoped_lock lock(parts_->mutex);
+    if (!parts_->gradient) parts_->gradient = Tensor::zeros(dtype(), shape());
+    return *parts_->gradient;
 }
 
-double GradientPair::get(std::int64_t index, Half half) const {
-    return dtype() == f32 ? tensor(half).read<float>()[index] : tensor(half).read<double>()[index];
+double GradientPair::get(std::int64_t index, Part part) const {
+    return dtype() == f32 ? tensor(part).read<float>()[index] : tensor(part).read<double>()[index];
 }
 
-void GradientPair::set(std::int64_t index, double number, Half half) const {
-    with_access(tensor(half), [&]<class T>(const Access<T>& access) { access[index] = static_cast<T>(number); });
+void GradientPair::set(std::int64_t index, double number, Part part) const {
+    with_access(tensor(part), [&]<class T>(const Access<T>& access) { access[index] = static_cast<T>(number); });
 }
 
-void GradientPair::add(std::int64_t index, double number, Half half) const {
-    set(index, get(index, half) + number, half);
+void GradientPair::add(std::int64_t index, double number, Part part) const {
+    set(index, get(index, part) + number, part);
 }
 
-void GradientPair::assign(const Tensor& elements, Half half) const {
-    copy(elements, tensor(half));
+void GradientPair::assign(const Tensor& elements, Part part) const {
+    copy(elements, tensor(part));
 }
 
-void GradientPair::fill(double number, Half half) const {
-    transform(tensor(half), [&](std::size_t /*i*/, double /*old*/) { return number; });
+void GradientPair::fill(double number, Part part) const {
+    transform(tensor(part), [&](std::size_t /*i*/, double /*old*/) { return number; });
 }
 
 void GradientPair::fill_uniform(std::uint64_t seed, double low, double high) const {
@@ -117,11 +117,11 @@ void GradientPair::fill_normal(std::uint64_t seed, double deviation) const {
     transform(values(), [&](std::size_t i, double /*old*/) { return normal(seed, i) * deviation; });
 }
 
-void GradientPair::accumulate(const GradientPair& other, double factor, Half half) const {
+void GradientPair::accumulate(const GradientPair& other, double factor, Part part) const {
     require(other.shape() == shape(), "a gradient pair of {} cannot be added to one of {}", to_string(other.shape()),
             to_string(shape()));
-    const std::vector<double> terms = other.tensor(half).to_doubles();
-    transform(tensor(half), [&](std::size_t i, double old) { return old + (terms[i] * factor); });
+    const std::vector<double> terms = other.tensor(part).to_doubles();
+    transform(tensor(part), [&](std::size_t i, double old) { return old + (terms[i] * factor); });
 }
 
 void GradientPair::scale_gradient(double factor) const {
@@ -139,8 +139,8 @@ void GradientPair::change_type(DType dtype) const {
         const Tensor old = std::exchange(tensor, Tensor::zeros(dtype, tensor.shape()));
         copy(old, tensor);
     };
-    convert(halves_->values);
-    if (halves_->gradient) convert(*halves_->gradient);
+    convert(parts_->values);
+    if (parts_->gradient) convert(*parts_->gradient);
 }
 
 struct Parameter::Traits {
@@ -167,7 +167,7 @@ void Parameter::initialize(std::uint64_t seed) const {
     if (!traits_->distribution) return;
     const Distribution& from = *traits_->distribution;
     transform(values(), [&](std::size_t i, double /*old*/) {
-        return from.centre + (from.spread * (from.is_normal ? normal(seed, i) : (2 * uniform(seed, i)) - 1));
+        return from.mean + (from.spread * (from.noise == Noise::normal ? normal(seed, i) : (2 * uniform(seed, i)) - 1));
     });
 }
 

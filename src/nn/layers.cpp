@@ -43,7 +43,7 @@ Module with_random_weights(std::string_view layer, const Shape& shape, std::int6
 }
 
 Module with_unit_weights(const Shape& shape, Affine formula) {
-    return with_weights(Parameter(shape, {.centre = 1}), Parameter(shape, {}), std::move(formula));
+    return with_weights(Parameter(shape, {.mean = 1}), Parameter(shape, {}), std::move(formula));
 }
 
 Shape filter_shape(std::int64_t first, std::int64_t second, const Shape& window, std::int64_t groups) {
@@ -72,7 +72,7 @@ Module sequential(const std::vector<Module>& layers) {
 }
 
 Module batch_norm_layer(std::int64_t channels, const BatchNormOptions& options) {
-    const Parameter weight({channels}, {.centre = 1});
+    const Parameter weight({channels}, {.mean = 1});
     const Parameter bias({channels}, {});
     const RunningStatistics running{Parameter::statistic(bias.values()), Parameter::statistic(weight.values())};
     return {{{"weight", weight}, {"bias", bias}, {"running_mean", running.mean}, {"running_var", running.variance}},
@@ -90,7 +90,7 @@ Module dropout_layer(double probability) {
 
 Module embedding_layer(std::int64_t count, std::int64_t width) {
     require_positive("Embedding", {count, width});
-    const Parameter weight({count, width}, {.spread = 1, .is_normal = true});
+    const Parameter weight({count, width}, {.spread = 1, .noise = Noise::normal});
     return {{{"weight", weight}},
             [=](Pass& pass, const Value& x) { return take(pass[weight], is_float(x.dtype()) ? cast(x, i64) : x); }};
 }
@@ -173,7 +173,7 @@ Flatten::Flatten() : Module([](const Value& x) { return flatten(x, 1); }) {}
 PixelShuffle::PixelShuffle(std::int64_t factor) : Module([=](const Value& x) { return depth_to_space(x, factor); }) {}
 
 PRelu::PRelu(std::int64_t channels)
-    : Module(with_weights(Parameter({channels}, {.centre = 0.25}), std::nullopt,
+    : Module(with_weights(Parameter({channels}, {.mean = 0.25}), std::nullopt,
                           [](const Value& x, const Value& slope, const std::optional<Value>& /*bias*/) {
                               return leaky_relu(x, ops::along(slope, 1, x.rank()));
                           })) {}

@@ -26,10 +26,10 @@ TEST(Block, HasDepthInnermostAndViewsThatShareIt) {
     const Block block = counting_block();
     EXPECT_EQ(block.get({.x = 2, .y = 1, .d = 0}), 10);
     block.view_4d().write<float>().at({0, 1, 0, 1}) = 70;
-    block.column(Half::gradient).write<float>().at({3, 0}) = 5;
-    block.add({.x = 1, .y = 0, .d = 1}, 2, Half::gradient);
+    block.column(Part::gradient).write<float>().at({3, 0}) = 5;
+    block.add({.x = 1, .y = 0, .d = 1}, 2, Part::gradient);
     EXPECT_EQ(block.get(7), 70);
-    EXPECT_EQ(block.view_3d(Half::gradient).read<float>().at({0, 1, 1}), 7);
+    EXPECT_EQ(block.view_3d(Part::gradient).read<float>().at({0, 1, 1}), 7);
     EXPECT_THAT([&] { block.get({.x = 3}); },
                 ThrowsMessage<InvalidArgument>(HasSubstr("outside a block of 3 x 2 x 2")));
     EXPECT_THROW(block.set(12, 0), InvalidArgument);
@@ -40,7 +40,7 @@ TEST(Block, HasDepthInnermostAndViewsThatShareIt) {
 TEST(Block, DoesArithmeticOnItsHalves) {
     const Block block(2, 1, 1, f64);
     block.fill(3);
-    block.assign(Tensor::from(std::vector{1.0, 2.0}), Half::gradient);
+    block.assign(Tensor::from(std::vector{1.0, 2.0}), Part::gradient);
     const Block copy = block.clone();
     block.accumulate(copy, -0.5);
     block.subtract_from_gradient(Tensor::from(std::vector{4.0f, 1.0f}));
@@ -80,7 +80,7 @@ TEST(Block, LoadsPixelsOfAnyType) {
 TEST(Block, IsSavedAndLoaded) {
     const TemporaryFolder folder;
     const Block block = counting_block();
-    block.set(4, -1, Half::gradient);
+    block.set(4, -1, Part::gradient);
     block.set_label("Ärmel \"2\"");
     save_block(folder.path() / "block.safetensors", block);
     for (const auto& path :
@@ -106,14 +106,14 @@ TEST_P(Layers, AddToTheGradientsOfBlocksAndParameters) {
     Runner runner(layer, device());
     const Block input(1, 1, 2);
     input.fill(1);
-    input.fill(10, Half::gradient);
+    input.fill(10, Part::gradient);
     EXPECT_EQ(runner.forward(input).get(0), 8);
 
     input.set(1, 2);
     layer.parameter("bias").set(0, 0);
     const Block output = runner.forward(input);
     EXPECT_EQ(output.get(0), 11);
-    output.set(0, 2, Half::gradient);
+    output.set(0, 2, Part::gradient);
     runner.backward(input, output);
     runner.backward(input, output);
     EXPECT_THAT(input.gradient().to_doubles(), are({22, 26}));
@@ -128,7 +128,7 @@ TEST_P(Layers, DropTheSameElementsOnTheWayBack) {
     EXPECT_NEAR(std::ranges::count(first, 0), 300, 50);
     const Block output = runner.forward(input);
     EXPECT_NE(output.values().to_doubles(), first);
-    output.fill(3, Half::gradient);
+    output.fill(3, Part::gradient);
     runner.backward(input, output);
     EXPECT_EQ(input.gradient().to_doubles(), output.values().to_doubles());
     EXPECT_THAT(first, testing::Each(testing::AnyOf(0, testing::DoubleNear(4, 1e-5))));
@@ -148,7 +148,7 @@ TEST(BatchNormLayer, KeepsRunningStatisticsUnlessItIsFrozen) {
     Runner frozen(layer, cpu);
     const Block output = frozen.forward(input);
     EXPECT_NEAR(output.get(0), 500 / std::sqrt(1.5), 1e-3);
-    output.fill(1, Half::gradient);
+    output.fill(1, Part::gradient);
     frozen.backward(input, output);
     EXPECT_THAT(input.gradient().to_doubles(), are({0.8164966, 0.8164966}, 1e-6));
     EXPECT_EQ(layer.parameter("running_mean").get(0), 501);
@@ -162,7 +162,7 @@ void expect_right_gradients(const Module& layer, const Block& input, BlockAxes a
     const Block output = runner.forward(input);
     const Block factors = output.zeroed_clone();
     factors.fill_uniform(1, -1, 1);
-    output.assign(factors.values(), Half::gradient);
+    output.assign(factors.values(), Part::gradient);
     runner.backward(input, output);
 
     std::vector<GradientPair> moved;

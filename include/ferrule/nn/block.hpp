@@ -33,9 +33,9 @@ public:
 
     /// Views that copy nothing: [height, width, depth], [1, height, width, depth] and [size, 1].
     /// @{
-    Tensor view_3d(Half half = Half::values) const { return tensor(half); }
-    Tensor view_4d(Half half = Half::values) const { return tensor(half).reshape({1, height(), width(), depth()}); }
-    Tensor column(Half half = Half::values) const { return tensor(half).reshape({size(), 1}); }
+    Tensor view_3d(Part part = Part::values) const { return tensor(part); }
+    Tensor view_4d(Part part = Part::values) const { return tensor(part).reshape({1, height(), width(), depth()}); }
+    Tensor column(Part part = Part::values) const { return tensor(part).reshape({size(), 1}); }
     /// @}
 
     /// Throws InvalidArgument if a coordinate is out of range.
@@ -44,9 +44,9 @@ public:
     using GradientPair::add;
     using GradientPair::get;
     using GradientPair::set;
-    double get(Position at, Half half = Half::values) const { return get(index(at), half); }
-    void set(Position at, double number, Half half = Half::values) const { set(index(at), number, half); }
-    void add(Position at, double number, Half half = Half::values) const { add(index(at), number, half); }
+    double get(Position at, Part part = Part::values) const { return get(index(at), part); }
+    void set(Position at, double number, Part part = Part::values) const { set(index(at), number, part); }
+    void add(Position at, double number, Part part = Part::values) const { add(index(at), number, part); }
 
     /// Sets the values to `pixel / maximum - 0.5`, from as many pixels of any type, in the block's order.
     /// Throws InvalidArgument, and changes nothing, if a pixel is not in [0, maximum].
@@ -61,12 +61,12 @@ private:
     std::shared_ptr<std::string> label_ = std::make_shared<std::string>();
 };
 
-/// Writes both halves and the label as a safetensors file. Blocks. Throws FileError if it cannot.
+/// Writes both parts and the label as a safetensors file. Blocks. Throws FileError if it cannot.
 FERRULE_API void save_block(const std::filesystem::path& path, const Block& block);
 /// Blocks. Throws FileError unless the file holds a block, in a format that this version knows.
 FERRULE_API Block load_block(const std::filesystem::path& path);
 
-/// The label, extents and type, and the range and mean of each half, in one line. Blocks.
+/// The label, extents and type, and the range and mean of each part, in one line. Blocks.
 FERRULE_API std::string to_string(const Block& block);
 
 }  // namespace ferrule::nn

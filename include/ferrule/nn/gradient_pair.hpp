@@ -8,9 +8,9 @@
 namespace ferrule::nn {
 
 /// The two tensors of a `GradientPair`.
-enum class Half : std::uint8_t { values, gradient };
+enum class Part : std::uint8_t { values, gradient };
 
-/// Values of f32 or f64 and their gradient, which has the same shape. It is a shared handle. Both halves are ordinary
+/// Values of f32 or f64 and their gradient, which has the same shape. It is a shared handle. Both parts are ordinary
 /// tensors, so what the host writes reaches a device by itself. The calls here work on the host, and block as
 /// `Tensor::read` and `Tensor::write` do. They throw InvalidArgument for an index or a size that does not fit.
 class FERRULE_API GradientPair {
@@ -22,29 +22,29 @@ public:
     const Shape& shape() const;
     std::int64_t size() const;
 
-    /// One half itself, not a copy.
-    Tensor tensor(Half half) const;
-    Tensor values() const { return tensor(Half::values); }
-    Tensor gradient() const { return tensor(Half::gradient); }
+    /// One part itself, not a copy.
+    Tensor tensor(Part part) const;
+    Tensor values() const { return tensor(Part::values); }
+    Tensor gradient() const { return tensor(Part::gradient); }
 
     /// One element, by its row-major position.
     /// @{
-    double get(std::int64_t index, Half half = Half::values) const;
-    void set(std::int64_t index, double number, Half half = Half::values) const;
-    void add(std::int64_t index, double number, Half half = Half::values) const;
+    double get(std::int64_t index, Part part = Part::values) const;
+    void set(std::int64_t index, double number, Part part = Part::values) const;
+    void add(std::int64_t index, double number, Part part = Part::values) const;
     /// @}
 
     /// Sets all elements to those of a tensor of any type and shape that has as many.
-    void assign(const Tensor& elements, Half half = Half::values) const;
-    void fill(double number, Half half = Half::values) const;
+    void assign(const Tensor& elements, Part part = Part::values) const;
+    void fill(double number, Part part = Part::values) const;
     /// Draws the values from [low, high). They depend on nothing but the arguments.
     void fill_uniform(std::uint64_t seed, double low, double high) const;
     /// Draws the values from a normal distribution around 0.
     void fill_normal(std::uint64_t seed, double deviation) const;
-    /// Adds `factor` times one half of another pair, which has the same shape, to the same half of this one.
-    void accumulate(const GradientPair& other, double factor = 1, Half half = Half::values) const;
+    /// Adds `factor` times one part of another pair, which has the same shape, to the same part of this one.
+    void accumulate(const GradientPair& other, double factor = 1, Part part = Part::values) const;
 
-    void clear_gradient() const { fill(0, Half::gradient); }
+    void clear_gradient() const { fill(0, Part::gradient); }
     void scale_gradient(double factor) const;
     /// Subtracts a tensor of any type and shape that has as many elements.
     void subtract_from_gradient(const Tensor& elements) const;
@@ -54,15 +54,17 @@ protected:
     void change_type(DType dtype) const;
 
 private:
-    struct Halves;
-    std::shared_ptr<Halves> halves_;
+    struct Parts;
+    std::shared_ptr<Parts> parts_;
 };
 
-/// How a parameter is drawn: `centre` plus noise that is uniform in ±`spread`, or normal with that deviation.
+enum class Noise : std::uint8_t { uniform, normal };
+
+/// How a parameter is drawn: `mean` plus noise that is uniform in ±`spread`, or normal with that deviation.
 struct Distribution {
-    double centre = 0;
+    double mean = 0;
     double spread = 0;
-    bool is_normal = false;
+    Noise noise = Noise::uniform;
 };
 
 /// Values and a gradient that belong to a module.
