@@ -58,6 +58,8 @@ HeaderCandidate best_header(std::string_view text, char delimiter, const Names& 
             {.delimiter = delimiter, .names = cells, .header_rows = row, .header_bytes = text.size() - rest.size()},
             std::ranges::count_if(wanted, has),
             std::ranges::count_if(cells, is_word)};
+        // Names may be numbers, such as years, but not under a row with a word for each of them.
+        if (candidate.words == 0 && best.words >= std::ssize(cells)) continue;
         const bool has_all = candidate.found == std::ssize(wanted);
         if (has_all) column = columns_named(cells, wanted[0])[0];
         if (has_all || candidate.merit() > best.merit()) best = std::move(candidate);

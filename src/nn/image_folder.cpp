@@ -37,7 +37,17 @@ bool is_folder(const fs::path& path) {
     return fs::is_directory(path, ignored);
 }
 
+/// True if a folder is, by way of a link, one that its own path passes through.
+bool is_own_ancestor(const fs::path& folder) {
+    std::error_code ignored;
+    for (fs::path above = folder.parent_path(); above.has_relative_path(); above = above.parent_path()) {
+        if (fs::equivalent(above, folder, ignored) && fs::is_symlink(folder, ignored)) return true;
+    }
+    return false;
+}
+
 void find_pictures(const fs::path& folder, std::vector<fs::path>& pictures, std::vector<fs::path>& skipped) {
+    require<FileError>(!is_own_ancestor(folder), "the link '{}' leads back to a folder above it", folder.string());
     for (const fs::path& entry : entries_of(folder)) {
         const std::optional<FileType> type = file_type(entry);
         if (is_folder(entry)) {

@@ -134,6 +134,13 @@ def test_a_doubtful_table_gets_a_message(refused, kind):
     refused("fit t.csv --y Price --plot p.svg", "t.csv", *words)
 
 
+def test_a_row_of_data_is_never_taken_for_the_header(refused, ferrule):
+    write("a,b\n1,2\n3,4\n5,7\n6,9\n8,9\n")
+    refused("fit t.csv --y 3", "no column '3'", "'a', 'b'")
+    write("Sales\n2019,2020\n1,3\n2,5\n4,9\n")
+    assert_allclose(json.loads(ferrule("fit t.csv --y 2020 --json"))["coefficients"], [1, 2])
+
+
 def test_doubtful_rows_are_not_predicted(refused):
     write(CLEAN)
     write("Weight\n1.500\n", "new.csv")

@@ -116,6 +116,12 @@ def test_files_as_users_have_them_give_the_same_model(ferrule, linear):
     assert not np.allclose(wanted, linear["w"], atol=1e-4)
 
 
+def test_a_loop_of_links_is_refused(program, network):
+    Path("pictures/blue/again").symlink_to(".")
+    done = program("ferrule", "train", "m.onnx", "-o", "out.onnx", "--inputs", "pictures", "--new-head", status=1)
+    assert "again' leads back" in done.stderr
+
+
 def test_fine_tuning_on_a_folder(ferrule, network):
     Path("pictures/blue/.DS_Store").write_bytes(b"\0")
     flags = "--new-head --freeze conv --resize 10x8 --augment --mean 0.5 --lr 0.05 --batch 5 --epochs 15"
