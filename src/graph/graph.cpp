@@ -43,11 +43,19 @@ std::vector<ValueId> Graph::add(Node node) {
                          limits::graph_nodes);
     std::vector<Type> types = infer_types(*this, node);
     std::ranges::for_each(types, check_limits);
-    for (Type& type : types) {
-        node.results.push_back(static_cast<ValueId>(values_.size()));
-        values_.push_back({std::move(type), nodes_.size()});
+    const std::size_t first = values_.size();
+    try {
+        for (Type& type : types) {
+            node.results.push_back(static_cast<ValueId>(values_.size()));
+            values_.push_back({std::move(type), nodes_.size()});
+        }
+        nodes_.push_back(std::move(node));
+    } catch (const std::bad_alloc&) {
+        // No value may be left without its node.
+        values_.resize(first);
+        throw;
     }
-    return nodes_.emplace_back(std::move(node)).results;
+    return nodes_.back().results;
 }
 
 ValueId Graph::add(Primitive primitive, std::vector<ValueId> operands, std::string source) {

@@ -34,7 +34,7 @@ struct Source {
         Source& source = *static_cast<Source*>(user);
         const std::size_t count = std::min<std::size_t>(wanted, source.rest.size());
         source.overrun |= wanted > 0 && count == 0;
-        std::ranges::copy(source.rest.first(count), reinterpret_cast<std::byte*>(data));
+        std::copy_n(source.rest.data(), count, reinterpret_cast<std::byte*>(data));
         source.rest = source.rest.subspan(count);
         return static_cast<int>(count);
     }

@@ -99,7 +99,7 @@ HostArray compute(const ir::Concat& concat, Operands operands, const Shape& shap
     for (std::size_t row = 0; row < rows; ++row) {
         for (const HostArray& operand : operands) {
             const std::size_t length = operand.bytes().size() / rows;
-            target = std::ranges::copy(operand.bytes().subspan(row * length, length), target).out;
+            target = std::copy_n(operand.bytes().data() + (row * length), length, target);
         }
     }
     return {operands[0].dtype(), shape, std::move(bytes)};

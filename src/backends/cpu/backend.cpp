@@ -46,7 +46,7 @@ public:
 
     void upload(std::span<const std::byte> source, const device::Binding& target) override {
         synchronize();
-        std::ranges::copy(source, address_of(target));
+        std::copy_n(source.data(), source.size(), address_of(target));
     }
 
     void download(const device::Binding& source, std::span<std::byte> target) override {
