@@ -47,6 +47,17 @@ Extent window_count(const Extent& input, const Extent& size, std::int64_t stride
     return ((input - span) / stride) + 1;
 }
 
+/// Kernels multiply steps by the pitch of a padded input, also along an axis that has room for no second step.
+void check_reach(const Extents& padded, const Shape& strides, const Shape& dilations) {
+    const std::size_t first = padded.size() - strides.size();
+    double reach = 1;
+    for (std::size_t axis = 0; axis < padded.size(); ++axis) {
+        const std::int64_t step = axis < first ? 1 : std::max(strides[axis - first], dilations[axis - first]);
+        reach *= static_cast<double>(std::max(padded[axis].number().value_or(1), step));
+    }
+    require<Unsupported>(reach <= 0x1p56, "its padding, strides and dilations reach across more than 2^56 elements");
+}
+
 Type infer(const Input& input, Operands /*none*/) {
     return {input.dtype, input.shape};
 }
@@ -167,6 +178,7 @@ Type infer(const Window& window, Operands operands) {
           "it needs a size, a stride and a dilation for each spatial axis");
     check(all_positive(window.sizes) && all_positive(window.strides) && all_positive(window.dilations),
           "sizes, strides and dilations must be positive");
+    check_reach(result.shape, window.strides, window.dilations);
     const std::size_t first = result.shape.size() - count;
     for (std::size_t i = 0; i < count; ++i) {
         result.shape[first + i] =
@@ -272,12 +284,14 @@ Type infer(const Conv& conv, Operands operands) {
     check(may_equal(input[1], weights[1] * conv.groups), "the weights are for another number of input channels");
     check(weights[0].number().value_or(0) % conv.groups == 0, "the groups do not divide the output channels");
     Type result{operands[0].dtype, {input[0], weights[0]}};
+    Extents padded = input;
     for (std::size_t i = 0; i < count; ++i) {
         check(may_be_at_least(conv.pad_before[i], 0), "the padding is negative");
         check(may_be_at_least(weights[i + 2], 1), "the window is empty");
-        result.shape.push_back(window_count(input[i + 2] + conv.pad_before[i] + conv.pad_after[i], weights[i + 2],
-                                            conv.strides[i], conv.dilations[i]));
+        padded[i + 2] = input[i + 2] + conv.pad_before[i] + conv.pad_after[i];
+        result.shape.push_back(window_count(padded[i + 2], weights[i + 2], conv.strides[i], conv.dilations[i]));
     }
+    check_reach(padded, conv.strides, conv.dilations);
     return result;
 }
 

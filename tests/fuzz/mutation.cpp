@@ -84,10 +84,21 @@ void mutate_field(WireField& field, std::string_view donor, Random& random) {
     }
 }
 
-/// Long fields hold the graph, its nodes and their attributes, so they are chosen more often than names.
+/// A changed name seldom gets past the importer's first checks, so a field is chosen by the numbers that it holds.
+std::size_t weight_of(const WireField& field) {
+    constexpr std::size_t of_a_number = 20;
+    if (field.type != WireType::length_delimited) return of_a_number;
+    if (std::ranges::all_of(field.bytes, [](char c) { return c >= ' ' && c <= '~'; })) return 1;
+    const std::optional<WireFields> parts = parse_fields(field.bytes);
+    if (!parts) return 4 * of_a_number;
+    std::size_t total = 0;
+    for (const WireField& part : *parts) total += weight_of(part);
+    return total;
+}
+
 WireFields::iterator choose_field(WireFields& fields, Random& random) {
     std::vector<std::size_t> weights;
-    for (const WireField& field : fields) weights.push_back(std::min<std::size_t>(field.bytes.size(), 200) + 8);
+    for (const WireField& field : fields) weights.push_back(weight_of(field));
     return fields.begin() + std::discrete_distribution<std::ptrdiff_t>(weights.begin(), weights.end())(random);
 }
 
@@ -115,7 +126,7 @@ std::string mutate_message(std::string_view message, std::string_view donor, Ran
     WireFields likes = parse_fields(donor).value_or(WireFields());
     std::erase_if(likes, [&](const WireField& other) { return other.number != field->number; });
     const WireField like = likes.empty() ? *field : any_of(likes, random);
-    switch (random() % 24) {
+    switch (random() % 48) {
     case 0: fields->erase(field); break;
     case 1: fields->insert(field, like); break;
     case 2:

@@ -32,6 +32,18 @@ const Message sound_model =
           node("MaxPool", {"a"}, {"b"}, attribute("kernel_shape", Shape{2})) + node("Reshape", {"b", "s"}, {"y"}) +
           output("y"));
 
+TEST_F(BadModel, IsRefusedIfItsStepsWouldOverflow) {
+    constexpr std::int64_t largest = std::numeric_limits<std::int64_t>::max();
+    const Message operands = input("x", {"1", "1", "4"}) + initializer("w", array_of({1, 2}, {1, 1, 2})) + output("y");
+    const Message vast = attribute("strides", Shape{largest}) + attribute("kernel_shape", Shape{2});
+    EXPECT_ERROR(Unsupported, "2^56", load(model(operands + node("Conv", {"x", "w"}, {"y"}, vast))));
+    EXPECT_ERROR(Unsupported, "2^56", load(model(operands + node("MaxPool", {"x"}, {"y"}, vast))));
+    const Message grams = attribute("pool_int64s", Shape{1, 2}) + attribute("ngram_counts", Shape{0, 0}) +
+                          attribute("ngram_indexes", Shape{0}) + attribute("min_gram_length", 2) +
+                          attribute("max_gram_length", 2) + attribute("max_skip_count", largest);
+    EXPECT_THROW(load_nodes(node("TfIdfVectorizer", {"x"}, {"y"}, grams)), Unsupported);
+}
+
 TEST_F(BadModel, IsRefusedWhereverItIsCutOff) {
     ASSERT_EQ(load(sound_model).outputs().size(), 1);
     for (std::size_t size = 1; size < sound_model.size(); ++size)
