@@ -62,7 +62,7 @@ void define_parameter(nb::module_& module) {
             "The tensor itself, which `copy_from` changes.")
         .def_prop_rw(
             "frozen", [](const Parameter& self) { return self.is_frozen(); },
-            [](const Parameter& self, bool frozen) { self.freeze(frozen); },
+            [](const Parameter& self, bool frozen) { frozen ? self.freeze() : self.thaw(); },
             "Whether later trainers leave it as it is.");
 }
 
@@ -98,8 +98,9 @@ void define_module(nb::module_& module) {
             },
             "Its own and its members', with names such as 'body.0.weight'.")
         .def("initialize", &Module::initialize, "seed"_a, WithoutGil(), "Draws all parameters anew.")
-        .def("freeze", &Module::freeze, "prefix"_a = "", "frozen"_a = true,
-             "Freezes or thaws the parameters whose names start with `prefix`, and gives their number.")
+        .def("freeze", &Module::freeze, "prefix"_a = "",
+             "Keeps the parameters whose names start with `prefix` from later trainers, and gives their number.")
+        .def("thaw", &Module::thaw, "prefix"_a = "", "Undoes `freeze`.")
         .def("graph", &Module::graph, "inputs"_a, "output_names"_a = nb::tuple(), WithoutGil(),
              "The module for inference, with its present values as parameters, for `compile` or `save_onnx`.");
 }

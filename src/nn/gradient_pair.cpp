@@ -171,8 +171,12 @@ void Parameter::initialize(std::uint64_t seed) const {
     });
 }
 
-void Parameter::freeze(bool frozen) const {
-    traits_->is_frozen = frozen;
+void Parameter::freeze() const {
+    traits_->is_frozen = true;
+}
+
+void Parameter::thaw() const {
+    traits_->is_frozen = false;
 }
 
 bool Parameter::is_frozen() const {

@@ -31,6 +31,17 @@ std::vector<NamedParameter> gather(const std::vector<Member>& members) {
     return all;
 }
 
+std::size_t change_under(std::string_view prefix, const std::vector<NamedParameter>& parameters,
+                         void (Parameter::*change)() const) {
+    std::size_t count = 0;
+    for (const auto& [name, parameter] : parameters) {
+        if (!name.starts_with(prefix)) continue;
+        (parameter.*change)();
+        ++count;
+    }
+    return count;
+}
+
 }  // namespace
 
 struct Module::Definition {
@@ -74,14 +85,12 @@ void Module::initialize(std::uint64_t seed) const {
     for (const auto& [name, parameter] : parameters()) parameter.initialize(mix(seed, hash_text(name)));
 }
 
-std::size_t Module::freeze(std::string_view prefix, bool frozen) const {
-    std::size_t count = 0;
-    for (const auto& [name, parameter] : parameters()) {
-        if (!name.starts_with(prefix)) continue;
-        parameter.freeze(frozen);
-        ++count;
-    }
-    return count;
+std::size_t Module::freeze(std::string_view prefix) const {
+    return change_under(prefix, parameters(), &Parameter::freeze);
+}
+
+std::size_t Module::thaw(std::string_view prefix) const {
+    return change_under(prefix, parameters(), &Parameter::thaw);
 }
 
 void Module::convert(DType dtype) const {

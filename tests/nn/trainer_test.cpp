@@ -194,6 +194,9 @@ TEST_F(OnCpu, FrozenParametersStay) {
     EXPECT_TRUE(has_changed("3.weight"));
     model.freeze();
     EXPECT_THAT([&] { trainer_of(model, data); }, ThrowsMessage<InvalidArgument>(HasSubstr("all are frozen")));
+    EXPECT_GT(model.thaw("0."), 0);
+    trainer_of(model, data).fit(data);
+    EXPECT_TRUE(has_changed("0.weight"));
 }
 
 TEST_F(OnCpu, BadSamplesAreNamedBeforeTheFirstStep) {

@@ -83,7 +83,8 @@ public:
     void convert(DType dtype) const { change_type(dtype); }
 
     /// Keeps the values as they are in every trainer that is made afterwards.
-    void freeze(bool frozen = true) const;
+    void freeze() const;
+    void thaw() const;
     bool is_frozen() const;
     bool is_statistic() const;
     /// True if it is neither.

@@ -54,9 +54,12 @@ public:
 
     /// Draws all parameters anew, each from the seed and its name.
     void initialize(std::uint64_t seed) const;
-    /// Freezes or thaws the parameters whose names start with `prefix`, and gives their number. A batch norm whose
+    /// These freeze or thaw the parameters whose names start with `prefix`, and give their number. A batch norm whose
     /// statistics are frozen uses them in training too.
-    std::size_t freeze(std::string_view prefix = {}, bool frozen = true) const;
+    /// @{
+    std::size_t freeze(std::string_view prefix = {}) const;
+    std::size_t thaw(std::string_view prefix = {}) const;
+    /// @}
     /// Changes the type of all parameters to f32 or f64.
     void convert(DType dtype) const;
 
