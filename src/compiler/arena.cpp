@@ -80,6 +80,19 @@ private:
     std::vector<std::size_t> partial_;
 };
 
+/// Between blocks, which are given by their offsets.
+std::size_t largest_gap(const std::map<std::size_t, const Lifetime*>& blocks, std::size_t limit) {
+    std::size_t largest = 0;
+    std::size_t free_from = 0;
+    const auto note_gap_before = [&](std::size_t end) { largest = std::max(largest, end - std::min(end, free_from)); };
+    for (const auto& [offset, block] : blocks) {
+        note_gap_before(offset);
+        free_from = round_up(offset + block->bytes, device::alignment);
+    }
+    note_gap_before(limit);
+    return largest;
+}
+
 }  // namespace
 
 Arena plan_arena(std::span<const Lifetime> blocks) {
@@ -99,19 +112,20 @@ Arena plan_arena(std::span<const Lifetime> blocks) {
     return arena;
 }
 
-std::size_t largest_gap(std::span<const Lifetime> blocks, const Arena& arena, std::size_t step, std::size_t limit) {
-    std::map<std::size_t, std::size_t> taken{{limit, limit}};
+std::vector<std::size_t> largest_gaps(std::span<const Lifetime> blocks, const Arena& arena, std::size_t steps,
+                                      std::size_t limit) {
+    std::vector<std::vector<std::size_t>> born(steps);
     for (std::size_t i = 0; i < blocks.size(); ++i) {
-        if (blocks[i].bytes > 0 && blocks[i].first <= step && step <= blocks[i].last)
-            taken[arena.offsets[i]] = round_up(arena.offsets[i] + blocks[i].bytes, device::alignment);
+        if (blocks[i].bytes > 0 && blocks[i].first < steps) born[blocks[i].first].push_back(i);
     }
-    std::size_t largest = 0;
-    std::size_t free_from = 0;
-    for (const auto& [start, end] : taken) {
-        if (start > free_from) largest = std::max(largest, start - free_from);
-        free_from = end;
+    std::map<std::size_t, const Lifetime*> alive;
+    std::vector<std::size_t> gaps;
+    for (std::size_t step = 0; step < steps; ++step) {
+        std::erase_if(alive, [&](const auto& placed) { return placed.second->last < step; });
+        for (const std::size_t i : born[step]) alive[arena.offsets[i]] = &blocks[i];
+        gaps.push_back(largest_gap(alive, limit));
     }
-    return largest;
+    return gaps;
 }
 
 }  // namespace ferrule::compiler

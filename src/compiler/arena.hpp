@@ -24,8 +24,9 @@ struct Arena {
 /// Places blocks so that no two that are alive together overlap: largest first, each in the lowest gap that fits.
 Arena plan_arena(std::span<const Lifetime> blocks);
 
-/// The bytes of the largest gap below `limit` at one step. Fillers of that step that take no more, each rounded up to
+/// The bytes of the largest gap below `limit` at each step. Fillers of a step that take no more, each rounded up to
 /// the alignment, end below `limit` too.
-std::size_t largest_gap(std::span<const Lifetime> blocks, const Arena& arena, std::size_t step, std::size_t limit);
+std::vector<std::size_t> largest_gaps(std::span<const Lifetime> blocks, const Arena& arena, std::size_t steps,
+                                      std::size_t limit);
 
 }  // namespace ferrule::compiler

@@ -37,24 +37,23 @@ bool has_large_convolution(const ir::Graph& graph, std::int64_t most_elements) {
 /// The arena of a schedule's own tensors, before routes add theirs.
 class Footprint {
 public:
-    explicit Footprint(const Schedule& schedule) : blocks_(lifetimes_by_task(schedule)), arena_(plan_arena(blocks_)) {}
+    explicit Footprint(const Schedule& schedule)
+        : tasks_(schedule.tasks.size()), blocks_(lifetimes_by_task(schedule)), arena_(plan_arena(blocks_)) {}
 
     std::size_t bytes() const { return arena_.bytes; }
-    /// What a route may add while a task runs.
-    std::size_t room(std::size_t task, std::size_t budget) const {
-        return largest_gap(blocks_, arena_, task, std::max(budget, arena_.bytes));
+    /// What a route may add while each task runs.
+    std::vector<std::size_t> rooms(std::size_t budget) const {
+        return largest_gaps(blocks_, arena_, tasks_, std::max(budget, arena_.bytes));
     }
 
 private:
+    std::size_t tasks_;
     std::vector<Lifetime> blocks_;
     Arena arena_;
 };
 
 Solution build_within(Schedule schedule, std::size_t budget, const Target& target) {
-    const Footprint footprint(schedule);
-    std::vector<std::size_t> rooms;
-    while (budget != no_budget && rooms.size() < schedule.tasks.size())
-        rooms.push_back(footprint.room(rooms.size(), budget));
+    const auto rooms = budget == no_budget ? std::vector<std::size_t>() : Footprint(schedule).rooms(budget);
     std::vector<Job> jobs = select_kernels(schedule.tasks, schedule.tensors, target, rooms);
     Arena arena = plan_arena(lifetimes_by_task(schedule, jobs));
     return {std::move(schedule), std::move(jobs), std::move(arena)};
@@ -145,9 +144,8 @@ private:
         if (budget == no_budget) return true;
         const Footprint footprint(schedule);
         if (footprint.bytes() > budget) return false;
-        std::size_t task = 0;
-        return std::ranges::all_of(rooms_for_speed(schedule.tasks, schedule.tensors, target_),
-                                   [&](std::size_t wanted) { return wanted <= footprint.room(task++, budget); });
+        return std::ranges::equal(rooms_for_speed(schedule.tasks, schedule.tensors, target_), footprint.rooms(budget),
+                                  std::less_equal());
     }
 
     std::optional<Schedule> cheapest(const Test& test) {
