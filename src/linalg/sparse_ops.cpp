@@ -19,12 +19,17 @@ namespace {
 
 using namespace ops;
 
+/// Row starts are data, so they are held to the entries that there are: a wild one would keep a loop going for years.
+Scalar row_start(const SparseValue& a, const Scalar& row) {
+    return minimum(maximum(a.row_starts()[row], 0), Scalar(a.values().extent(0)));
+}
+
 /// Runs `body(row, entry)` for all entries but the spare ones. Neighbouring points take neighbouring entries.
 void for_each_entry(const SparseValue& a, const std::function<void(const Scalar&, const Scalar&)>& body) {
     constexpr int points_in_a_row = 16;
     parallel_for_each({a.shape()[0], points_in_a_row}, [&](const Index& i) {
-        const Scalar end = a.row_starts()[i[0] + 1];
-        Variable entry = a.row_starts()[i[0]] + i[1];
+        const Scalar end = row_start(a, i[0] + 1);
+        Variable entry = row_start(a, i[0]) + i[1];
         loop_while([&] { return entry < end; },
                    [&] {
                        body(i[0], entry);
@@ -83,8 +88,8 @@ SparseValue compacted(const SparseValue& a, const Value& kept) {
 Scalar row_total(const SparseValue& a, const Scalar& row, const std::function<Scalar(const Scalar&)>& term) {
     constexpr int block = 256;
     const Scalar zero = cast(Scalar(0), a.dtype());
-    const Scalar end = a.row_starts()[row + 1];
-    Variable start = a.row_starts()[row];
+    const Scalar end = row_start(a, row + 1);
+    Variable start = row_start(a, row);
     Variable total = zero;
     loop_while([&] { return start < end; },
                [&] {

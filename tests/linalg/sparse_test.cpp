@@ -55,6 +55,20 @@ TEST_P(Sparse, MultipliesDenseMatrices) {
     EXPECT_EQ(device().statistics().sparse_conversions, 0);
 }
 
+TEST_P(Sparse, RowStartsOutsideTheEntriesAreHeldToThem) {
+    Graph graph;
+    const SparseValue a({2, 3}, graph.input("starts", i64, {3}), graph.input("columns", i32, {3}),
+                        graph.input("values", f32, {3}));
+    graph.output("sums", sum(a, 1));
+    graph.output("dense", to_dense(a));
+    constexpr std::int64_t far = std::int64_t{1} << 60;
+    const TensorList results = compile(graph, device())(Tensor::from(std::vector<std::int64_t>{-far, 1, far}),
+                                                        Tensor::from(std::vector<std::int32_t>{2, 0, 1}),
+                                                        Tensor::from(std::vector<float>{5, 6, 7}));
+    EXPECT_THAT(results[0].to_doubles(), close_to({5, 13}));
+    EXPECT_THAT(results[1].to_doubles(), close_to({0, 0, 5, 6, 7, 0}));
+}
+
 TEST_P(Sparse, GivesSparseResultsOfNamedShapes) {
     Graph graph;
     const SparseValue a = sparse_input(graph, "a", f64, {"rows", "columns"});
