@@ -125,8 +125,13 @@ ShaderFeatures find_features(VkPhysicalDevice handle, const Inquiry& inquiry) {
 }
 
 #ifdef VK_KHR_cooperative_matrix
-/// The device's subgroup size, if a pipeline can insist on full subgroups of that size.
-std::optional<int> fixed_subgroup_size(const Inquiry& inquiry) {
+struct Subgroups {
+    int size;
+    std::int64_t most_in_group;
+};
+
+/// The device's subgroups, if a pipeline can insist on full ones of its usual size.
+std::optional<Subgroups> fixed_subgroups(const Inquiry& inquiry) {
     if (!inquiry.has(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) return std::nullopt;
     const auto features = inquiry.features<VkPhysicalDeviceSubgroupSizeControlFeatures>(
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES);
@@ -134,7 +139,7 @@ std::optional<int> fixed_subgroup_size(const Inquiry& inquiry) {
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES);
     const bool in_compute = (sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
     if (!features.subgroupSizeControl || !features.computeFullSubgroups || !in_compute) return std::nullopt;
-    return static_cast<int>(inquiry.properties11().subgroupSize);
+    return Subgroups{static_cast<int>(inquiry.properties11().subgroupSize), sizes.maxComputeWorkgroupSubgroups};
 }
 
 std::vector<VkCooperativeMatrixPropertiesKHR> list_matrix_shapes(const Hardware& hardware) {
@@ -151,10 +156,10 @@ bool sums_in_f32(const VkCooperativeMatrixPropertiesKHR& entry, VkComponentTypeK
 }
 
 std::optional<MatrixShape> find_matrix_shape(const Hardware& hardware, const Inquiry& inquiry) {
-    const std::optional<int> subgroup_size = fixed_subgroup_size(inquiry);
+    const std::optional<Subgroups> subgroups = fixed_subgroups(inquiry);
     const auto features = inquiry.features<VkPhysicalDeviceCooperativeMatrixFeaturesKHR>(
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR);
-    if (!subgroup_size || !features.cooperativeMatrix || !inquiry.features12().vulkanMemoryModel) return std::nullopt;
+    if (!subgroups || !features.cooperativeMatrix || !inquiry.features12().vulkanMemoryModel) return std::nullopt;
     std::optional<MatrixShape> best;
     const auto volume = [](const MatrixShape& shape) { return shape.rows * shape.columns * shape.depth; };
     const std::vector entries = list_matrix_shapes(hardware);
@@ -164,8 +169,8 @@ std::optional<MatrixShape> find_matrix_shape(const Hardware& hardware, const Inq
                    other.CType == VK_COMPONENT_TYPE_FLOAT16_KHR;
         };
         const MatrixShape shape{static_cast<int>(entry.MSize), static_cast<int>(entry.NSize),
-                                static_cast<int>(entry.KSize), *subgroup_size,
-                                std::ranges::any_of(entries, has_half_sums)};
+                                static_cast<int>(entry.KSize), subgroups->size,
+                                subgroups->most_in_group,      std::ranges::any_of(entries, has_half_sums)};
         const bool suits =
             sums_in_f32(entry, VK_COMPONENT_TYPE_FLOAT16_KHR) && shape.columns % 8 == 0 && shape.depth % 8 == 0;
         if (suits && (!best || volume(shape) > volume(*best))) best = shape;

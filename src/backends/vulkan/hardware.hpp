@@ -16,6 +16,8 @@ struct MatrixShape {
     int columns = 0;
     int depth = 0;
     int subgroup_size = 0;
+    /// The most in one group.
+    std::int64_t max_subgroups = 0;
     /// True if a matrix of sums may also hold f16.
     bool holds_half_sums = false;
 };

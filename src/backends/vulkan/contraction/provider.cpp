@@ -33,6 +33,8 @@ bool is_software(const Hardware& hardware) {
 
 bool fits(const Design& design, const Hardware& hardware) {
     const Load& load = design.load;
+    const std::optional<MatrixShape>& matrix = hardware.matrix;
+    if (matrix && load.threads > matrix->max_subgroups * matrix->subgroup_size) return false;
     return load.threads <= hardware.max_threads && load.shared_bytes <= hardware.max_shared_bytes &&
            load.registers <= std::min(max_registers, processor_registers / load.threads) && load.groups < max_count &&
            design.packed_elements < max_count;
