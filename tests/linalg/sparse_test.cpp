@@ -62,9 +62,9 @@ TEST_P(Sparse, RowStartsOutsideTheEntriesAreHeldToThem) {
     graph.output("sums", sum(a, 1));
     graph.output("dense", to_dense(a));
     constexpr std::int64_t far = std::int64_t{1} << 60;
-    const TensorList results = compile(graph, device())(Tensor::from(std::vector<std::int64_t>{-far, 1, far}),
-                                                        Tensor::from(std::vector<std::int32_t>{2, 0, 1}),
-                                                        Tensor::from(std::vector<float>{5, 6, 7}));
+    const std::vector<Tensor> results = compile(graph, device())(Tensor::from(std::vector<std::int64_t>{-far, 1, far}),
+                                                                 Tensor::from(std::vector<std::int32_t>{2, 0, 1}),
+                                                                 Tensor::from(std::vector<float>{5, 6, 7}));
     EXPECT_THAT(results[0].to_doubles(), close_to({5, 13}));
     EXPECT_THAT(results[1].to_doubles(), close_to({0, 0, 5, 6, 7, 0}));
 }
