@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "base/limits.hpp"
 #include "graph/names.hpp"
@@ -25,10 +26,11 @@ double work_of(const ir::Graph& graph, const ir::Node& node) {
 }  // namespace
 
 std::optional<HostArray> Oracle::operator()(const ir::Graph& graph, ir::ValueId value) {
+    if (std::exchange(graph_, &graph) != &graph) known_.clear();
     for (std::size_t i = 0; i < inputs_.size(); ++i) known_.emplace(graph.inputs()[i].value, inputs_[i]);
     // No recursion, because the chain behind a value may be as long as the model.
     std::set<ir::ValueId> needed;
-    double work = 0;
+    double work = work_;
     for (std::vector pending{value}; !pending.empty();) {
         const ir::ValueId next = pending.back();
         pending.pop_back();
@@ -45,6 +47,7 @@ std::optional<HostArray> Oracle::operator()(const ir::Graph& graph, ir::ValueId 
         if (!open.names().empty()) return std::nullopt;
         pending.insert(pending.end(), node.operands.begin(), node.operands.end());
     }
+    work_ = work;
     for (const ir::ValueId next : needed) {
         const ir::Node& node = graph.producer(next);
         std::vector<HostArray> operands;

@@ -10,17 +10,21 @@
 
 namespace ferrule::reference {
 
-/// Works out values of one growing graph on demand, from its constants and from the inputs that it is given.
+/// Works out values of a growing graph on demand, from its constants and from the inputs that it is given.
+/// It remembers them until it is asked about another graph, so each step of an unrolled loop is worked out once.
 class Oracle {
 public:
     explicit Oracle(std::span<const HostArray> inputs = {}) : inputs_(inputs) {}
 
-    /// Nothing if the value depends on another input, a loop or a decision or, without inputs, takes too long to find.
+    /// Nothing if the value depends on another input, a loop or a decision or, without inputs, if it takes too long to
+    /// find, together with those before it.
     std::optional<HostArray> operator()(const ir::Graph& graph, ir::ValueId value);
 
 private:
     std::span<const HostArray> inputs_;
+    const ir::Graph* graph_ = nullptr;
     std::map<ir::ValueId, HostArray> known_;
+    double work_ = 0;
 };
 
 /// The elements of a value that depends on constants alone.

@@ -67,6 +67,14 @@ TEST_P(Decisions, WhatShapesSettleStaysOnePlan) {
     EXPECT_THAT(program.plan({{"x", {5}}}).output_shapes(), ElementsAre(Shape{3}));
 }
 
+// Working the counter out from its start at each step would take hours to reach the limit.
+TEST_P(Decisions, AnEndlessLoopIsRefusedWhileItIsUnrolled) {
+    const auto goes_on = [](const Values& carried) { return carried[0] >= 0; };
+    const auto count = [](const Values& carried) { return LoopResult{{carried[0] + 1}}; };
+    const Value steps = while_loop({graph.constant(Tensor::zeros(f32, {}))}, goes_on, count).carried[0];
+    EXPECT_ERROR(Unsupported, "more steps than the 65536", build({x * steps}).plan_up_to({{"x", {4}}}));
+}
+
 TEST_P(Decisions, ALoopGrowsAndStacks) {
     const auto step = [](const Values& carried) {
         const Value total = sum(carried[0]);
