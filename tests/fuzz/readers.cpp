@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <fstream>
 #include <sstream>
+#include <utility>
 
 #include "base/disk_cache.hpp"
 #include "ferrule/ferrule.hpp"
@@ -82,7 +83,9 @@ Samples tables() {
 void read_table(const fs::path& path) {
     // The file's length stands in for the options, so that mutations reach them all.
     const auto choice = fs::file_size(path) % 3;
-    TableReader reader(path, {.y = choice == 0 ? "" : "y", .threads = 1});
+    TableOptions options{.y = "y", .threads = 1};
+    if (choice == 0) options.x.push_back(std::exchange(options.y, ""));
+    TableReader reader(path, options);
     while (reader.next()) {
     }
     reader.notes();

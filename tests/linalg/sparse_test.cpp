@@ -57,8 +57,9 @@ TEST_P(Sparse, MultipliesDenseMatrices) {
 
 TEST_P(Sparse, RowStartsOutsideTheEntriesAreHeldToThem) {
     Graph graph;
-    const SparseValue a({2, 3}, graph.input("starts", i64, {3}), graph.input("columns", i32, {3}),
-                        graph.input("values", f32, {3}));
+    const Value starts = graph.input("starts", i64, {3});
+    const Value columns = graph.input("columns", i32, {3});
+    const SparseValue a({2, 3}, starts, columns, graph.input("values", f32, {3}));
     graph.output("sums", sum(a, 1));
     graph.output("dense", to_dense(a));
     constexpr std::int64_t far = std::int64_t{1} << 60;
