@@ -82,7 +82,7 @@ real op_pow(real x, real y) {
     real power = (abs(x) > 1) == (y > 0) ? INFINITY : real(0);
     if (x != 0 && is_finite(x) && is_finite(y)) power = abs(x) == 1 ? real(1) : positive_power(abs(x), y);
     const bool is_odd = y == floor(y) && y / 2 != floor(y / 2);
-    // With AVX-512, LLVM 15 (lavapipe) loses the sign if the choice is made after it is copied.
+    // A choice between `power` and its signed copy is miscompiled by lavapipe on LLVM 15 with AVX-512.
     return with_sign_of(power, is_odd ? x : real(1));
 }
 
