@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "backends/awkward_names.hpp"
+#include "support/allocations.hpp"
 #include "support/errors.hpp"
 #include "support/temporary_folder.hpp"
 #include "vulkan/harness.hpp"
@@ -81,6 +82,15 @@ TEST_F(Vulkan, HoldsMoreBuffersThanADriverMustAllocate) {
         marked.push_back(i);
     }
     for (const int i : marked) ASSERT_EQ(fetch(backend(), buffers[i], 75), counting(75, i));
+}
+
+TEST_F(Vulkan, FreeingABufferAllocatesNothing) {
+    std::vector<std::shared_ptr<device::Buffer>> buffers;
+    for (int i = 0; i < 100; ++i) {
+        buffers.push_back(backend().allocate(1000));
+        buffers.push_back(runtime::DeviceState::of(device())->timeline().allocate_for_upload(1000));
+    }
+    EXPECT_EQ(count_allocations([&] { buffers.clear(); }), 0);
 }
 
 TEST_F(Vulkan, StaysUsableAfterAnAllocationThatIsTooLarge) {

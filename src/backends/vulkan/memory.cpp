@@ -70,20 +70,22 @@ Block::Block(const Context& context, std::size_t size, Use use) : bytes(size) {
 class Allocator::Lease final : public device::Buffer {
 public:
     Lease(std::shared_ptr<Allocator> owner, Heap& heap, std::size_t offset, std::size_t bytes)
-        : owner_(std::move(owner)), heap_(heap), offset_(offset), bytes_(bytes) {}
+        : owner_(std::move(owner)), block_(*heap.block), offset_(offset) {
+        range_.push_back({&heap, Gaps{{offset, bytes}}.extract(offset)});
+    }
     Lease(const Lease&) = delete;
     Lease& operator=(const Lease&) = delete;
-    ~Lease() override { owner_->release(heap_, offset_, bytes_); }
+    ~Lease() override { owner_->release(range_); }
 
     Place at(std::size_t offset) const {
-        return {heap_.block->buffer.get(), offset_ + offset, heap_.block->address + offset_ + offset};
+        return {block_.buffer.get(), offset_ + offset, block_.address + offset_ + offset};
     }
 
 private:
     std::shared_ptr<Allocator> owner_;
-    Heap& heap_;
+    const Block& block_;
     std::size_t offset_;
-    std::size_t bytes_;
+    Ranges range_;
 };
 
 Place place_of(const device::Binding& binding) {
@@ -167,27 +169,31 @@ std::shared_ptr<device::Buffer> Allocator::allocate(std::size_t bytes, device::L
     return meter_->charge(std::move(lease), asked);
 }
 
-void Allocator::release(Heap& heap, std::size_t offset, std::size_t bytes) {
+void Allocator::release(Ranges& lent) noexcept {
     const std::scoped_lock lock(mutex_);
-    if (heap.first_use == device::Lane::work) {
-        add_gap(heap, offset, bytes);
+    Range& range = lent.front();
+    if (range.heap->first_use == device::Lane::work) {
+        add_gap(range);
     } else {
-        resting_.push_back({&heap, offset, bytes, queue_->horizon()});
+        range.rests_until = queue_->horizon();
+        resting_.splice(resting_.end(), lent);
     }
 }
 
 void Allocator::wake_rested() {
-    for (; !resting_.empty() && queue_->wait_for(resting_.front().until, {}); resting_.pop_front())
-        add_gap(*resting_.front().heap, resting_.front().offset, resting_.front().bytes);
+    for (; !resting_.empty() && queue_->wait_for(resting_.front().rests_until, {}); resting_.pop_front())
+        add_gap(resting_.front());
 }
 
-void Allocator::add_gap(Heap& heap, std::size_t offset, std::size_t bytes) {
-    if (const auto next = heap.gaps.extract(offset + bytes)) bytes += next.mapped();
-    const auto gap = heap.gaps.emplace(offset, bytes).first;
-    if (gap == heap.gaps.begin()) return;
+void Allocator::add_gap(Range& range) {
+    Gaps& gaps = range.heap->gaps;
+    const auto gap = gaps.insert(std::move(range.gap)).position;
+    auto& [offset, bytes] = *gap;
+    if (const auto next = gaps.extract(offset + bytes)) bytes += next.mapped();
+    if (gap == gaps.begin()) return;
     if (auto& [start, length] = *std::prev(gap); start + length == offset) {
         length += bytes;
-        heap.gaps.erase(gap);
+        gaps.erase(gap);
     }
 }
 

@@ -54,33 +54,35 @@ public:
     void trim();
 
 private:
+    /// The length of each free range, by its offset. No two touch.
+    using Gaps = std::map<std::size_t, std::size_t>;
     struct Heap {
         std::shared_ptr<const Block> block;
-        /// The length of each free range, by its offset. No two touch.
-        std::map<std::size_t, std::size_t> gaps;
+        Gaps gaps;
         device::Lane first_use;
     };
-    struct Resting {
+    /// A lent range brings the nodes that will list it as resting and as free, so giving it back allocates nothing.
+    struct Range {
         Heap* heap;
-        std::size_t offset;
-        std::size_t bytes;
-        Ticket until;
+        Gaps::node_type gap;
+        Ticket rests_until = 0;
     };
+    using Ranges = std::list<Range>;
     class Lease;
     friend Place place_of(const device::Binding& binding);
 
     void drop_empty_blocks();
     Heap& grow(std::size_t bytes, device::Lane first_use);
     void wake_rested();
-    static void add_gap(Heap& heap, std::size_t offset, std::size_t bytes);
-    void release(Heap& heap, std::size_t offset, std::size_t bytes);
+    static void add_gap(Range& range);
+    void release(Ranges& lent) noexcept;
 
     std::shared_ptr<Queue> queue_;
     std::shared_ptr<device::Meter> meter_;
     std::mutex mutex_;
     std::list<Heap> heaps_;
     /// In the order of their tickets.
-    std::deque<Resting> resting_;
+    Ranges resting_;
 };
 
 }  // namespace ferrule::vulkan

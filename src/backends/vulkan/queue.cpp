@@ -166,9 +166,13 @@ void Queue::wait_for_all() {
     wait(submitted());
 }
 
-void Queue::retire(std::shared_ptr<const void> object) {
+void Queue::retire(std::shared_ptr<const void> object) noexcept {
     const std::scoped_lock lock(mutex_);
-    retired_.emplace_back(submitted_, std::move(object));
+    try {
+        retired_.emplace_back(submitted_, std::move(object));
+    } catch (const std::bad_alloc&) {
+        block_until(submitted_);
+    }
 }
 
 Owned<VkCommandPool> create_command_pool(const Context& context, VkCommandPoolCreateFlags flags, device::Lane lane) {

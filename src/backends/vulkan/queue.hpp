@@ -43,8 +43,9 @@ public:
     bool wait_for(Ticket ticket, std::chrono::nanoseconds timeout);
     void wait(Ticket ticket);
     void wait_for_all();
-    /// Keeps an object until the work submitted so far has ended. It must not own the queue.
-    void retire(std::shared_ptr<const void> object);
+    /// Keeps an object until the work submitted so far has ended, or waits if the host has no memory to note it.
+    /// The object must not own the queue.
+    void retire(std::shared_ptr<const void> object) noexcept;
 
 private:
     /// A ticket of another queue that the next submission waits for.
