@@ -45,7 +45,7 @@ Value numbers_value(Call& c, std::span<const std::int64_t> numbers) {
 
 /// How often each row of `grams`, [count, n], occurs in each row of `x` with up to `skips` tokens between its own.
 Value count_grams(const Value& x, const Value& grams, std::int64_t n, std::int64_t skips) {
-    const std::int64_t most = n == 1 ? 1 : ops::unrolled(Extent(skips) + 1);
+    const std::int64_t most = n == 1 || skips == 0 ? 1 : ops::unrolled(skips) + 1;
     Value counts = full(x.graph(), f32, {x.extent(0), grams.extent(0)}, 0);
     for (std::int64_t spacing = 1; spacing <= most; ++spacing) {
         const Extent places = Extent::max(x.extent(1) - ((n - 1) * spacing), 0);

@@ -85,10 +85,11 @@ TEST_F(Vulkan, HoldsMoreBuffersThanADriverMustAllocate) {
 }
 
 TEST_F(Vulkan, FreeingABufferAllocatesNothing) {
+    device::Transfers& transfers = *runtime::DeviceState::of(device())->timeline().transfers();
     std::vector<std::shared_ptr<device::Buffer>> buffers;
     for (int i = 0; i < 100; ++i) {
         buffers.push_back(backend().allocate(1000));
-        buffers.push_back(runtime::DeviceState::of(device())->timeline().allocate_for_upload(1000));
+        buffers.push_back(transfers.allocate_for_upload(1000));
     }
     EXPECT_EQ(count_allocations([&] { buffers.clear(); }), 0);
 }
