@@ -65,16 +65,7 @@ OnnxMetadata decode_metadata(std::string_view model) {
     OnnxMetadata metadata;
     for_each_field(model, [&](Field field) {
         if (field.number() != metadata_field) return field.skip();
-        std::string_view key;
-        std::string_view value;
-        for_each_field(field.bytes(), [&](Field part) {
-            switch (part.number()) {
-            case 1: key = part.bytes(); break;
-            case 2: value = part.bytes(); break;
-            default: part.skip();
-            }
-        });
-        metadata.emplace(key, value);
+        metadata.emplace(parse_entry(field.bytes()));
     });
     return metadata;
 }

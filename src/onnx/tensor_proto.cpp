@@ -85,16 +85,6 @@ void append_bytes(std::vector<std::byte>& bytes, T value, std::size_t count = si
     std::ranges::copy(all.first(count), std::back_inserter(bytes));
 }
 
-std::pair<std::string_view, std::string_view> parse_entry(std::string_view message) {
-    std::pair<std::string_view, std::string_view> entry;
-    for_each_field(message, [&](Field field) {
-        if (field.number() > 2) return field.skip();
-        std::string_view& text = field.number() == 1 ? entry.first : entry.second;
-        text = field.bytes();
-    });
-    return entry;
-}
-
 TensorProto parse_tensor(std::string_view message) {
     TensorProto tensor;
     for_each_field(message, [&](Field field) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <protozero/pbf_reader.hpp>
@@ -59,6 +60,17 @@ void for_each_field(std::string_view message, Read read) {
     } catch (const protozero::exception&) {
         fail<FileError>("it is damaged, or is not in ONNX's format");
     }
+}
+
+/// The key and value of a StringStringEntryProto.
+inline std::pair<std::string_view, std::string_view> parse_entry(std::string_view message) {
+    std::pair<std::string_view, std::string_view> entry;
+    for_each_field(message, [&](Field field) {
+        if (field.number() > 2) return field.skip();
+        std::string_view& text = field.number() == 1 ? entry.first : entry.second;
+        text = field.bytes();
+    });
+    return entry;
 }
 
 /// The message that a whole file holds. Throws FileError, saying what it is instead, if it plainly holds none.
