@@ -6,7 +6,9 @@
 
 #include "base/literal.hpp"
 #include "ferrule/ferrule.hpp"
+#include "graph/specialize.hpp"
 #include "ops/lowering.hpp"
+#include "reference/oracle.hpp"
 
 namespace ferrule::test {
 namespace {
@@ -49,23 +51,29 @@ Tensor awkward_input(const Port& port, std::size_t turn) {
     return Tensor::from_bytes(port.dtype, shape, bytes);
 }
 
-bool is_small(const Graph& graph) {
-    ExtentValues names;
-    for (const Port& port : graph.inputs()) {
-        for (const Extent& extent : port.shape) names.emplace(extent.name().value_or(""), open_extent);
-    }
-    const ir::Graph& values = detail::GraphAccess::state(graph)->graph;
-    for (ir::ValueId value = 0; value < values.value_count(); ++value) {
-        try {
-            Shape shape;
-            for (const Extent& extent : values.type(value).shape) {
-                shape.push_back(std::max<std::int64_t>(extent.evaluate(names), 1));
-            }
-            if (element_count(shape) > most_elements) return false;
-        } catch (const InvalidArgument&) {  // NOLINT(bugprone-empty-catch): the data decides this value's extents.
+/// The elements of a model's largest values, with its operators written out.
+struct Largest {
+    std::int64_t constant = 0;
+    std::int64_t any = 0;
+};
+
+Largest largest_values(const ir::Graph& model) {
+    std::vector<Shape> shapes;
+    for (const ir::NamedValue& input : model.inputs()) shapes.push_back(shape_of(model.type(input.value).shape));
+    const ir::Graph graph = ir::specialize(model, shapes, reference::constant_value);
+    Largest largest;
+    std::vector<bool> varies(graph.value_count());
+    const auto does_vary = [&](ir::ValueId value) -> bool { return varies[value]; };
+    for (const ir::Node& node : graph.nodes()) {
+        for (const ir::ValueId value : node.results) {
+            varies[value] = node.is<ir::Input>() || std::ranges::any_of(node.operands, does_vary);
+            Shape shape = shape_of(graph.type(value).shape);
+            std::ranges::replace(shape, 0, 1);
+            largest.any = std::max(largest.any, element_count(shape));
+            if (!varies[value]) largest.constant = std::max(largest.constant, element_count(shape));
         }
     }
-    return true;
+    return largest;
 }
 
 }  // namespace
@@ -73,8 +81,11 @@ bool is_small(const Graph& graph) {
 void use_model(const Graph& graph) {
     static const Device device = Device::open("cpu", {.threads = 1, .cache_folder = std::nullopt});
     const Deadline deadline;
+    // A valid model may ask for hours of work, which cannot be cancelled. Compiling does the part that is constant.
+    const Largest largest = largest_values(detail::GraphAccess::state(graph)->graph);
+    if (largest.constant > most_elements) return;
     const Program program = compile(graph, device, {.reproducible = true});
-    if (!is_small(graph)) return;
+    if (largest.any > most_elements) return;
     std::vector<Tensor> inputs;
     for (const Port& port : graph.inputs()) inputs.push_back(awkward_input(port, inputs.size()));
     for (const Tensor& output : program(inputs)) output.to_bytes();
