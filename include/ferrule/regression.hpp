@@ -35,14 +35,15 @@ struct RegressionOptions {
 };
 
 /// The result of a regression.
-struct FERRULE_API Fit {
+class FERRULE_API Fit {
+public:
     /// As they were given, with the names filled in.
     RegressionOptions options;
     /// "intercept", unless there is none, and then the powers of each predictor in turn, such as "x" and "x^2".
-    std::vector<std::string> terms{};
+    std::vector<std::string> terms;
     /// One for each term. A standard error is NaN if there are only as many rows as terms.
-    std::vector<double> coefficients{};
-    std::vector<double> standard_errors{};
+    std::vector<double> coefficients;
+    std::vector<double> standard_errors;
     std::int64_t rows = 0;
     /// The sum of squared residuals, or for a logistic fit -2 times the log-likelihood.
     double deviance = 0;
@@ -57,8 +58,10 @@ struct FERRULE_API Fit {
     /// predictors.
     Tensor predict(const Tensor& x) const;
 
-    /// That form.
-    std::shared_ptr<const linalg::Curve> curve{};
+private:
+    friend struct linalg::Curve;
+
+    std::shared_ptr<const linalg::Curve> curve_;
 };
 
 /// Takes one block of rows.

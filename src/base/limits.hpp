@@ -28,6 +28,10 @@ inline constexpr std::size_t extent_factors = 1 << 16;
 inline constexpr int extent_depth = 4096;
 /// What the host works through to find one constant. A larger one is left to the device.
 inline constexpr std::int64_t folded_elements = std::int64_t{1} << 25U;
+/// What the device works through for a plan's constants while it is compiled, and how much more for each byte of the
+/// constants that the graph holds. So a large model may merge or convert its weights, but a small one is soon done.
+inline constexpr double constant_operations = 0x1p37;
+inline constexpr double constant_operations_per_byte = 4096;
 /// Of a loop that one plan holds.
 inline constexpr std::int64_t unrolled_steps = 1 << 16;
 /// Of a loop that the host runs.

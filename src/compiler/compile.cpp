@@ -27,7 +27,7 @@ device::Plan compile_plan(const ir::Graph& graph, std::span<const InputLayout> i
                           WeightCache& weights) {
     std::vector<Shape> shapes;
     for (const InputLayout& input : inputs) shapes.push_back(input.shape);
-    ir::Graph fixed = ir::unroll(find_recurrences(ir::specialize(graph, shapes, reference::constant_value), target));
+    ir::Graph fixed = ir::unroll(find_recurrences(ir::specialize(graph, shapes, reference::constant_oracle()), target));
     require_static(fixed);
     const device::DenseForms dense_forms = count_dense_forms(fixed);
     device::Plan plan = compile_flat(std::move(fixed), inputs, target, weights);

@@ -5,6 +5,7 @@
 #include "base/dtype.hpp"
 #include "base/math.hpp"
 #include "base/shape.hpp"
+#include "compiler/constant_work.hpp"
 #include "compiler/formulas/decompose.hpp"
 #include "compiler/lowering/chains.hpp"
 #include "compiler/lowering/demand.hpp"
@@ -137,6 +138,7 @@ Schedule draft_whole(const ir::Graph& graph, std::span<const InputLayout> inputs
     add_tasks(schedule, graph, std::span(ports).first(inputs.size()), place_output, target);
     // Only now is it known how many extents the kernels read.
     if (graph.bounds()) schedule.tensors[inputs.size() - 1].bytes = graph.bounds()->table()->size() * size_of(i32);
+    require_modest_constants(schedule);
     return schedule;
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/hash.hpp"
 #include "compiler/passes/passes.hpp"
+#include "ferrule/cancellation.hpp"
 
 namespace ferrule::compiler {
 namespace {
@@ -87,6 +88,7 @@ std::set<const Job*> WeightLoader::jobs_behind(TensorId tensor) {
 }
 
 void WeightLoader::run(const Job& job) {
+    Cancellation::check();
     std::vector<device::Binding> bindings;
     device::Step step = make_step(job, [&](const Operand& operand) {
         bindings.push_back({operand.written ? allocate(operand.tensor) : load(operand.tensor), 0});

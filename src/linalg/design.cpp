@@ -52,8 +52,8 @@ Square Design::uncentring(const std::vector<double>& centres) const {
 }  // namespace linalg
 
 Tensor Fit::predict(const Tensor& x) const {
-    require(curve != nullptr, "this Fit is not the result of a regression");
-    const auto& [design, centres, weights] = *curve;
+    require(curve_ != nullptr, "this Fit is not the result of a regression");
+    const auto& [design, centres, weights] = *curve_;
     const Tensor matrix = linalg::as_columns(x);
     require(std::cmp_equal(matrix.shape()[1], design.predictors), "the fit has {} predictors, but x has the shape {}",
             design.predictors, to_string(x.shape()));

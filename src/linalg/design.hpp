@@ -50,6 +50,9 @@ struct Curve {
     Design design;
     std::vector<double> centres;
     Reals weights;
+
+    /// Makes this the function that `fit` predicts with.
+    void give_to(Fit& fit) const { fit.curve_ = std::make_shared<Curve>(*this); }
 };
 
 }  // namespace ferrule::linalg

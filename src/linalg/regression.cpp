@@ -99,7 +99,7 @@ void report(const Estimate& estimate, const Moments& moments, Fit& fit) {
     fit.r_squared = static_cast<double>(1 - (estimate.deviance / estimate.null_deviance));
     const Real variance = fit.options.logistic ? NAN : noise_variance(estimate.deviance, fit.rows, errors.size());
     fit.residual_deviation = static_cast<double>(std::sqrt(variance));
-    fit.curve = std::make_shared<Curve>(Curve{moments.design(), centres, estimate.weights});
+    Curve{moments.design(), centres, estimate.weights}.give_to(fit);
 }
 
 RowSource cancellable(const RowSource& source) {
@@ -125,7 +125,8 @@ Fit fit_rows(const Passes& passes, const RegressionOptions& options, const RowSo
     });
     if (!moments) fail("there is no row with all of its numbers");
 
-    Fit fit{with_names(options, moments->design().predictors)};
+    Fit fit;
+    fit.options = with_names(options, moments->design().predictors);
     fit.terms = moments->design().term_names(fit.options.x_names);
     const Orthogonal columns = moments->orthogonal();
     const Orthogonal terms = independent_terms(*moments, columns, fit.terms);

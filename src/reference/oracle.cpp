@@ -57,14 +57,16 @@ std::optional<HostArray> Oracle::operator()(const ir::Graph& graph, ir::ValueId 
     return known_.at(value);
 }
 
-std::optional<HostArray> constant_value(const ir::Graph& graph, ir::ValueId value) {
-    return Oracle()(graph, value);
+ir::Oracle constant_oracle() {
+    return [oracle = std::make_shared<Oracle>()](const ir::Graph& graph, ir::ValueId value) {
+        return (*oracle)(graph, value);
+    };
 }
 
 std::optional<std::vector<std::int64_t>> constant_indices(const ir::Graph& graph, ir::ValueId value) {
     constexpr std::int64_t most = 1 << 20;
     if (graph.type(value).dtype == u64 || element_count(graph.shape(value)) > most) return std::nullopt;
-    const std::optional<HostArray> indices = constant_value(graph, value);
+    const std::optional<HostArray> indices = Oracle()(graph, value);
     return indices ? std::optional(to_lanes<std::int64_t>(*indices)) : std::nullopt;
 }
 

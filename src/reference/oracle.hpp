@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "graph/graph.hpp"
+#include "graph/copy.hpp"
 
 // Oracles that settle a graph's decisions while it is specialised.
 
@@ -27,9 +27,9 @@ private:
     double work_ = 0;
 };
 
-/// The elements of a value that depends on constants alone.
-std::optional<HostArray> constant_value(const ir::Graph& graph, ir::ValueId value);
-/// The same for indices, as long as they are few enough to look for a pattern in, and fit an i64.
+/// An `Oracle` without inputs, for one pass over a graph. Its copies share what it has found, and its limit of work.
+ir::Oracle constant_oracle();
+/// The elements of indices that depend on constants alone, as long as they are few enough to look for a pattern in, and fit an i64.
 std::optional<std::vector<std::int64_t>> constant_indices(const ir::Graph& graph, ir::ValueId value);
 
 }  // namespace ferrule::reference

@@ -34,7 +34,7 @@ Dispatcher::Dispatcher(const Graph& graph, std::shared_ptr<ProgramState> whole, 
 }
 
 std::pair<std::vector<Shape>, Dispatcher::Segments> Dispatcher::settle(std::vector<Shape> shapes) const {
-    ir::Graph graph = ir::specialize(unsettled_.value(), shapes, reference::constant_value);
+    ir::Graph graph = ir::specialize(unsettled_.value(), shapes, reference::constant_oracle());
     if (compiler::first_decision(graph) == nullptr) return {std::move(shapes), nullptr};
     return {std::move(shapes), std::make_shared<SegmentedGraph>(std::move(graph), context_)};
 }

@@ -1,7 +1,6 @@
 #include "runtime/plan_cache.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <limits>
 #include <utility>
 
@@ -30,11 +29,6 @@ bool has_contractions(const ir::Graph& graph) {
         return node.is<ir::Conv, ir::Matmul, ir::FilterGradient, ir::Custom>() ||
                std::ranges::any_of(node.regions, [](const ir::Region& region) { return has_contractions(*region); });
     });
-}
-
-ir::Graph flattened(const ir::Graph& graph, const ExtentValues& fixed) {
-    reference::Oracle oracle;
-    return ir::flatten(graph, fixed, std::ref(oracle));
 }
 
 std::vector<Shape> shapes_of(const Layouts& layouts) {
@@ -163,7 +157,7 @@ std::shared_ptr<LoadedPlan> PlanCache::compile_up_to(const Layouts& maxima, cons
             fixed[name] = value;
         }
     }
-    const ir::Graph flat = flattened(graph_, fixed);
+    const ir::Graph flat = ir::flatten(graph_, fixed, reference::constant_oracle());
     return compile_bounded(flat, ranges, maxima, target);
 }
 
@@ -195,7 +189,7 @@ std::shared_ptr<LoadedPlan> PlanCache::try_bucket(const Layouts& layouts, const 
     // The extents of a segment may come from data, and be any number.
     const auto is_size = [](const auto& entry) { return entry.second > 0 && entry.second <= max_bucketed_extent; };
     if (!std::ranges::all_of(changing, is_size)) return nullptr;
-    const ir::Graph flat = flattened(graph_, steady_);
+    const ir::Graph flat = ir::flatten(graph_, steady_, reference::constant_oracle());
     for (std::size_t i = 0; i < layouts.size(); ++i) {
         const Extents& shape = flat.type(flat.inputs()[i].value).shape;
         if (ir::fixed_shape(shape) || ir::product(shape) == 0) continue;

@@ -176,7 +176,7 @@ SegmentedGraph::Tensors SegmentedGraph::run_deferred(const ir::Node& node, const
         for (std::size_t i = 0; i < deferred.deciding; ++i)
             values.emplace_back(operands[i].dtype(), facts.shapes[i], facts.values[i]);
         const auto shapes = std::span(facts.shapes).subspan(deferred.deciding);
-        ir::Graph graph = ir::specialize(*(*deferred.build)(values, shapes), shapes, reference::constant_value);
+        ir::Graph graph = ir::specialize(*(*deferred.build)(values, shapes), shapes, reference::constant_oracle());
         return std::pair<Facts, Pointer>(facts, std::make_shared<SegmentedGraph>(std::move(graph), context_));
     };
     const Pointer graph = built_.at(&node)->find_or_make([&](const Facts& other) { return other == facts; }, build);

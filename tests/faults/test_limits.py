@@ -1,5 +1,6 @@
 """Requests past Ferrule's limits are refused at once, and large ones below them take time in proportion."""
 
+import itertools
 import os
 import resource
 import signal
@@ -68,6 +69,20 @@ def summed(operator, shape):
     save([make_node(operator, ["x", "shape"], ["z"]), make_node("ReduceSum", ["z"], ["y"])], {"shape": shape})
 
 
+def vast_constant(*nodes):
+    """Adds the sum of `c` to the input. The nodes make that from `r`, which counts to 2^39."""
+    count = make_node("Range", ["zero", "many", "one"], ["r"])
+    total = make_node("ReduceSum", ["c"], ["total"], keepdims=0, name="total")
+    numbers = {"zero": 0, "one": 1, "many": 1 << 39}
+    constants = {name: np.float32(number) for name, number in numbers.items()} | {"square": [1 << 14] * 2}
+    save([count, *nodes, total, make_node("Add", ["x", "total"], ["y"])], constants)
+
+
+def vast_constant_product():
+    ones = make_node("Expand", ["one", "square"], ["m"])
+    vast_constant(ones, make_node("MatMul", ["m", "m"], ["c"], name="product"))
+
+
 @pytest.mark.parametrize(
     ("write", "words"),
     [
@@ -77,12 +92,21 @@ def summed(operator, shape):
         (lambda: summed("Reshape", [1] * 500 + [4]), "501 axes"),
         (lambda: summed("Tile", [1 << 45]), "limit of 1099511627776 elements"),
         (lambda: summed("Expand", [1 << 20, 1 << 20, 4]), "limit of 1099511627776 elements"),
+        (lambda: vast_constant(make_node("Sin", ["r"], ["c"])), "past the limit of 1.4e+11; the most are in node"),
+        (vast_constant_product, "'product'"),
     ],
 )
 def test_a_model_past_a_limit_is_refused_at_once(programs, write, words):
     write()
     status, message, _, _ = run_capped(programs, "bench m.onnx")
     assert (status, words in message) == (1, True), message
+
+
+def test_vast_work_is_not_run_to_time_it(programs):
+    ones = make_node("Expand", ["x", "square"], ["m"])
+    save([ones, make_node("MatMul", ["m", "m"], ["y"])], {"square": [12000] * 2}, shape=[1, 12000])
+    status, message, _, _ = run_capped(programs, "inspect m.onnx")
+    assert status == 0, message
 
 
 def test_a_loop_without_end_is_stopped(programs):
@@ -111,13 +135,33 @@ def test_a_huge_file_and_a_huge_picture_are_refused_at_once(programs):
     Path("m.onnx").unlink()
 
 
-@pytest.mark.parametrize("operator", ["Sin", "Transpose", "MatMul"])
-def test_ten_times_the_nodes_take_about_ten_times_as_much(programs, operator):
-    def cost(count):
+def chain(operator, *weights):
+    def write(count):
         names = ["x", *(f"v{i}" for i in range(count - 1)), "y"]
-        weights = ["w"] if operator == "MatMul" else []
         nodes = [make_node(operator, [names[i], *weights], [names[i + 1]]) for i in range(count)]
         save(nodes, {"w": np.eye(4, dtype=np.float32)}, (4, 4))
+
+    return write
+
+
+def chain_of_decisions(count):
+    """Each condition follows from the one before, and the first from an extent."""
+
+    def branch(operator, source):
+        return helper.make_graph([make_node(operator, [source], ["b"])], operator, [], [value("b")])
+
+    names = ["x", *(f"v{i}" for i in range(count // 4 - 1)), "y"]
+    nodes = [make_node("Size", ["x"], ["size"]), make_node("Greater", ["size", "limit"], ["c0"])]
+    for i, (source, result) in enumerate(itertools.pairwise(names)):
+        branches = {"then_branch": branch("Sin", source), "else_branch": branch("Cos", source)}
+        nodes += [make_node("Not", [f"c{i}"], [f"c{i + 1}"]), make_node("If", [f"c{i}"], [result], **branches)]
+    save(nodes, {"limit": 3}, ["n"])
+
+
+@pytest.mark.parametrize("write", [chain("Sin"), chain("Transpose"), chain("MatMul", "w"), chain_of_decisions])
+def test_ten_times_the_nodes_take_about_ten_times_as_much(programs, write):
+    def cost(count):
+        write(count)
         status, message, seconds, memory = run_capped(programs, "bench m.onnx --runs 1", seconds=100)
         assert status == 0, message
         return np.array([seconds, memory])

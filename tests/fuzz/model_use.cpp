@@ -60,7 +60,7 @@ struct Largest {
 Largest largest_values(const ir::Graph& model) {
     std::vector<Shape> shapes;
     for (const ir::NamedValue& input : model.inputs()) shapes.push_back(shape_of(model.type(input.value).shape));
-    const ir::Graph graph = ir::specialize(model, shapes, reference::constant_value);
+    const ir::Graph graph = ir::specialize(model, shapes, reference::constant_oracle());
     Largest largest;
     std::vector<bool> varies(graph.value_count());
     const auto does_vary = [&](ir::ValueId value) -> bool { return varies[value]; };

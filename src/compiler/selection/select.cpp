@@ -20,6 +20,8 @@ using Executables = std::vector<std::shared_ptr<device::Executable>>;
 // A route is timed only if it is among its provider's best, and the cost model puts it near the best of all.
 constexpr int max_timed_for_provider = 10;
 constexpr double max_timed_ratio = 3;
+/// Work that is expected to take longer is left to the cost model: a timed run cannot be cancelled.
+constexpr double max_timed_seconds = 1;
 /// Entrants run in the cost model's order, and a later one must win by more than the noise of timing.
 constexpr double winning_margin = 1.02;
 /// Sooner than take a route that is this many times slower than the best, a plan is cut into more tiles.
@@ -149,7 +151,8 @@ std::vector<std::size_t> shortlist(const std::vector<Route>& routes, const Compi
     std::vector<std::size_t> entrants;
     std::map<std::string, int> counts;
     for (std::size_t i = 0; i < routes.size() && is_near_best(routes[i], routes[0], max_timed_ratio, options); ++i) {
-        if (++counts[routes[i].provider] <= max_timed_for_provider) entrants.push_back(i);
+        if (routes[i].estimated_seconds <= max_timed_seconds && ++counts[routes[i].provider] <= max_timed_for_provider)
+            entrants.push_back(i);
     }
     if (entrants.size() == 1) entrants.clear();
     return entrants;
