@@ -62,9 +62,10 @@ void require_modest_constants(const Schedule& schedule) {
         costliest = &task.label;
     }
     if (costliest == nullptr || total <= limit) return;
-    fail<Unsupported>("the graph's constants take {:.2g} operations to compute, past the limit of {:.2g}; the most are "
-                      "in node '{}'",
-                      total, limit, join(costliest->sources, "', '"));
+    fail<Unsupported>(
+        "the graph's constants take {:.2g} operations to compute, past the limit of {:.2g}; the most are "
+        "in node '{}'",
+        total, limit, join(costliest->sources, "', '"));
 }
 
 }  // namespace ferrule::compiler

@@ -29,7 +29,8 @@ private:
 
 /// An `Oracle` without inputs, for one pass over a graph. Its copies share what it has found, and its limit of work.
 ir::Oracle constant_oracle();
-/// The elements of indices that depend on constants alone, as long as they are few enough to look for a pattern in, and fit an i64.
+/// The elements of indices that depend on constants alone, as long as they are few enough to look for a pattern in, and
+/// fit an i64.
 std::optional<std::vector<std::int64_t>> constant_indices(const ir::Graph& graph, ir::ValueId value);
 
 }  // namespace ferrule::reference

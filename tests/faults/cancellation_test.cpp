@@ -1,5 +1,6 @@
 #include "ferrule/cancellation.hpp"
 
+#include <chrono>
 #include <thread>
 
 #include "ferrule/ops.hpp"
@@ -20,6 +21,15 @@ TEST(Cancelling, EndsACompileAndLeavesTheProgramUsable) {
         EXPECT_THROW(program(x), Cancelled);
     }
     EXPECT_EQ(program(x)[0].to_doubles(), std::vector{2.0});
+}
+
+TEST(Cancelling, NeverWaitsForVastWorkToBeTimed) {
+    // One run has 3.5e13 operations: more than a minute on a core.
+    Graph graph;
+    graph.output("y", conv(graph.input("x", f32, {1, 64, 1086, 1086}), graph.input("w", f32, {64, 64, 63, 63})));
+    const auto start = std::chrono::steady_clock::now();
+    compile(graph, Device::open("cpu", {.threads = 1, .cache_folder = std::nullopt})).plan();
+    EXPECT_LT(std::chrono::steady_clock::now() - start, std::chrono::seconds(30));
 }
 
 TEST(Cancelling, TouchesNoOtherThread) {

@@ -22,9 +22,9 @@ def value(name, element=TensorProto.FLOAT, shape=None):
     return helper.make_tensor_value_info(name, element, shape)
 
 
-def save(nodes, constants=None, shape=(4,), functions=()):
+def save(nodes, constants=None, shape=(4,), functions=(), result=None):
     arrays = [numpy_helper.from_array(np.array(array), name) for name, array in (constants or {}).items()]
-    graph = helper.make_graph(nodes, "test", [value("x", shape=shape)], [value("y")], arrays)
+    graph = helper.make_graph(nodes, "test", [value("x", shape=shape)], [value("y", shape=result)], arrays)
     onnx.save(helper.make_model(graph, opset_imports=OPSETS, functions=functions), "m.onnx")
 
 
@@ -102,13 +102,6 @@ def test_a_model_past_a_limit_is_refused_at_once(programs, write, words):
     assert (status, words in message) == (1, True), message
 
 
-def test_vast_work_is_not_run_to_time_it(programs):
-    ones = make_node("Expand", ["x", "square"], ["m"])
-    save([ones, make_node("MatMul", ["m", "m"], ["y"])], {"square": [12000] * 2}, shape=[1, 12000])
-    status, message, _, _ = run_capped(programs, "inspect m.onnx")
-    assert status == 0, message
-
-
 def test_a_loop_without_end_is_stopped(programs):
     save([loop(1, "n")], {"n": 1 << 60})
     np.save("x.npy", np.zeros(4, np.float32))
@@ -148,21 +141,21 @@ def chain_of_decisions(count):
     """Each condition follows from the one before, and the first from an extent."""
 
     def branch(operator, source):
-        return helper.make_graph([make_node(operator, [source], ["b"])], operator, [], [value("b")])
+        return helper.make_graph([make_node(operator, [source], ["b"])], operator, [], [value("b", shape=["n", 4])])
 
     names = ["x", *(f"v{i}" for i in range(count // 4 - 1)), "y"]
     nodes = [make_node("Size", ["x"], ["size"]), make_node("Greater", ["size", "limit"], ["c0"])]
     for i, (source, result) in enumerate(itertools.pairwise(names)):
         branches = {"then_branch": branch("Sin", source), "else_branch": branch("Cos", source)}
         nodes += [make_node("Not", [f"c{i}"], [f"c{i + 1}"]), make_node("If", [f"c{i}"], [result], **branches)]
-    save(nodes, {"limit": 3}, ["n"])
+    save(nodes, {"limit": 3}, ["n", 4], result=["n", 4])
 
 
 @pytest.mark.parametrize("write", [chain("Sin"), chain("Transpose"), chain("MatMul", "w"), chain_of_decisions])
 def test_ten_times_the_nodes_take_about_ten_times_as_much(programs, write):
     def cost(count):
         write(count)
-        status, message, seconds, memory = run_capped(programs, "bench m.onnx --runs 1", seconds=100)
+        status, message, seconds, memory = run_capped(programs, "bench m.onnx --runs 1 --shape x=4x4", seconds=100)
         assert status == 0, message
         return np.array([seconds, memory])
 
