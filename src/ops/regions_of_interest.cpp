@@ -75,10 +75,8 @@ Value sample_points(const Value& x, const Value& images, const std::array<Points
         inside = inside & (pixels[axis] >= -1) & (pixels[axis] <= extent);
         pixels[axis] = clip(pixels[axis], 0, extent - 1);
     }
-    const Value planes =
-        (along(images, 0, 6) * extent_value(graph, x.extent(1))) + along(arange(graph, x.extent(1)), 1, 6);
     const Values terms =
-        sample_terms(x, planes, pixels, {.interpolation = options.interpolation, .border = Border::edge});
+        sample_terms(x, along(images, 0, 6), pixels, {.interpolation = options.interpolation, .border = Border::edge});
     Value total = terms[0];
     for (const Value& term : std::span(terms).subspan(1)) {
         total = options.reduction == RoiReduction::max_term ? maximum(total, term) : total + term;

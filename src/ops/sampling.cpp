@@ -59,30 +59,39 @@ std::vector<Tap> crossed(const std::vector<Tap>& outer, const std::vector<Tap>& 
     return taps;
 }
 
-}  // namespace
-
-Value ops::each_plane(const Value& x) {
-    return reshape(arange(x.graph(), x.extent(0) * x.extent(1)), {x.extent(0), x.extent(1), 1});
+/// The elements of `channels`, which is [channels, pixels], at `places`. Those have the channels along their axis 1, or
+/// else serve them all. Then each is worked out only once, and in a gradient sorted only once.
+Value look_up(const Value& channels, const Value& places) {
+    if (places.extent(1) == 1) return transpose(take(channels, squeeze(places, {1}), 1), 0, 1);
+    const Value starts = arange(places.graph(), channels.extent(0)) * extent_value(places.graph(), channels.extent(1));
+    return take(flatten(channels), along(starts, 1, places.rank()) + places);
 }
 
-Values ops::sample_terms(const Value& x, const Value& planes, const Values& pixels, const GridOptions& options) {
+}  // namespace
+
+Value ops::each_image(const Value& x) {
+    return along(arange(x.graph(), x.extent(0)), 0, 3);
+}
+
+Values ops::sample_terms(const Value& x, const Value& images, const Values& pixels, const GridOptions& options) {
     require<Unsupported>(pixels.size() <= 4, "more than 4 spatial axes are not supported");
     std::vector<Tap> taps;
     for (int axis = 2; axis < x.rank(); ++axis) {
         const std::vector<Tap> more = taps_along(pixels[axis - 2], x.extent(axis), options);
         taps = taps.empty() ? more : crossed(taps, more, extent_value(x.graph(), x.extent(axis)));
     }
-    const Value starts = planes * extent_value(x.graph(), ir::product(part(x.shape(), 2, x.rank())));
+    const Value channels = flatten(transpose(x, 0, 1), 1);
+    const Value starts = images * extent_value(x.graph(), ir::product(part(x.shape(), 2, x.rank())));
     Values terms;
     for (const Tap& tap : taps) {
-        const Value weighted = take(flatten(x), starts + tap.position) * cast(tap.weight, x.dtype());
+        const Value weighted = look_up(channels, starts + tap.position) * cast(tap.weight, x.dtype());
         terms.push_back(options.border == Border::zeros ? where(tap.inside, weighted, 0) : weighted);
     }
     return terms;
 }
 
-Value ops::sample(const Value& x, const Value& planes, const Values& pixels, const GridOptions& options) {
-    const Values terms = sample_terms(x, planes, pixels, options);
+Value ops::sample(const Value& x, const Value& images, const Values& pixels, const GridOptions& options) {
+    const Values terms = sample_terms(x, images, pixels, options);
     Value total = terms[0];
     for (const Value& term : std::span(terms).subspan(1)) total = total + term;
     return total;
@@ -103,7 +112,7 @@ Value grid_sample(const Value& x, const Value& grid, const GridOptions& options)
             pixels.push_back(to_pixels(squeeze(narrow(points, 3, v.rank() - 1 - axis, 1), {3}), v.extent(axis),
                                        options.align_corners));
         }
-        return reshape(sample(v, each_plane(v), pixels, options), joined({v.extent(0), v.extent(1)}, spatial));
+        return reshape(sample(v, each_image(v), pixels, options), joined({v.extent(0), v.extent(1)}, spatial));
     });
 }
 

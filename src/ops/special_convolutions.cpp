@@ -52,7 +52,7 @@ Value deform_conv(const Value& x, const Value& weights, const Value& offsets, co
                 squeeze(narrow(shifts, 3, axis, 1), {3}) + resting_positions(shifts, sliding, window, output, axis),
                 2));
         }
-        Value samples = sample(planes, each_plane(planes), pixels, {});
+        Value samples = sample(planes, each_image(planes), pixels, {});
         if (mask) samples = samples * reshape(widen(*mask), {batch, 1, taps * windows});
         const Value columns = reshape(narrow(samples, x.dtype()), {x.extent(0), x.extent(1) * taps, windows});
         return reshape(
