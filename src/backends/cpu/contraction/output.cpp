@@ -38,18 +38,26 @@ bool match_slope(kernel::Kernel hook, kernel::Id slope, FusedStore& fused) {
            (fused.slopes->strides == Shape{0, 0, 0, 1} || fused.slopes->strides == Shape{0, 0, 0, 0});
 }
 
+/// What the hook's only store writes, if vector loops can write there themselves.
+std::optional<kernel::View> match_destination(const kernel::Contraction& problem) {
+    const kernel::Kernel& hook = problem.output;
+    const std::int64_t side_by_side = hook.extents.back() / separate_groups(problem);
+    if (side_by_side % vector_lanes() != 0 || hook.stores.size() != 1) return std::nullopt;
+    const std::optional<kernel::View> view = kernel::match_view(hook.stores[0], hook.rank());
+    return view && view->type == f32 && view->strides.back() == 1 ? view : std::nullopt;
+}
+
 }  // namespace
 
 std::optional<FusedStore> match_fused_store(const kernel::Contraction& problem) {
-    const std::int64_t side_by_side = problem.output.extents.back() / separate_groups(problem);
-    if (side_by_side % vector_lanes() != 0 || problem.output.stores.size() != 1) return std::nullopt;
+    if (!match_destination(problem)) return std::nullopt;
     kernel::Kernel hook = problem.output;
     FusedStore fused;
     if (const auto slope = peel_leak(hook); slope && !match_slope(hook, *slope, fused)) return std::nullopt;
     const std::optional<kernel::Epilogue> epilogue = kernel::match_epilogue(hook);
     if (!epilogue) return std::nullopt;
     const auto& [destination, bias, residual, lowest, highest] = fused.epilogue = *epilogue;
-    const bool fits = destination.type == f32 && destination.strides.back() == 1 && (!bias || bias->type == f32) &&
+    const bool fits = (!bias || bias->type == f32) &&
                       (!residual || (residual->type == f32 && residual->strides == destination.strides)) &&
                       !std::isnan(lowest.value_or(0)) && !std::isnan(highest.value_or(0));
     return fits ? std::optional(fused) : std::nullopt;
@@ -63,10 +71,11 @@ double store_cycles(const kernel::Contraction& problem) {
 Output::Output(const kernel::Contraction& problem, const Tile& largest, ScratchPlan& plan)
     : live_(problem.output, largest),
       fused_(match_fused_store(problem)),
-      pixel_stride_(round_up(largest.channels, vector_lanes())),
-      row_stride_(largest.columns * pixel_stride_) {
+      in_place_(match_destination(problem)),
+      pixel_stride_(in_place_ ? in_place_->strides[2] : round_up(largest.channels, vector_lanes())),
+      row_stride_(in_place_ ? in_place_->strides[1] : largest.columns * pixel_stride_) {
     if (fused_) return;
-    sums_ = {plan, static_cast<std::size_t>(largest.rows * row_stride_)};
+    if (!in_place_) sums_ = {plan, static_cast<std::size_t>(largest.rows * row_stride_)};
     hook_.emplace(problem.output, separate_groups(problem), TileLayout{largest, row_stride_, pixel_stride_}, plan);
 }
 
@@ -81,7 +90,7 @@ void Output::foresee(const Thread& thread, const Tile& tile, Prefetcher& prefetc
 }
 
 Destination Output::open(const Thread& thread, const Tile& tile) const {
-    if (!fused_) return {sums_.in(thread.scratch), row_stride_, pixel_stride_};
+    if (!fused_) return {sums_of(thread, tile), row_stride_, pixel_stride_};
     const auto address = [&](const kernel::View& view) { return thread.floats(view.slot) + tile.offset_in(view); };
     const kernel::Epilogue& epilogue = fused_->epilogue;
     Destination to{address(epilogue.destination), epilogue.destination.strides[1], epilogue.destination.strides[2]};
@@ -97,7 +106,11 @@ Destination Output::open(const Thread& thread, const Tile& tile) const {
 }
 
 void Output::close(const Thread& thread, const Tile& tile) const {
-    if (hook_) hook_->run(thread, tile, sums_.in(thread.scratch));
+    if (hook_) hook_->run(thread, tile, sums_of(thread, tile));
+}
+
+float* Output::sums_of(const Thread& thread, const Tile& tile) const {
+    return in_place_ ? thread.floats(in_place_->slot) + tile.offset_in(*in_place_) : sums_.in(thread.scratch);
 }
 
 }  // namespace ferrule::cpu

@@ -38,9 +38,14 @@ public:
     void close(const Thread& thread, const Tile& tile) const;
 
 private:
+    float* sums_of(const Thread& thread, const Tile& tile) const;
+
     LiveTiles live_;
     std::optional<FusedStore> fused_;
     std::optional<TileHook> hook_;
+    /// The hook finds its sums in one of these two. Its own destination is the better: the products' arithmetic then
+    /// hides the wait for that memory.
+    std::optional<kernel::View> in_place_;
     Local<float> sums_;
     std::int64_t pixel_stride_;
     std::int64_t row_stride_;
