@@ -74,6 +74,78 @@ TEST(CpuStrips, FollowsGuardsAndQuotients) {
     }
 }
 
+TEST(CpuStrips, ReadsEachPartOfAConcatenation) {
+    // Some parts are too narrow to be pieces of their own. The first rows are a part too.
+    const Shape ends{40, 43, 100, 101, 180};
+    const Shape shape{300, ends.back()};
+    const std::vector<float> x = random_floats(element_count(shape), 5);
+    const auto value = [&](Builder& b, const Index& row, const Index& column) {
+        Id chosen = b.constant(Literal::of(f32, 0));
+        for (auto end = ends.rbegin(); end != ends.rend(); ++end) {
+            const Id part = b.map(Op::add, {b.load(0, f32, (row * shape[1]) + column), b.load(0, f32, *end)});
+            chosen = b.choose(Guard::less(column, *end), part, chosen);
+        }
+        return b.choose(Guard::less(row, 3), b.map(Op::neg, {chosen}), chosen);
+    };
+    std::vector<float> want;
+    std::vector<double> row_sums(shape[0]);
+    std::vector<double> column_sums(shape[1]);
+    for (std::int64_t row = 0; row < shape[0]; ++row) {
+        for (std::int64_t column = 0; column < shape[1]; ++column) {
+            const float sum = x[(row * shape[1]) + column] + x[*std::ranges::upper_bound(ends, column)];
+            want.push_back(row < 3 ? -sum : sum);
+            row_sums[row] += want.back();
+            column_sums[column] += want.back();
+        }
+    }
+    Builder map(shape);
+    map.store(1, f32, flatten(map.axes(), shape), value(map, map.axis(0), map.axis(1)));
+    EXPECT_EQ(compute(map, x, x.size()), want);
+    Builder rows(shape, 1);
+    rows.store(1, f32, rows.axis(0), rows.reduce(Op::add, value(rows, rows.axis(0), rows.axis(1))));
+    EXPECT_LT(relative_error(compute(rows, x, shape[0]), row_sums), 1e-6);
+    Builder columns({shape[1], shape[0]}, 1);
+    columns.store(1, f32, columns.axis(0), columns.reduce(Op::add, value(columns, columns.axis(1), columns.axis(0))));
+    EXPECT_LT(relative_error(compute(columns, x, shape[1]), column_sums), 1e-6);
+}
+
+TEST(CpuStrips, CentresGroupsOfChannelsThatLieLast) {
+    constexpr std::int64_t channels = 64;
+    for (const std::int64_t pixels : {7, 900}) {
+        for (const std::int64_t groups : {1, 2, 16, 32}) {
+            const std::int64_t length = channels / groups * pixels;
+            const auto at = [&](const auto& group, const auto& i) {
+                return (i % pixels * channels) + (group * (channels / groups)) + (i / pixels);
+            };
+            const std::vector<float> x = random_floats(pixels * channels, 6);
+            Builder b({groups, length}, 1);
+            const Index index = at(b.axis(0), b.axis(1));
+            const Id value = b.load(0, f32, index);
+            b.store(1, f32, index, b.map(Op::sub, {value, b.reduce(Op::max, value)}));
+            std::vector<float> want(x.size());
+            for (std::int64_t group = 0; group < groups; ++group) {
+                float most = -INFINITY;
+                for (std::int64_t i = 0; i < length; ++i) most = std::max(most, x[at(group, i)]);
+                for (std::int64_t i = 0; i < length; ++i) want[at(group, i)] = x[at(group, i)] - most;
+            }
+            EXPECT_EQ(compute(b, x, x.size()), want) << groups << " groups, " << pixels << " pixels";
+        }
+    }
+}
+
+TEST(CpuStrips, ARowsMaximumKeepsItsOwnNaNAlone) {
+    for (const std::int64_t length : {8, 16, 21, 100}) {
+        // Row `i` has its NaN at `i`, and the rows between have none.
+        std::vector<float> x(2 * length * length, -1);
+        for (std::int64_t i = 0; i < length; ++i) x[(2 * i * length) + i] = NAN;
+        Builder b({2 * length, length}, 1);
+        b.store(1, f32, b.axis(0), b.reduce(Op::max, b.load(0, f32, (b.axis(0) * length) + b.axis(1))));
+        const std::vector<float> got = compute(b, x, 2 * length);
+        for (std::int64_t row = 0; row < 2 * length; ++row)
+            EXPECT_TRUE(row % 2 == 0 ? std::isnan(got[row]) : got[row] == -1) << row << " of length " << length;
+    }
+}
+
 /// Rows, their length, and whether their elements are neighbours in memory.
 struct Rows {
     std::int64_t count;
@@ -133,12 +205,44 @@ TEST(CpuStrips, LongSumsDoNotDrift) {
     EXPECT_LT(relative_error(compute(b, {0.1F}, 2), std::vector{0.1 * length, 0.01 * length}), 1e-6);
 }
 
-TEST(CpuStrips, VectorMathHoldsOverTheWholeRange) {
+std::vector<float> whole_range() {
     std::vector<float> x{0, INFINITY, -INFINITY, NAN, 88.5F, 89, -87, -100, -1, -0.9995F};
     for (int step = -1400; step < 1270; ++step) {
         x.push_back(std::exp2(static_cast<float>(step) / 10));
         x.push_back(-x.back());
     }
+    return x;
+}
+
+TEST(CpuStrips, TheLogisticFunctionHoldsOverTheWholeRange) {
+    const std::vector<float> x = whole_range();
+    Builder b({std::ssize(x)});
+    const Id one = b.constant(Literal::of(f32, 1));
+    const Id decay = b.map(Op::exp, {b.map(Op::neg, {b.load(0, f32, b.axis(0))})});
+    b.store(1, f32, b.axis(0), b.map(Op::div, {one, b.map(Op::add, {one, decay})}));
+    const std::vector<float> got = compute(b, x, x.size());
+    for (std::size_t i = 0; i < x.size(); ++i) {
+        const double want = 1 / (1 + std::exp(-double{x[i]}));
+        if (std::isnan(want) && std::isnan(got[i])) continue;
+        ASSERT_NEAR(got[i], want, (6e-7 * want) + 7e-39) << x[i];
+    }
+}
+
+TEST(CpuStrips, FloatsBecomeIntegersOverTheWholeRange) {
+    const std::vector<float> x = whole_range();
+    for (const DType type : {i32, i64}) {
+        Builder b({std::ssize(x)});
+        b.store(1, f32, b.axis(0), b.cast(b.cast(b.load(0, f32, b.axis(0)), type), f32));
+        const float limit = type == i32 ? 0x1p31F : 0x1p63F;
+        std::vector<float> want;
+        for (const float value : x)
+            want.push_back(std::isnan(value) ? 0 : std::clamp(std::trunc(value), -limit, limit));
+        EXPECT_EQ(compute(b, x, x.size()), want) << to_string(type);
+    }
+}
+
+TEST(CpuStrips, VectorMathHoldsOverTheWholeRange) {
+    const std::vector<float> x = whole_range();
     using Function = double (*)(double);
     const std::vector<std::pair<Op, Function>> functions{
         {Op::exp, std::exp}, {Op::expm1, std::expm1}, {Op::log, std::log},   {Op::log1p, std::log1p},

@@ -59,8 +59,7 @@ public:
     device::Embedder& embedder() override { return *embedder_; }
 
     std::shared_ptr<device::Executable> compile(const kernel::Kernel& kernel) override {
-        if (kernel.has(kernel::Instruction::Kind::scan)) return compile_scan(kernel);
-        return kernel.has(kernel::Instruction::Kind::reduce) ? compile_reduction(kernel) : compile_map(kernel);
+        return compile_kernel(kernel);
     }
 
     std::shared_ptr<device::Executable> compile(const kernel::Structured& kernel) override {

@@ -63,7 +63,7 @@ bool Team::gather(const std::function<void()>& lead) {
 }
 
 void Team::run(std::int64_t tasks, const void* job, Call call) {
-    tasks = std::min(tasks, end_task_) - first_task_;
+    tasks = std::max<std::int64_t>(std::min(tasks, end_task_) - first_task_, 0);
     const std::int64_t count = std::min(tasks, std::ssize(shares_));
     for (std::int64_t i = 0; i < count; ++i) {
         shares_[i].next.store(first_task_ + (tasks * i / count), std::memory_order_relaxed);

@@ -1,5 +1,6 @@
 #include "backends/cpu/strips/integer_loops.hpp"
 
+#include <bit>
 #include <limits>
 #include <type_traits>
 
@@ -79,6 +80,23 @@ void floats_to_bytes(std::int64_t count, void* out, const void* a, const void* /
     }
 }
 
+/// Likewise. A choice among integers, unlike one among floats, leaves the compiler free to use vectors.
+template <class To>
+void floats_to_integers(std::int64_t count, void* out, const void* a, const void* /*b*/, const void* /*c*/) {
+    using Limits = std::numeric_limits<To>;
+    constexpr std::int32_t first_too_large = std::bit_cast<std::int32_t>(-static_cast<float>(Limits::min()));
+    constexpr std::int32_t infinite = std::bit_cast<std::int32_t>(std::numeric_limits<float>::infinity());
+#pragma omp simd
+    for (std::int64_t i = 0; i < count; ++i) {
+        const auto bits = std::bit_cast<std::int32_t>(static_cast<const float*>(a)[i]);
+        const std::int32_t magnitude = bits & INT32_MAX;
+        const std::int32_t fits = magnitude < first_too_large ? -1 : 0;
+        const To saturated = bits < 0 ? Limits::min() : Limits::max();
+        static_cast<To*>(out)[i] =
+            static_cast<To>(std::bit_cast<float>(bits & fits)) | (magnitude > infinite ? 0 : saturated & ~To{fits});
+    }
+}
+
 template <class Byte>
 MapLoop find_byte_convert(DType from, DType to) {
     if (from == dtype_of<Byte> && to == i32) return convert_integers<Byte, std::int32_t>;
@@ -120,6 +138,8 @@ MapLoop find_integer_convert(DType from, DType to) {
     if (from == i8 || to == i8) return find_byte_convert<std::int8_t>(from, to);
     if (from == boolean && to == i32) return convert_truths<std::uint8_t, std::int32_t>;
     if (from == i32 && to == boolean) return convert_truths<std::int32_t, std::uint8_t>;
+    if (from == f32 && to == i32) return floats_to_integers<std::int32_t>;
+    if (from == f32 && to == i64) return floats_to_integers<std::int64_t>;
     if (from == i32 && to == i64) return convert_integers<std::int32_t, std::int64_t>;
     return from == i64 && to == i32 ? convert_integers<std::int64_t, std::int32_t> : nullptr;
 }

@@ -32,6 +32,9 @@ MapLoop map_loop(Op op, DType type);
 /// Follows `Op::cast`. One of the types is a held type. Booleans are bytes here.
 MapLoop convert_loop(DType from, DType to);
 
+/// `1 / (1 + exp(-x))` in f32, or null where that is no faster than its four steps.
+MapLoop logistic_loop();
+
 /// Combines a dense matrix of terms into running totals, one for each row or one for each column.
 using FoldLoop = void (*)(std::int64_t rows, std::int64_t columns, const void* terms, void* totals);
 /// The same, and writes the total so far at each term's place in `out`.

@@ -10,8 +10,8 @@ namespace {
 
 class Map final : public Executable {
 public:
-    explicit Map(const kernel::Kernel& kernel)
-        : routine_(kernel, choose_strip(kernel, kernel.extents)),
+    Map(const kernel::Kernel& kernel, Shape strip)
+        : routine_(kernel, std::move(strip)),
           grid_(kernel.extents, routine_.strip, 0, kernel.rank()),
           live_(kernel.live, kernel.extents, routine_.strip) {}
 
@@ -41,8 +41,8 @@ private:
 
 }  // namespace
 
-std::shared_ptr<Executable> compile_map(const kernel::Kernel& kernel) {
-    return std::make_shared<Map>(kernel);
+std::shared_ptr<Executable> compile_map(const kernel::Kernel& kernel, Shape strip) {
+    return std::make_shared<Map>(kernel, std::move(strip));
 }
 
 }  // namespace ferrule::cpu

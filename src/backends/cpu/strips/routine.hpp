@@ -34,6 +34,7 @@ struct Pass {
         ramp,      ///< `index`, as i64
         table,     ///< the entry of `table` at the position along axis `slot`
         map,       ///< `loop` of the operands, which have the same dimensions
+        fold,      ///< `fold` of operand 0 along the dimensions that it has and this lacks, starting from `bits`
         spread,    ///< operand 0, repeated along the dimensions that it lacks
         load,      ///< buffer `slot` at `index` plus operand 1, if there is one; `bits` where a bound is negative
         store,     ///< writes operand 0 likewise
@@ -47,6 +48,7 @@ struct Pass {
     kernel::AxisSet axes = 0;
     DimensionSet dimensions = 0;
     MapLoop loop = nullptr;
+    FoldLoop fold = nullptr;
     MoveLoop move = nullptr;
     int slot = 0;
     std::uint64_t bits = 0;
@@ -66,7 +68,7 @@ struct Pass {
     bool writes() const { return kind == Kind::store || kind == Kind::copy; }
 };
 
-/// A kernel or hook without a row, as passes over a strip.
+/// A kernel or hook as passes over a strip. If it has reductions, the strip holds whole rows.
 ///
 /// A value is computed only over the dimensions that it varies along. So a bias, the scale of a row or the offsets of a
 /// resized image cost little, and nothing at all while the strip moves along other axes.

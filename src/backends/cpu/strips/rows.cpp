@@ -1,6 +1,7 @@
 #include "backends/cpu/strips/rows.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/math.hpp"
 #include "kernel/transform.hpp"
@@ -10,6 +11,8 @@ namespace {
 
 /// Enough tasks to keep a large machine busy.
 constexpr std::int64_t ample_tasks = 64;
+/// A strip may be this long to hold a row. The few values that are live at once still fit the first-level cache.
+constexpr std::int64_t longest_whole_row = 2 * strip_points;
 
 Totals choose_totals(const kernel::Kernel& kernel) {
     const int last_outer = kernel.rank() - kernel.row_rank - 1;
@@ -18,9 +21,13 @@ Totals choose_totals(const kernel::Kernel& kernel) {
     int votes_for_columns = 0;
     for (const kernel::Instruction& load : kernel.code) {
         if (load.kind != kernel::Instruction::Kind::load || (load.axes & kernel.row_axes()) == 0) continue;
-        const std::int64_t across = std::abs(load.index.stride(last_outer).value_or(1));
-        const std::int64_t along = std::abs(load.index.stride(kernel.rank() - 1).value_or(2));
-        if (across != 0 && along != 0) votes_for_columns += across <= along ? 1 : -1;
+        const std::int64_t across = std::abs(load.index.stride(last_outer).value_or(2));
+        const int innermost = static_cast<int>(std::bit_width(load.axes & kernel.row_axes())) - 1;
+        const std::int64_t along = std::abs(load.index.stride(innermost).value_or(2));
+        // Rows that take turns within a cache line, as small groups of channels do, are better walked together too.
+        const bool take_turns =
+            kernel.row_rank > 1 && across < line_points && across == along * kernel.extents[innermost];
+        if (across != 0 && along != 0) votes_for_columns += across <= along || take_turns ? 1 : -1;
     }
     return votes_for_columns > 0 ? Totals::per_column : Totals::per_row;
 }
@@ -86,6 +93,18 @@ std::int64_t RowLayout::bands_per_task() const {
 
 std::size_t RowLayout::totals_bytes() const {
     return round_up(bands_.capacity() * sizeof(double), 64);
+}
+
+std::optional<Shape> strip_of_whole_rows(const kernel::Kernel& kernel) {
+    const Shape row = kernel.row_extents();
+    // Totals matter even where no point of a bounded row is live.
+    if (element_count(row) > longest_whole_row || kernel.row_rank > strip_rank ||
+        (kernel.live.axes() & kernel.row_axes()) != 0 || choose_totals(kernel) != Totals::per_row) {
+        return std::nullopt;
+    }
+    Shape strip = choose_strip({.extents = kernel.extents, .code = {}, .stores = {}, .results = {}}, kernel.extents);
+    std::ranges::copy(row, strip.end() - kernel.row_rank);
+    return strip;
 }
 
 Combiner::Combiner(Op op, DType type, Totals totals)

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "backends/cpu/strips/frame.hpp"
 #include "backends/cpu/strips/live.hpp"
 
@@ -47,6 +49,10 @@ private:
     Grid along_;
     std::int64_t parts_ = 1;
 };
+
+/// A strip that holds whole rows of a kernel with reductions, if they are short enough and lie along memory. One
+/// routine then does all sweeps, and computes nothing twice.
+std::optional<Shape> strip_of_whole_rows(const kernel::Kernel& kernel);
 
 /// The loops of one reduction.
 class Combiner {

@@ -29,12 +29,6 @@ void select(std::int64_t count, void* out, const void* a, const void* b, const v
     }
 }
 
-void logical_not(std::int64_t count, void* out, const void* a, const void* /*b*/, const void* /*c*/) {
-    for (std::int64_t i = 0; i < count; ++i) {
-        static_cast<std::int32_t*>(out)[i] = 1 - static_cast<const std::int32_t*>(a)[i];
-    }
-}
-
 template <class From, class To>
 void convert_all(std::int64_t count, void* out, const void* a, const void* /*b*/, const void* /*c*/) {
     for (std::int64_t i = 0; i < count; ++i) {
@@ -127,7 +121,6 @@ constexpr std::array<MapLoop, sizeof...(ops)> map_table(std::index_sequence<ops.
 }  // namespace
 
 MapLoop map_loop(Op op, DType type) {
-    if (op == Op::bit_not && type == boolean) return logical_not;
     if (const MapLoop loop = vectorized::map_loop(op, held_type(type))) return loop;
     if (const MapLoop loop = integer_map_loop(op, held_type(type))) return loop;
     return for_held_type<MapLoop>(type, [op]<class T>(std::type_identity<T>) {

@@ -123,7 +123,8 @@ private:
 class Tiles final : public Executable {
 public:
     explicit Tiles(const kernel::Structured& kernel) : code_(kernel), count_(element_count(code_.kernel.tiles)) {
-        for (const kernel::Kernel& first : kernel.preparations) preparations_.push_back(compile_map(merge_axes(first)));
+        for (const kernel::Kernel& first : kernel.preparations)
+            preparations_.push_back(compile_kernel(merge_axes(first)));
         double hooks = 1;
         for_each_hook(kernel.body, [&](const kernel::Kernel& /*hook*/, double runs) { hooks += runs; });
         const double points = hooks * static_cast<double>(element_count(code_.kernel.tile));

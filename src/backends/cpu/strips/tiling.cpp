@@ -1,15 +1,13 @@
 #include "backends/cpu/strips/tiling.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "backends/cpu/strips/loops.hpp"
 #include "base/math.hpp"
 
 namespace ferrule::cpu {
 namespace {
-
-/// Four-byte elements in a cache line.
-constexpr std::int64_t line_points = 16;
 
 /// The axis along which an access that jumps along the last axis runs through memory, or -1.
 int transposed_axis(const kernel::Kernel& kernel) {
@@ -27,6 +25,20 @@ int transposed_axis(const kernel::Kernel& kernel) {
     return found;
 }
 
+/// The last axis along which a gather reads at the same indices again, or -1. A strip that crosses it works them out
+/// once.
+int regathered_axis(const kernel::Kernel& kernel) {
+    const kernel::AxisSet innermost = kernel::AxisSet{1} << (kernel.rank() - 1);
+    int found = -1;
+    for (const kernel::Instruction& load : kernel.code) {
+        for (const auto& [factor, atom] : load.index.terms()) {
+            if (atom->kind == kernel::Atom::Kind::value && (atom->axes & innermost) != 0)
+                found = std::max(found, static_cast<int>(std::bit_width(load.axes & ~atom->axes)) - 1);
+        }
+    }
+    return found;
+}
+
 /// Cuts an extent into nearly equal pieces of at most `room`, in whole cache lines if there is room for several.
 std::int64_t piece_of(std::int64_t extent, std::int64_t room) {
     if (extent <= room) return extent;
@@ -40,7 +52,8 @@ Shape choose_strip(const kernel::Kernel& kernel, const Shape& limits) {
     Shape strip(limits.size(), 1);
     if (strip.empty()) return strip;
     const int transposed = transposed_axis(kernel);
-    if (transposed >= 0) strip[transposed] = std::min(limits[transposed], line_points);
+    const int crossed = transposed >= 0 ? transposed : regathered_axis(kernel);
+    if (crossed >= 0) strip[crossed] = std::min(limits[crossed], line_points);
     for (int axis = kernel.rank() - 1; axis >= 0; --axis) {
         const auto wide_axes = std::ranges::count_if(strip, [](std::int64_t size) { return size > 1; });
         if (wide_axes == strip_rank && strip[axis] == 1) continue;

@@ -10,6 +10,8 @@ namespace ferrule::cpu {
 /// The most points in a strip: enough to hide the cost of starting a loop, and few enough that a kernel's live values
 /// stay in the first-level cache.
 inline constexpr std::int64_t strip_points = 1024;
+/// Four-byte elements in a cache line.
+inline constexpr std::int64_t line_points = 16;
 /// About how many points make it worth waking another thread.
 inline constexpr std::int64_t task_points = 16 * strip_points;
 
@@ -20,7 +22,7 @@ struct Box {
 };
 
 /// The size of a strip along each axis. It takes in the last axes first, but leaves room for an earlier one along which
-/// `kernel` finds neighbours in memory. No strip will be larger than `limits`.
+/// `kernel` finds neighbours in memory, or gathers at the same indices. No strip will be larger than `limits`.
 Shape choose_strip(const kernel::Kernel& kernel, const Shape& limits);
 
 /// Cuts a range of a space's axes into strips, numbered in row-major order. It leaves a box's other axes alone.

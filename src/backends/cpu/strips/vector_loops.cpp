@@ -173,6 +173,20 @@ void transcendental(std::int64_t count, void* out, const void* a, const void* /*
     }
 }
 
+/// Needs no help from the C library: outside `exponential`'s domain the result is 1, or less than any normal number.
+HWY_MAYBE_UNUSED void logistic(std::int64_t count, void* out, const void* a, const void* /*b*/, const void* /*c*/) {
+    const Floats one = splat(1);
+    const Floats lowest = splat(domain(Op::exp)[0]);
+    const Floats highest = splat(domain(Op::exp)[1]);
+    for (std::int64_t i = 0; i < count; i += lanes<float>) {
+        const Floats x = load<float>(a, i);
+        const auto vanishes = hn::Gt(hn::Neg(x), highest);
+        const Floats decay = exponential(hn::IfThenZeroElse(vanishes, hn::Max(hn::Neg(x), lowest)));
+        const Floats y = hn::IfThenZeroElse(vanishes, hn::Div(one, hn::Add(one, decay)));
+        store<float>(hn::IfThenElse(hn::IsNaN(x), x, y), out, i);
+    }
+}
+
 template <class From, class To>
 void convert_all(std::int64_t count, void* out, const void* a, const void* /*b*/, const void* /*c*/) {
     using Wide = std::conditional_t<(sizeof(From) > sizeof(To)), From, To>;
@@ -215,21 +229,36 @@ HWY_INLINE auto fold_vectors(const T* terms, std::int64_t vectors, std::int64_t 
     return total;
 }
 
+template <class T>
+constexpr T neutral(Op op) {
+    if (op == Op::add || op == Op::mul) return op == Op::add ? -T{0} : T{1};
+    return op == Op::min ? INFINITY : -INFINITY;
+}
+
+/// Folds the lanes of a vector by halves.
+template <Op op, class D>
+HWY_INLINE hn::TFromD<D> fold_lanes(D /*d*/, hn::Vec<D> parts) {
+#if HWY_TARGET != HWY_SCALAR
+    if constexpr (hn::MaxLanes(D{}) > 1) {
+        const hn::Half<D> half;
+        return fold_lanes<op>(half, arithmetic<op>(hn::LowerHalf(half, parts), hn::UpperHalf(half, parts)));
+    }
+#endif
+    return hn::GetLane(parts);
+}
+
 template <Op op, class T>
 void fold_rows(std::int64_t rows, std::int64_t columns, const void* terms, void* totals) {
+    const Tag<T> d;
     const std::int64_t vectors = columns / lanes<T>;
+    const auto in_tail = hn::FirstN(d, columns % lanes<T>);
+    const auto nothing = hn::Set(d, neutral<T>(op));
     for (std::int64_t row = 0; row < rows; ++row) {
         const T* term = static_cast<const T*>(terms) + (row * columns);
-        T total = static_cast<T*>(totals)[row];
-        if (vectors > 0) {
-            std::array<T, lanes<T>> parts{};
-            store<T>(fold_vectors<op>(term, vectors, lanes<T>), parts.data(), 0);
-            T sum = parts[0];
-            for (std::size_t i = 1; i < parts.size(); ++i) sum = apply<op>(sum, parts[i]);
-            total = apply<op>(total, sum);
-        }
-        for (std::int64_t i = vectors * lanes<T>; i < columns; ++i) total = apply<op>(total, term[i]);
-        static_cast<T*>(totals)[row] = total;
+        auto parts = hn::IfThenElse(in_tail, load<T>(term, vectors * lanes<T>), nothing);
+        if (vectors > 0) parts = arithmetic<op>(parts, fold_vectors<op>(term, vectors, lanes<T>));
+        T& total = static_cast<T*>(totals)[row];
+        total = apply<op>(total, fold_lanes<op>(d, parts));
     }
 }
 
@@ -286,6 +315,10 @@ MapLoop find_map([[maybe_unused]] Op op, [[maybe_unused]] DType type) {
     return nullptr;
 }
 
+MapLoop find_logistic() {
+    return is_native ? logistic : nullptr;
+}
+
 MapLoop find_convert([[maybe_unused]] DType from, [[maybe_unused]] DType to) {
     if constexpr (is_native) {
         if (from == f16 && to == f32) return convert_all<hwy::float16_t, float>;
@@ -330,6 +363,7 @@ HWY_AFTER_NAMESPACE();
 namespace ferrule::cpu {
 
 HWY_EXPORT(find_map);
+HWY_EXPORT(find_logistic);
 HWY_EXPORT(find_convert);
 HWY_EXPORT(find_fold);
 HWY_EXPORT(float_lanes);
@@ -341,6 +375,10 @@ int vector_lanes() {
 
 std::string_view instruction_set() {
     return HWY_DYNAMIC_DISPATCH(target_name)();
+}
+
+MapLoop logistic_loop() {
+    return HWY_DYNAMIC_DISPATCH(find_logistic)();
 }
 
 MapLoop vectorized::map_loop(Op op, DType type) {
