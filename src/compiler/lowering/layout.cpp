@@ -52,10 +52,21 @@ Axes origins_of(const Graph& graph, const Node& node) {
     return origins;
 }
 
+/// The results of matrix products, and what is computed from them element by element. A store hook writes those
+/// fastest by rows.
+std::vector<bool> find_products(const Graph& graph) {
+    std::vector<bool> found(graph.value_count());
+    for (const Node& node : graph.nodes()) {
+        const auto is_found = [&](ValueId operand) { return found[operand]; };
+        found[node.results[0]] =
+            node.is<ir::Matmul>() || (node.is<ir::Map>() && std::ranges::any_of(node.operands, is_found));
+    }
+    return found;
+}
+
 Axes inherited(const Graph& graph, const Node& node, std::size_t rank, const std::vector<Axes>& layouts) {
     if (node.is<ir::Conv>()) return channels_last(rank);
-    if (node.is<ir::Matmul, ir::Lookup, ir::Custom, ir::Recurrence>() || node.operands.empty() ||
-        layouts[node.operands[0]].empty())
+    if (node.is<ir::Lookup, ir::Custom, ir::Recurrence>() || node.operands.empty() || layouts[node.operands[0]].empty())
         return all_axes(rank);
     if (node.is<ir::Map, ir::Concat>()) {
         // Row-major is only the default. Any other layout has a reason, unless a broadcast brought it along.
@@ -83,6 +94,7 @@ std::vector<bool> find_convolution_inputs(const Graph& graph) {
 
 std::vector<Axes> choose_layouts(const Graph& graph, std::span<const InputLayout> inputs) {
     const std::vector<bool> feeds_convolution = find_convolution_inputs(graph);
+    const std::vector<bool> is_product = find_products(graph);
     std::vector<Axes> layouts(graph.value_count());
     for (std::size_t i = 0; i < inputs.size(); ++i) {
         const Shape& strides = inputs[i].strides;
@@ -92,7 +104,11 @@ std::vector<Axes> choose_layouts(const Graph& graph, std::span<const InputLayout
         if (node.is<ir::Input>()) continue;
         for (const ValueId value : node.results) {
             const std::size_t rank = graph.type(value).shape.size();
-            layouts[value] = feeds_convolution[value] ? channels_last(rank) : inherited(graph, node, rank, layouts);
+            if (feeds_convolution[value]) {
+                layouts[value] = channels_last(rank);
+            } else {
+                layouts[value] = is_product[value] ? all_axes(rank) : inherited(graph, node, rank, layouts);
+            }
         }
     }
     for (const ir::NamedValue& output : graph.outputs()) std::ranges::sort(layouts[output.value]);

@@ -8,7 +8,8 @@
 namespace ferrule::compiler {
 
 /// For each value, the order in memory that its axes get if it is stored, outermost first. Convolutions read and write
-/// channels-last, outputs are row-major, and everything else follows its operands so that no kernel need transpose.
+/// channels-last, outputs and matrix products are row-major, and everything else follows its operands so that no kernel
+/// need transpose.
 std::vector<Axes> choose_layouts(const ir::Graph& graph, std::span<const InputLayout> inputs);
 
 }  // namespace ferrule::compiler
