@@ -28,6 +28,10 @@ double operations_of(const kernel::Chain& chain) {
     return sum;
 }
 
+double operations_of(const kernel::Attention& problem) {
+    return operations_of(problem.scores) + operations_of(problem.shares) + operations_of(problem.mixture);
+}
+
 double operations_of(const kernel::Structured& kernel) {
     double sum = 0;
     for_each_hook(kernel.body,

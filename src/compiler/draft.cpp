@@ -7,6 +7,7 @@
 #include "base/shape.hpp"
 #include "compiler/constant_work.hpp"
 #include "compiler/formulas/decompose.hpp"
+#include "compiler/lowering/attention.hpp"
 #include "compiler/lowering/chains.hpp"
 #include "compiler/lowering/demand.hpp"
 #include "compiler/lowering/layout.hpp"
@@ -37,8 +38,9 @@ void add_tasks(Schedule& schedule, ir::Graph graph, std::span<const Place> input
     for (std::size_t i = 0; i < inputs.size(); ++i) storage.assign(graph.inputs()[i].value, inputs[i]);
     for (std::size_t i = 0; i < graph.outputs().size(); ++i)
         storage.assign(graph.outputs()[i].value, place_output(graph, storage, i));
-    std::ranges::move(join_chains(lower(graph, fusion, storage), schedule.tensors, target),
-                      std::back_inserter(schedule.tasks));
+    std::vector<Task> tasks = lower(graph, fusion, storage);
+    for (const auto join : {join_chains, join_attention}) tasks = join(std::move(tasks), schedule.tensors, target);
+    std::ranges::move(tasks, std::back_inserter(schedule.tasks));
 }
 
 /// Starts a schedule, and gives the places of the inputs and outputs.

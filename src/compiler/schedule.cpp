@@ -4,6 +4,14 @@
 
 namespace ferrule::compiler {
 
+std::vector<int> count_users(const std::vector<Task>& tasks, const Tensors& tensors) {
+    std::vector<int> users(tensors.size());
+    for (const Task& task : tasks) {
+        for (const TensorId tensor : task.slots) ++users[tensor];
+    }
+    return users;
+}
+
 bool Job::computes_constants(const Tensors& tensors) const {
     return std::ranges::all_of(
         operands, [&](const Operand& operand) { return tensors[operand.tensor].role == TensorInfo::Role::constant; });

@@ -7,7 +7,7 @@
 
 #include "base/host_array.hpp"
 #include "device/step.hpp"
-#include "kernel/contraction.hpp"
+#include "kernel/attention.hpp"
 #include "kernel/recurrence.hpp"
 #include "kernel/structured.hpp"
 
@@ -39,11 +39,16 @@ struct Label {
 };
 
 struct Task {
-    std::variant<kernel::Kernel, kernel::Contraction, kernel::Chain, kernel::Structured, kernel::Recurrence> work;
+    std::variant<kernel::Kernel, kernel::Contraction, kernel::Chain, kernel::Attention, kernel::Structured,
+                 kernel::Recurrence>
+        work;
     /// The tensor in each slot.
     std::vector<TensorId> slots;
     Label label;
 };
+
+/// For each tensor, how many slots of the tasks hold it.
+std::vector<int> count_users(const std::vector<Task>& tasks, const Tensors& tensors);
 
 /// Tasks that run once for each tile.
 struct Repetition {

@@ -10,6 +10,7 @@
 #include "kernel/contraction.hpp"
 
 namespace ferrule::kernel {
+struct Attention;
 struct FilterGradient;
 struct Recurrence;
 }  // namespace ferrule::kernel
@@ -48,6 +49,8 @@ public:
     /// The same for a whole chain. An answer is taken without being compared with separate contractions, so a provider
     /// gives one only where it is sure to gain, and only with candidates that work and that pack all the weights.
     virtual std::vector<Candidate> propose_chain(const kernel::Chain& /*chain*/) { return {}; }
+    /// Likewise for attention, but with candidates that pack nothing.
+    virtual std::vector<Candidate> propose_attention(const kernel::Attention& /*problem*/) { return {}; }
     /// Likewise for all steps of a recurrent layer. Whether there is an answer must not depend on the hooks.
     virtual std::vector<Candidate> propose_recurrence(const kernel::Recurrence& /*problem*/) { return {}; }
     /// These candidates compete with those for the same sums as a contraction. They pack nothing.

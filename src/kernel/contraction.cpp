@@ -107,9 +107,9 @@ std::string summarize(const Contraction& problem) {
 }
 
 std::string to_string(const Contraction& problem) {
-    std::string text = fmt::format("{} {}{}{} packed b{}\n", summarize(problem), to_string(problem.operand_type),
-                                   problem.allow_tf32 ? " tf32" : "", problem.constant_weights ? " constant" : "",
-                                   problem.packed_slot);
+    std::string text = fmt::format("{} {}{}{}{} packed b{}\n", summarize(problem), to_string(problem.operand_type),
+                                   problem.allow_tf32 ? " tf32" : "", problem.allow_bf16 ? " bf16" : "",
+                                   problem.constant_weights ? " constant" : "", problem.packed_slot);
     for (const SpatialAxis& axis : problem.spatial) {
         text += fmt::format("stride {} dilation {} padding {}\n", axis.stride, axis.dilation, axis.padding);
     }

@@ -42,8 +42,9 @@ struct Contraction {
 
     /// What both operands may be rounded to. Sums are made in its arithmetic type.
     DType operand_type = f32;
-    /// Lets f32 operands be rounded to TF32.
+    /// These let f32 operands be rounded to TF32, or to bf16, on their way into the products.
     bool allow_tf32 = false;
+    bool allow_bf16 = false;
 
     /// Load hooks over (batch, input..., channel). Their channels, one hook after another, are the input's: a
     /// concatenation is never written out. There are several only when there is one group.

@@ -193,6 +193,37 @@ TEST_P(CpuContraction, MatchesThePlainKernel) {
     EXPECT_TRUE(!is_own() || std::ranges::min(counts) > 0) << "Ferrule's own provider takes any hooks";
 }
 
+class CpuHalves : public testing::TestWithParam<Case> {};
+
+/// Products of bf16 are exact in f32, so with the operands rounded beforehand the sums are as close as ever.
+TEST_P(CpuHalves, MatchThePlainKernelOnRoundedOperands) {
+    const auto backend = open_cpu(2);
+    if (!backend->traits().description.ends_with("bf16")) GTEST_SKIP() << "this processor does not multiply bf16";
+    const auto round_result = [](kernel::Kernel& hook) {
+        Builder b(hook.extents);
+        b.result(b.cast(b.splice(hook, b.axes())[0], bf16));
+        hook = std::move(b).finish();
+    };
+    for (const auto& [load, store] : {std::pair(Load::plain, Store::bias_residual_clamp),
+                                      {Load::upsampled_and_joined, Store::gated_channels_first}}) {
+        kernel::Contraction problem = make_problem(GetParam(), load, store);
+        problem.allow_bf16 = true;
+        kernel::Contraction rounded = problem;
+        std::ranges::for_each(rounded.inputs, round_result);
+        round_result(rounded.weights);
+        const Buffers buffers = make_buffers(problem);
+        const auto want = run(*backend, backend->compile(kernel::merge_axes(as_kernel(rounded))), buffers)[output];
+        const auto provider = backend->make_provider();
+        std::vector<device::Candidate> candidates = provider->propose(problem);
+        std::erase_if(candidates, [](const auto& candidate) { return !candidate.variant.ends_with("bf16"); });
+        EXPECT_EQ(candidates.empty(), problem.in_channels % 2 == 1);
+        for (const device::Candidate& candidate : candidates)
+            EXPECT_LT(relative_error(run_candidate(*backend, candidate, buffers), want), 5e-6) << candidate.variant;
+    }
+}
+
+INSTANTIATE_TEST_SUITE_P(Shapes, CpuHalves, testing::ValuesIn(cases), [](const auto& test) { return test.param.name; });
+
 INSTANTIATE_TEST_SUITE_P(Providers, CpuContraction,
                          testing::Combine(testing::Values("ferrule", "onednn"), testing::ValuesIn(cases)),
                          [](const auto& test) { return std::get<0>(test.param) + std::get<1>(test.param).name; });

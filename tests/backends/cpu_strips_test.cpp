@@ -241,6 +241,18 @@ TEST(CpuStrips, FloatsBecomeIntegersOverTheWholeRange) {
     }
 }
 
+TEST(CpuStrips, FloatsRoundToTheNearestBf16WithTiesToEven) {
+    std::vector<float> x;
+    for (std::uint32_t high = 0; high < 0x10000; ++high) {
+        for (const std::uint32_t low : {0x7FFF, 0x8000, 0x8001}) x.push_back(std::bit_cast<float>((high << 16U) | low));
+    }
+    Builder b({std::ssize(x)});
+    b.store(1, f32, b.axis(0), b.cast(b.load(0, f32, b.axis(0)), bf16));
+    const std::vector<float> got = compute(b, x, x.size());
+    for (std::size_t i = 0; i < x.size(); ++i)
+        ASSERT_EQ(std::bit_cast<std::uint32_t>(got[i]) >> 16U, BFloat16(x[i]).bits) << x[i];
+}
+
 TEST(CpuStrips, VectorMathHoldsOverTheWholeRange) {
     const std::vector<float> x = whole_range();
     using Function = double (*)(double);

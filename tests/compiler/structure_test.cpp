@@ -4,6 +4,7 @@
 
 #include "base/shape.hpp"
 #include "compiler/arena.hpp"
+#include "compiler/lowering/layout.hpp"
 #include "ferrule/ops.hpp"
 #include "ferrule/program.hpp"
 #include "runtime/program_state.hpp"
@@ -54,6 +55,25 @@ TEST_F(Structure, RecurrentLayerRunsAllItsStepsAsOne) {
     const Value outputs = lstm(input({50, 2, 8}), {weights({64, 8}), weights({64, 16})}).outputs;
     EXPECT_THAT(plan({linear(outputs, weights({4, 16}))}, "ferrule").steps(),
                 testing::Contains(testing::Field(&StepInfo::summary, "50 steps of 4 gates on 16 units")));
+}
+
+TEST_F(Structure, TheCpuMultipliesBf16OnlyOnRequest) {
+    if (!device.info().detail.ends_with("bf16")) GTEST_SKIP() << "this processor does not multiply bf16";
+    graph.output("y", matmul(input({64, 256}), weights({256, 256})));
+    for (const Precision precision :
+         {Precision::graph, Precision::f32, Precision::tf32, Precision::f16, Precision::bf16}) {
+        const Plan plan = compile(graph, device, {.precision = precision, .reproducible = true}).plan();
+        EXPECT_EQ(plan.steps()[0].variant.ends_with("bf16"), precision == Precision::bf16);
+    }
+}
+
+TEST_F(Structure, AResidualTakesTheLayoutOfTheProductThatItIsAddedTo) {
+    const Value x = transpose(input({32, 100}));
+    graph.output("y", matmul(x + matmul(x, weights({32, 32})), weights({32, 32})));
+    const ir::Graph& nodes = detail::GraphAccess::state(graph)->graph;
+    const std::vector<compiler::InputLayout> dense{{{32, 100}, {100, 1}}};
+    const ir::ValueId sum = nodes.producer(nodes.outputs()[0].value).operands[0];
+    EXPECT_THAT(compiler::choose_layouts(nodes, dense)[sum], ElementsAre(0, 1));
 }
 
 TEST_F(Structure, FourSumsOfTwoInputsAreOneStep) {

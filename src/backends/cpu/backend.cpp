@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "backends/cpu/contraction/kernels.hpp"
 #include "backends/cpu/contraction/provider.hpp"
 #include "backends/cpu/embedder.hpp"
 #include "backends/cpu/executable.hpp"
@@ -16,7 +17,8 @@ namespace ferrule::cpu {
 namespace {
 
 device::Traits traits_for(int threads) {
-    const std::string description = fmt::format("{} thread{}, {}", threads, threads == 1 ? "" : "s", instruction_set());
+    const std::string description = fmt::format("{} thread{}, {}{}", threads, threads == 1 ? "" : "s",
+                                                instruction_set(), multiplies_bf16() ? " with bf16" : "");
     return {.description = description,
             .identity = description,
             .fast_halves = {},

@@ -69,10 +69,7 @@ std::optional<Task> join_tasks(const Task& first, const Task& second, const Tens
 }  // namespace
 
 std::vector<Task> join_chains(std::vector<Task> tasks, Tensors& tensors, const Target& target) {
-    std::vector<int> users(tensors.size());
-    for (const Task& task : tasks) {
-        for (const TensorId tensor : task.slots) ++users[tensor];
-    }
+    const std::vector<int> users = count_users(tasks, tensors);
     std::vector<Task> result;
     for (Task& task : tasks) {
         std::optional<Task> joined = result.empty() ? std::nullopt : join_tasks(result.back(), task, tensors, users);

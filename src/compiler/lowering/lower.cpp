@@ -137,7 +137,9 @@ Contraction lower_matmul(TaskContext& task, std::size_t group, const ir::Node& n
 Contraction lower_contraction(TaskContext& task, std::size_t group, const ir::Node& node) {
     const auto* conv = node.as<ir::Conv>();
     Contraction problem = conv != nullptr ? lower_conv(task, group, node, *conv) : lower_matmul(task, group, node);
-    problem.operand_type = task.storage.operand_type(node, task.graph.type(node.results[0]).dtype);
+    const DType stated = task.graph.type(node.results[0]).dtype;
+    problem.operand_type = task.storage.operand_type(node, stated);
+    problem.allow_bf16 = problem.operand_type == f32 && task.storage.allows_bf16(node, stated);
     problem.allow_tf32 = problem.operand_type == f32 && task.storage.allows_tf32(node);
     problem.constant_weights = task.fusion.is_constant[node.operands[1]];
     problem.packed_slot = static_cast<int>(task.slots.size());

@@ -60,6 +60,16 @@ std::vector<bool> find_sums_of_products(const ir::Graph& graph, const Fusion& fu
     return found;
 }
 
+/// The narrowest type that a precision allows for f32 or a half.
+DType least_type(DType stated, Precision precision) {
+    switch (precision) {
+    case Precision::graph: return stated;
+    case Precision::f16: return f16;
+    case Precision::bf16: return bf16;
+    default: return f32;
+    }
+}
+
 bool keeps_f32(const ir::Node& node, const Target& target) {
     return std::ranges::count(target.options.f32_nodes, node.source) > 0;
 }
@@ -150,12 +160,13 @@ bool Storage::allows_tf32(const ir::Node& contraction) const {
     return target_.options.precision == Precision::tf32 && !keeps_f32(contraction, target_);
 }
 
+bool Storage::allows_bf16(const ir::Node& contraction, DType stated) const {
+    return least_type(stated, target_.options.precision) == bf16 && !keeps_f32(contraction, target_);
+}
+
 DType Storage::narrowed(DType stated) const {
     if (arithmetic_type(stated) != f32) return stated;
-    const Precision precision = target_.options.precision;
-    DType wanted = precision == Precision::graph ? stated : f32;
-    if (precision == Precision::f16) wanted = f16;
-    if (precision == Precision::bf16) wanted = bf16;
+    const DType wanted = least_type(stated, target_.options.precision);
     return std::ranges::count(target_.backend.traits().fast_halves, wanted) > 0 ? wanted : f32;
 }
 

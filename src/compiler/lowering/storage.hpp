@@ -49,6 +49,7 @@ public:
     /// The type in which a contraction takes operands that the graph gives the type `stated`.
     DType operand_type(const ir::Node& contraction, DType stated) const;
     bool allows_tf32(const ir::Node& contraction) const;
+    bool allows_bf16(const ir::Node& contraction, DType stated) const;
 
 private:
     DType narrowed(DType stated) const;

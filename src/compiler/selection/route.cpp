@@ -154,6 +154,13 @@ std::vector<Route> routes_for(const kernel::Chain& chain, const Target& target) 
     return routes;
 }
 
+std::vector<Route> routes_for(const kernel::Attention& problem, const Target& target) {
+    std::vector<Route> routes;
+    add_routes(routes, {to_string(problem), {}, slots_used(problem)}, {}, target,
+               [&](device::Provider& provider) { return provider.propose_attention(problem); });
+    return routes;
+}
+
 std::vector<Route> routes_for(const kernel::Recurrence& problem, const Target& target) {
     Outline outline{to_string(problem), slots_used(problem), {}, problem.constant_weights};
     outline.packed_slots.push_back({problem.packed_slot, problem.weight_type, false});

@@ -11,7 +11,8 @@ namespace ferrule::cpu {
 using SharedProblem = std::shared_ptr<const kernel::Contraction>;
 
 /// Any convolution or matrix product, term by term. The best comes first, and then spares with other panels.
-std::vector<device::Candidate> propose_direct(const SharedProblem& problem, int threads);
+/// Factors of bf16 need `multiplies_bf16()`, and an even number of input channels.
+std::vector<device::Candidate> propose_direct(const SharedProblem& problem, int threads, DType factor_type = f32);
 
 /// For a problem that `is_depthwise`.
 device::Candidate propose_depthwise(const SharedProblem& problem, int threads);

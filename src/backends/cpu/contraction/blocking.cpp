@@ -30,14 +30,15 @@ double panel_cycles(std::int64_t pixels, int vectors, std::int64_t terms) {
 
 }  // namespace
 
-Blocking::Blocking(const kernel::Contraction& problem, int vectors)
+Blocking::Blocking(const kernel::Contraction& problem, int vectors, DType factors)
     : images(problem.batch),
       groups(separate_groups(problem)),
       whole{.rows = problem.spatial[0].output,
             .columns = problem.spatial[1].output,
             .channels = problem.output.extents.back() / groups},
       panel_vectors(vectors),
-      panel_width(std::int64_t{vectors} * vector_lanes()) {}
+      panel_width(std::int64_t{vectors} * vector_lanes()),
+      factor_type(factors) {}
 
 std::int64_t Blocking::panels() const {
     return ceil_div(whole.channels, panel_width);
@@ -87,7 +88,8 @@ void Blocking::choose(int threads, std::int64_t side, const std::function<double
 }
 
 PanelLoops::PanelLoops(const Blocking& blocking) : width_(blocking.panel_width) {
-    for (int vectors = 1; vectors <= blocking.panel_vectors; ++vectors) loops_.push_back(product_loop(vectors));
+    for (int vectors = 1; vectors <= blocking.panel_vectors; ++vectors)
+        loops_.push_back(product_loop(vectors, blocking.factor_type));
 }
 
 }  // namespace ferrule::cpu

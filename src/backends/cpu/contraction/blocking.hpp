@@ -18,7 +18,7 @@ inline constexpr double far_floats_per_cycle = 4;
 /// are neighbours, so that a thread can use its input again.
 struct Blocking {
     Blocking() = default;
-    Blocking(const kernel::Contraction& problem, int vectors);
+    Blocking(const kernel::Contraction& problem, int vectors, DType factors = f32);
 
     std::int64_t images = 1;
     std::int64_t groups = 1;
@@ -28,6 +28,8 @@ struct Blocking {
     /// The vectors and the floats across a panel of weights.
     int panel_vectors = 1;
     std::int64_t panel_width = 1;
+    /// What the product loops multiply.
+    DType factor_type = f32;
     /// The cost model's guess for the whole problem.
     double cycles = std::numeric_limits<double>::infinity();
 

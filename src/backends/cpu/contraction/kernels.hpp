@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 
+#include "base/dtype.hpp"
 #include "kernel/contraction.hpp"
 
 // The vector loops of contractions. All strides and offsets are in floats.
@@ -61,7 +62,15 @@ int widest_panel();
 int pixels_at_once(int vectors);
 /// A wider panel for a product of just one pixel, which with fewer sums would wait on its own additions.
 inline constexpr int lone_pixel_panel = 8;
-ProductLoop product_loop(int vectors);
+/// With factors of bf16, each float of the inputs and the weights holds two, and a term is the sum of both products.
+ProductLoop product_loop(int vectors, DType factor_type = f32);
+/// True if the processor has the instruction for that.
+bool multiplies_bf16();
+
+/// The floats that some factors fill.
+inline std::int64_t floats_for(std::int64_t factors, DType type) {
+    return factors * static_cast<std::int64_t>(size_of(type)) / std::int64_t{sizeof(float)};
+}
 
 /// Pixels with their channels side by side. Outside the rows and columns given, the image is 0 and is not read.
 struct Image {

@@ -26,7 +26,19 @@ struct Lookahead {
     std::int64_t step;
 };
 
-template <int pixels, int vectors>
+template <DType factor_type>
+HWY_INLINE Floats add_term(Floats input, Floats weight, Floats sum) {
+#if HWY_TARGET == HWY_AVX3
+    if constexpr (factor_type == bf16) {
+        // Highway 1.0 has no target with this instruction, and an intrinsic would need one for every function here.
+        asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(input.raw), "v"(weight.raw));
+        return sum;
+    }
+#endif
+    return hn::MulAdd(input, weight, sum);
+}
+
+template <DType factor_type, int pixels, int vectors>
 HWY_INLINE void add_terms(Floats (&sums)[pixels * vectors], const Product& product, std::int64_t first,
                           Lookahead& ahead) {
     const float* inputs[pixels];
@@ -49,7 +61,7 @@ HWY_INLINE void add_terms(Floats (&sums)[pixels * vectors], const Product& produ
                 const Floats input = splat(inputs[p][term]);
                 FERRULE_UNROLLED
                 for (int v = 0; v < vectors; ++v) {
-                    sums[(p * vectors) + v] = hn::MulAdd(input, weight[v], sums[(p * vectors) + v]);
+                    sums[(p * vectors) + v] = add_term<factor_type>(input, weight[v], sums[(p * vectors) + v]);
                 }
             }
         } while (++term != end);
@@ -58,15 +70,15 @@ HWY_INLINE void add_terms(Floats (&sums)[pixels * vectors], const Product& produ
 }
 
 /// Does `count` pixels from `first` on, which are at most `pixels`.
-template <int pixels, int vectors>
+template <DType factor_type, int pixels, int vectors>
 HWY_INLINE void multiply_block(const Product& product, std::int64_t first, std::int64_t count, Lookahead& ahead) {
     if constexpr (pixels > 1) {
-        if (count < pixels) return multiply_block<pixels - 1, vectors>(product, first, count, ahead);
+        if (count < pixels) return multiply_block<factor_type, pixels - 1, vectors>(product, first, count, ahead);
     }
     Floats sums[pixels * vectors];
     FERRULE_UNROLLED
     for (Floats& sum : sums) sum = splat(0);
-    add_terms<pixels, vectors>(sums, product, first, ahead);
+    add_terms<factor_type, pixels, vectors>(sums, product, first, ahead);
     if (product.carried != nullptr) {
         FERRULE_UNROLLED
         for (int i = 0; i < pixels * vectors; ++i) {
@@ -77,7 +89,7 @@ HWY_INLINE void multiply_block(const Product& product, std::int64_t first, std::
     finish<pixels, vectors>(sums, *product.destination, product.output_offsets + first, product.channel);
 }
 
-template <int vectors>
+template <DType factor_type, int vectors>
 void multiply(const Product& product) {
     constexpr int most = max_pixels(vectors);
     const auto blocks = static_cast<unsigned>((product.pixels + most - 1) / most);
@@ -87,24 +99,32 @@ void multiply(const Product& product) {
         // The last two blocks share what is left, since one with few sums would wait on its own additions.
         const std::int64_t left = product.pixels - first;
         const std::int64_t count = left > most && left < 2 * most ? left / 2 : std::min<std::int64_t>(left, most);
-        multiply_block<most, vectors>(product, first, count, ahead);
+        multiply_block<factor_type, most, vectors>(product, first, count, ahead);
         first += count;
     }
 }
 
 void multiply_lone_pixel(const Product& product) {
     Lookahead ahead{reinterpret_cast<const char*>(product.weights), 0};
-    multiply_block<1, lone_pixel_panel>(product, 0, 1, ahead);
+    multiply_block<f32, 1, lone_pixel_panel>(product, 0, 1, ahead);
 }
 
-ProductLoop find_product(int vectors) {
+template <DType factor_type>
+ProductLoop find_panel(int vectors) {
     switch (vectors) {
-    case lone_pixel_panel: return multiply_lone_pixel;
-    case 1: return multiply<1>;
-    case 2: return multiply<2>;
-    case 3: return multiply<3>;
-    default: return multiply<max_vectors>;
+    case 1: return multiply<factor_type, 1>;
+    case 2: return multiply<factor_type, 2>;
+    case 3: return multiply<factor_type, 3>;
+    default: return multiply<factor_type, max_vectors>;
     }
+}
+
+ProductLoop find_product(int vectors, DType factor_type) {
+    if (factor_type == f32) return vectors == lone_pixel_panel ? multiply_lone_pixel : find_panel<f32>(vectors);
+#if HWY_TARGET == HWY_AVX3
+    if (__builtin_cpu_supports("avx512bf16")) return find_panel<bf16>(vectors);
+#endif
+    return nullptr;
 }
 
 int find_widest() {
@@ -134,8 +154,12 @@ int pixels_at_once(int vectors) {
     return HWY_DYNAMIC_DISPATCH(find_pixels)(vectors);
 }
 
-ProductLoop product_loop(int vectors) {
-    return HWY_DYNAMIC_DISPATCH(find_product)(vectors);
+ProductLoop product_loop(int vectors, DType factor_type) {
+    return HWY_DYNAMIC_DISPATCH(find_product)(vectors, factor_type);
+}
+
+bool multiplies_bf16() {
+    return product_loop(1, bf16) != nullptr;
 }
 
 }  // namespace ferrule::cpu

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "backends/cpu/contraction/algorithms.hpp"
+#include "backends/cpu/contraction/attention.hpp"
 #include "backends/cpu/contraction/filter_gradient.hpp"
 #include "backends/cpu/contraction/output.hpp"
 #include "backends/cpu/contraction/planar.hpp"
@@ -76,9 +77,16 @@ public:
         std::erase_if(candidates, [&](const auto& candidate) {
             return !candidate.is_spare && candidate.estimated_seconds > model_error * best;
         });
+        // Some processors multiply halves no faster, so those are timed beside the best in f32, not in its place.
+        if (problem.allow_bf16 && multiplies_bf16() && planar->in_channels % 2 == 0)
+            std::ranges::move(propose_direct(planar, threads_, bf16), std::back_inserter(candidates));
         // Any route runs each hook once, and the compiler charges a hook that it moves out for its memory alone.
         for (device::Candidate& candidate : candidates) candidate.estimated_seconds -= hook_seconds(*planar, threads_);
         return candidates;
+    }
+
+    std::vector<device::Candidate> propose_attention(const kernel::Attention& problem) override {
+        return propose_attention_in_cache(problem, threads_);
     }
 
     std::vector<device::Candidate> propose_recurrence(const kernel::Recurrence& problem) override {

@@ -17,10 +17,10 @@ Routine tile_routine(const kernel::Kernel& hook, const TileLayout& layout) {
     const kernel::Coordinates at = builder.axes();
     const kernel::Index place = kernel::offset_of(at, {0, 0, layout.row_stride, layout.pixel_stride, 1});
     if (hook.results.empty()) {
-        const kernel::Id sum = builder.load(tile_slot, f32, place);
+        const kernel::Id sum = builder.load(tile_slot, layout.type, place);
         builder.splice(hook, at, std::span(&sum, 1));
     } else {
-        builder.store(tile_slot, f32, place, builder.splice(hook, at)[0]);
+        builder.store(tile_slot, layout.type, place, builder.splice(hook, at)[0]);
     }
     const kernel::Kernel whole = std::move(builder).finish();
     Shape limits{1, 1, layout.largest.rows, layout.largest.columns, layout.largest.channels};
@@ -62,20 +62,25 @@ std::size_t ScratchPlan::reserve(std::size_t bytes) {
     return std::exchange(bytes_, bytes_ + round_up(bytes, 64) + 64);
 }
 
-TileHook::TileHook(const kernel::Kernel& hook, std::int64_t groups, const TileLayout& layout, ScratchPlan& plan)
-    : group_channels_(hook.extents.back() / groups),
-      routine_(tile_routine(with_group_axis(hook, 3, groups), layout)),
-      memory_(plan, routine_.frame_bytes),
-      frame_(plan, 1) {}
+LocalRoutine::LocalRoutine(Routine routine, ScratchPlan& plan)
+    : routine_(std::move(routine)), memory_(plan, routine_.frame_bytes), frame_(plan, 1) {}
 
-void TileHook::start(const Thread& thread) const {
+void LocalRoutine::start(const Thread& thread) const {
     std::construct_at(frame_.in(thread.scratch), routine_, memory_.in(thread.scratch), thread.buffers);
 }
 
-void TileHook::run(const Thread& thread, const Tile& tile, float* copy) const {
+void LocalRoutine::cover(const Thread& thread, const Box& box, void* tile) const {
+    frame_.in(thread.scratch)->cover(box, static_cast<std::byte*>(tile));
+}
+
+TileHook::TileHook(const kernel::Kernel& hook, std::int64_t groups, const TileLayout& layout, ScratchPlan& plan)
+    : group_channels_(hook.extents.back() / groups),
+      routine_(tile_routine(with_group_axis(hook, 3, groups), layout), plan) {}
+
+void TileHook::run(const Thread& thread, const Tile& tile, void* copy) const {
     const Box box{{tile.channel / group_channels_, tile.image, tile.row, tile.column, tile.channel % group_channels_},
                   {1, 1, tile.rows, tile.columns, tile.channels}};
-    frame_.in(thread.scratch)->cover(box, reinterpret_cast<std::byte*>(copy));
+    routine_.cover(thread, box, copy);
 }
 
 std::optional<kernel::View> match_pixels(const kernel::Kernel& hook) {

@@ -21,6 +21,10 @@ struct Tile {
     bool is_empty() const { return rows <= 0 || columns <= 0 || channels <= 0; }
     /// The part that lies in a hook's space.
     Tile clipped(const Shape& extents) const;
+    /// The same pixels with other channels.
+    Tile with_channels(std::int64_t first, std::int64_t count) const {
+        return {image, row, column, first, rows, columns, count};
+    }
     /// Where it starts in a view.
     std::int64_t offset_in(const kernel::View& view) const;
 
@@ -76,9 +80,28 @@ struct TileLayout {
     Tile largest;
     std::int64_t row_stride;
     std::int64_t pixel_stride;
+    /// Of its elements, which the strides count.
+    DType type = f32;
 };
 
 class Frame;
+struct Box;
+
+/// A routine with a frame in each thread's scratch memory.
+class LocalRoutine {
+public:
+    LocalRoutine(Routine routine, ScratchPlan& plan);
+
+    /// Each thread calls this once in a run, before any box.
+    void start(const Thread& thread) const;
+    /// See `Frame::cover`.
+    void cover(const Thread& thread, const Box& box, void* tile) const;
+
+private:
+    Routine routine_;
+    Local<std::byte> memory_;
+    Local<Frame> frame_;
+};
 
 /// Runs a hook over one tile at a time: a load hook fills a thread's copy of the tile, and a store hook empties it.
 class TileHook {
@@ -86,15 +109,12 @@ public:
     /// No tile crosses from one of `groups` groups of channels into the next.
     TileHook(const kernel::Kernel& hook, std::int64_t groups, const TileLayout& layout, ScratchPlan& plan);
 
-    /// Each thread calls this once in a run, before any tile.
-    void start(const Thread& thread) const;
-    void run(const Thread& thread, const Tile& tile, float* copy) const;
+    void start(const Thread& thread) const { routine_.start(thread); }
+    void run(const Thread& thread, const Tile& tile, void* copy) const;
 
 private:
     std::int64_t group_channels_;
-    Routine routine_;
-    Local<std::byte> memory_;
-    Local<Frame> frame_;
+    LocalRoutine routine_;
 };
 
 /// What a load hook reads, if vector loops can read that in place.

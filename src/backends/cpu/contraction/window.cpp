@@ -13,13 +13,16 @@ Tile reach_of(const Tile& output, const kernel::SpatialAxis& down, const kernel:
     return input;
 }
 
-Window::Window(std::span<const kernel::Kernel> hooks, std::int64_t groups, const Tile& largest, ScratchPlan& plan)
+Window::Window(std::span<const kernel::Kernel> hooks, std::int64_t groups, const Tile& largest, ScratchPlan& plan,
+               DType type)
     : live_(hooks[0], largest),
-      pixel_stride_(largest.channels),
+      element_bytes_(static_cast<std::int64_t>(size_of(type))),
+      pixel_stride_(floats_for(largest.channels, type)),
       row_stride_(largest.columns * pixel_stride_),
       copy_(plan, largest.rows * row_stride_) {
     for (const kernel::Kernel& hook : hooks) {
-        hooks_.emplace_back(hook, groups, TileLayout{largest, row_stride_, pixel_stride_}, plan);
+        hooks_.emplace_back(hook, groups,
+                            TileLayout{largest, largest.columns * largest.channels, largest.channels, type}, plan);
         extents_.push_back(hook.extents);
     }
 }
@@ -37,7 +40,9 @@ const float* Window::fill(const Thread& thread, const Tile& tile) const {
         if (!part.is_empty()) {
             const std::int64_t pixel =
                 ((part.row - tile.row) * row_stride_) + ((part.column - tile.column) * pixel_stride_);
-            hooks_[i].run(thread, part, copy + pixel + (part.channel - rest.channel));
+            hooks_[i].run(
+                thread, part,
+                reinterpret_cast<std::byte*>(copy + pixel) + ((part.channel - rest.channel) * element_bytes_));
         }
         rest.channel -= extents_[i].back();
     }

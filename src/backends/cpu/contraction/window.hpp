@@ -16,8 +16,10 @@ Tile reach_of(const Tile& output, const kernel::SpatialAxis& down, const kernel:
 /// A thread's copy of a tile of the input: what some load hooks give, side by side, with zeros for padding.
 class Window {
 public:
-    Window(std::span<const kernel::Kernel> hooks, std::int64_t groups, const Tile& largest, ScratchPlan& plan);
+    Window(std::span<const kernel::Kernel> hooks, std::int64_t groups, const Tile& largest, ScratchPlan& plan,
+           DType type = f32);
 
+    /// In floats, whatever the type.
     std::int64_t row_stride() const { return row_stride_; }
     std::int64_t pixel_stride() const { return pixel_stride_; }
 
@@ -28,6 +30,7 @@ private:
     void pad(float* copy, const Tile& tile, const Tile& inside) const;
 
     LiveTiles live_;
+    std::int64_t element_bytes_;
     std::int64_t pixel_stride_;
     std::int64_t row_stride_;
     Local<float> copy_;

@@ -204,6 +204,21 @@ void convert_all(std::int64_t count, void* out, const void* a, const void* /*b*/
     }
 }
 
+/// To the nearest, with ties to even. Highway's own conversion cuts the bits off.
+HWY_MAYBE_UNUSED void round_to_bf16(std::int64_t count, void* out, const void* a, const void* /*b*/,
+                                    const void* /*c*/) {
+    const Tag<std::uint32_t> d;
+    const Tag<std::int32_t> whole;
+    const hn::Rebind<std::uint16_t, Tag<float>> half;
+    for (std::int64_t i = 0; i < count; i += lanes<float>) {
+        const Floats x = load<float>(a, i);
+        const auto bits = hn::BitCast(d, hn::IfThenElse(hn::IsNaN(x), splat(NAN), x));
+        const auto bias = hn::Add(hn::And(hn::ShiftRight<16>(bits), hn::Set(d, 1)), hn::Set(d, 0x7FFF));
+        const auto rounded = hn::BitCast(whole, hn::ShiftRight<16>(hn::Add(bits, bias)));
+        hn::StoreU(hn::DemoteTo(half, rounded), half, static_cast<std::uint16_t*>(out) + i);
+    }
+}
+
 /// Folds the whole vectors at the start of `terms` into one. There is at least one.
 template <Op op, class T>
 HWY_INLINE auto fold_block(const T* terms, std::int64_t vectors, std::int64_t step) {
@@ -324,6 +339,7 @@ MapLoop find_convert([[maybe_unused]] DType from, [[maybe_unused]] DType to) {
         if (from == f16 && to == f32) return convert_all<hwy::float16_t, float>;
         if (from == f32 && to == f16) return convert_all<float, hwy::float16_t>;
         if (from == bf16 && to == f32) return convert_all<hwy::bfloat16_t, float>;
+        if (from == f32 && to == bf16) return round_to_bf16;
         if (from == f32 && to == f64) return convert_all<float, double>;
         if (from == f64 && to == f32) return convert_all<double, float>;
         if (from == u8 && to == i32) return convert_all<std::uint8_t, std::int32_t>;

@@ -1,0 +1,98 @@
+// Attention as one step, and the like graphs that must not become one.
+
+#include <random>
+
+#include "base/shape.hpp"
+#include "ferrule/ops.hpp"
+#include "ferrule/program.hpp"
+#include "support/devices.hpp"
+#include "support/evaluation.hpp"
+#include "support/guarded_run.hpp"
+#include "support/seeded.hpp"
+
+namespace ferrule::test {
+namespace {
+
+class AttentionSteps : public testing::Test {
+protected:
+    Value input(const Shape& shape) {
+        std::vector<double> elements(element_count(shape));
+        for (double& element : elements) element = (static_cast<double>(engine_() % 2001) / 500) - 2;
+        inputs_.push_back(array_of(elements, shape));
+        return graph_.input(std::to_string(inputs_.size()), f32, Extents(shape.begin(), shape.end()));
+    }
+
+    /// Checks the results, and gives the plan's number of steps that do attention.
+    std::ptrdiff_t check(const std::vector<Value>& outputs) {
+        for (const Value& output : outputs) graph_.output(fmt::format("y{}", graph_.outputs().size()), output);
+        const std::vector<HostArray> wanted = evaluate(graph_, inputs_);
+        const std::vector<HostArray> found = run_guarded(graph_, device_, {.reproducible = true}, inputs_);
+        for (std::size_t i = 0; i < wanted.size(); ++i) EXPECT_TRUE(agree(found[i], wanted[i], Precision::f32));
+        return std::ranges::count_if(plan().steps(),
+                                     [](const StepInfo& step) { return step.summary.starts_with("attention"); });
+    }
+
+    Plan plan() const { return compile(graph_, device_, {.reproducible = true}).plan(); }
+
+private:
+    Device device_ = Device::open("cpu", {.threads = 3, .cache_folder = std::nullopt});
+    Graph graph_;
+    std::vector<HostArray> inputs_;
+    std::minstd_rand engine_;
+};
+
+TEST_F(AttentionSteps, StoreNoScores) {
+    EXPECT_EQ(check({attention(input({2, 3, 101, 20}), input({2, 3, 77, 20}), input({2, 3, 77, 9}))}), 1);
+    EXPECT_EQ(plan().temporary_bytes(), 0);
+}
+
+TEST_F(AttentionSteps, TakeRowsThatAreLongerThanAStripOrAChunk) {
+    EXPECT_EQ(check({attention(input({2, 27, 4}), input({2, 2500, 4}), input({2, 2500, 16})),
+                     attention(input({2, 30, 530}), input({2, 16, 530}), input({2, 16, 70}))}),
+              2);
+}
+
+TEST_F(AttentionSteps, TakeOneQueryAndOneHead) {
+    EXPECT_EQ(check({attention(input({8, 1, 16}), input({8, 130, 16}), input({8, 130, 16})),
+                     attention(input({1, 5, 2}), input({1, 2, 2}), input({1, 2, 1}))}),
+              2);
+}
+
+TEST_F(AttentionSteps, TakeMasksAndSharedHeads) {
+    const Value queries = input({2, 4, 50, 8});
+    const Value keys = input({2, 2, 64, 8});
+    const Value values = input({2, 2, 64, 32});
+    // About half of the queries may look nowhere.
+    const Value mask = (input({2, 1, 50, 64}) > 0) & (input({50, 1}) > 0);
+    EXPECT_EQ(check({attention(queries, keys, values, {.mask = mask}),
+                     attention(queries * 2, keys, values, {.mask = input({4, 1, 64}), .softcap = 3}),
+                     attention(queries * 3, keys, values, {.causal = true, .past = 14})}),
+              3);
+}
+
+TEST_F(AttentionSteps, ReadAndWriteHeadsWhereTheyLie) {
+    const Value x = input({2, 33, 3, 5, 16});
+    const auto part = [&](int i) { return transpose(squeeze(slice(x, 2, {i, i + 1}), {2}), 1, 2); };
+    const Value mixed = transpose(attention(part(0), part(1), part(2)), 1, 2);
+    EXPECT_EQ(check({reshape(mixed, {2, 33, 80}) + input({80})}), 1);
+}
+
+TEST_F(AttentionSteps, TakeOtherWorkOnRows) {
+    const Value scores = square(matmul(input({3, 40, 6}), input({3, 6, 45})));
+    EXPECT_EQ(check({matmul(scores / sum(scores, -1, {.keep_dims = true}), input({3, 45, 7}))}), 1);
+}
+
+TEST_F(AttentionSteps, LeaveWhatOthersReadOrWhatIsNotReadInPlace) {
+    const auto scores = [&] { return matmul(input({2, 12, 6}), input({2, 6, 12})); };
+    const auto mix = [&](const Value& shares) { return matmul(shares, input({2, 12, 5})); };
+    const Value kept_scores = scores();
+    const Value kept_shares = softmax(scores());
+    const Value twice = softmax(scores());
+    EXPECT_EQ(check({mix(softmax(kept_scores)), kept_scores, mix(kept_shares), kept_shares, matmul(twice, twice),
+                     mix(softmax(scores(), -2)), mix(transpose(softmax(scores()))), mix(flip(softmax(scores()), 2)),
+                     mix(softmax(flip(scores(), 0)))}),
+              0);
+}
+
+}  // namespace
+}  // namespace ferrule::test
