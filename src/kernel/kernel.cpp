@@ -90,6 +90,12 @@ std::string expression(const Instruction& instruction) {
 
 }  // namespace
 
+bool depends_on_values(const Instruction& load) {
+    bool depends = false;
+    for_each_dependency(load, [&](Id /*id*/) { depends = true; });
+    return depends;
+}
+
 std::string to_string(const Kernel& kernel) {
     std::string text = fmt::format("for {} row {}\n", ferrule::to_string(kernel.outer_extents()),
                                    ferrule::to_string(kernel.row_extents()));

@@ -94,6 +94,8 @@ void for_each_index(const Kernel& kernel, const std::function<void(const Index&)
 
 /// Calls `visit` on each earlier instruction that this one needs: its operands, and any that its index or guard reads.
 void for_each_dependency(const Instruction& instruction, const std::function<void(Id)>& visit);
+/// True if a load's address or guard comes from data.
+bool depends_on_values(const Instruction& load);
 
 /// The whole kernel as text. Two kernels with the same text are the same, so it serves as a cache key.
 std::string to_string(const Kernel& kernel);

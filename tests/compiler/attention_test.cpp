@@ -15,10 +15,14 @@ namespace {
 
 class AttentionSteps : public testing::Test {
 protected:
-    Value input(const Shape& shape) {
+    HostArray random(const Shape& shape) {
         std::vector<double> elements(element_count(shape));
         for (double& element : elements) element = (static_cast<double>(engine_() % 2001) / 500) - 2;
-        inputs_.push_back(array_of(elements, shape));
+        return array_of(elements, shape);
+    }
+
+    Value input(const Shape& shape) {
+        inputs_.push_back(random(shape));
         return graph_.input(std::to_string(inputs_.size()), f32, Extents(shape.begin(), shape.end()));
     }
 
@@ -34,9 +38,10 @@ protected:
 
     Plan plan() const { return compile(graph_, device_, {.reproducible = true}).plan(); }
 
-private:
     Device device_ = Device::open("cpu", {.threads = 3, .cache_folder = std::nullopt});
     Graph graph_;
+
+private:
     std::vector<HostArray> inputs_;
     std::minstd_rand engine_;
 };
@@ -75,6 +80,26 @@ TEST_F(AttentionSteps, ReadAndWriteHeadsWhereTheyLie) {
     const auto part = [&](int i) { return transpose(squeeze(slice(x, 2, {i, i + 1}), {2}), 1, 2); };
     const Value mixed = transpose(attention(part(0), part(1), part(2)), 1, 2);
     EXPECT_EQ(check({reshape(mixed, {2, 33, 80}) + input({80})}), 1);
+}
+
+TEST_F(AttentionSteps, FollowChangingShapes) {
+    const Value queries = graph_.input("q", f32, {"batch", 2, "queries", 6});
+    const Value keys = graph_.input("k", f32, {"batch", 2, "keys", 6});
+    const Value past = slice(keys, 2, {1});
+    graph_.output("y", attention(queries, keys, keys * 2, {.causal = true}));
+    graph_.output("z", attention(queries, past, past));
+    const std::vector<Shape> maxima{{3, 2, 60, 6}, {3, 2, 1100, 6}};
+    const Program program = compile(graph_, device_, {.reproducible = true});
+    EXPECT_LT(program.plan_up_to({{"q", maxima[0]}, {"k", maxima[1]}}).temporary_bytes(), 60 * 1100);
+    for (const Ports ports : {Ports::in_room, Ports::packed}) {
+        GuardedBoundedPlan plan(graph_, device_, {.reproducible = true}, maxima, ports);
+        for (const Shape& call : {Shape{1, 60, 1100}, {3, 5, 1}, {2, 31, 17}, {1, 2, 367}, {1, 2, 368}, {1, 9, 900}}) {
+            const std::vector inputs{random({call[0], 2, call[1], 6}), random({call[0], 2, call[2], 6})};
+            const std::vector<HostArray> wanted = evaluate(graph_, inputs);
+            const std::vector<HostArray> found = plan.run(inputs);
+            for (const int i : {0, 1}) EXPECT_TRUE(agree(found[i], wanted[i], Precision::f32)) << to_string(call);
+        }
+    }
 }
 
 TEST_F(AttentionSteps, TakeOtherWorkOnRows) {

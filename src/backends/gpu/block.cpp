@@ -161,12 +161,6 @@ DType index_type_for(const Kernel& hook) {
     return fits ? i32 : i64;
 }
 
-bool depends_on_values(const Instruction& load) {
-    bool depends = false;
-    for_each_dependency(load, [&](Id /*id*/) { depends = true; });
-    return depends;
-}
-
 std::string print_index(const kernel::Index& index, const Dialect& dialect, DType index_type) {
     const auto number = [&](std::int64_t value) { return dialect.literal(Literal::of(index_type, value)); };
     std::vector<std::string> parts;

@@ -24,9 +24,6 @@ struct Block {
 /// i32 if every number in the hook's index arithmetic fits in it, else i64.
 DType index_type_for(const kernel::Kernel& hook);
 
-/// True if the load's address or guard comes from data, so that it cannot be started early.
-bool depends_on_values(const kernel::Instruction& load);
-
 /// `hook` has no reduction or scan.
 Block print_block(const kernel::Kernel& hook, const Dialect& dialect, DType index_type,
                   std::span<const std::string> arguments = {});

@@ -14,12 +14,10 @@ using kernel::Coordinates;
 using kernel::Id;
 using kernel::Kernel;
 
-/// The task's work, if it is a product of matrices that both change from run to run, and are not bounded.
+/// The task's work, if it is a product of matrices that both change from run to run.
 const Contraction* as_plain_product(const Task& task) {
     const auto* problem = std::get_if<Contraction>(&task.work);
-    const bool fits = problem != nullptr && problem->spatial.empty() && !problem->constant_weights &&
-                      !problem->is_bounded() && problem->weights.live.always();
-    return fits ? problem : nullptr;
+    return problem != nullptr && problem->spatial.empty() && !problem->constant_weights ? problem : nullptr;
 }
 
 /// A value that one kernel would store, on its way to the next.
@@ -49,6 +47,7 @@ public:
             !take(third, load_hook, in_hooks, give(second, rows, in_rows))) {
             return std::nullopt;
         }
+        builder_.set_live(rows.live.substitute(in_rows));
         builder_.result(third.value(load_hook.results[0]));
         return std::move(builder_).finish();
     }
@@ -59,12 +58,13 @@ private:
         return {slots_[store.slot], store.index.substitute(at), builder_.cast(splice.value(store.value), store.type)};
     }
 
-    bool take(kernel::Splice& splice, const Kernel& source, const Coordinates& at, const Handover& handover) const {
+    bool take(kernel::Splice& splice, const Kernel& source, const Coordinates& at, const Handover& handover) {
         for (Id id = 0; id < std::ssize(source.code); ++id) {
             const kernel::Instruction& load = source.code[id];
             if (load.kind != kernel::Instruction::Kind::load || slots_[load.slot] != handover.tensor) continue;
-            if (!load.guard.always() || load.index.substitute(at) != handover.index) return false;
-            splice.bind(id, handover.value);
+            if (depends_on_values(load) || load.index.substitute(at) != handover.index) return false;
+            const Id zero = builder_.constant(Literal::of(load.type, 0));
+            splice.bind(id, builder_.choose(load.guard.substitute(at), handover.value, zero));
         }
         return true;
     }
@@ -109,13 +109,12 @@ std::optional<Task> join_three(const Task& first, const Task& second, const Task
     return joined;
 }
 
-/// The kernel of a task that could be the first or the second of the three, if it has one plain store.
+/// The kernel of a task that could be the first or the second of the three, if it has one store.
 const Kernel* storing_kernel(const Task& task) {
     const Contraction* product = as_plain_product(task);
     const Kernel* kernel = product != nullptr ? &product->output : std::get_if<Kernel>(&task.work);
-    const bool fits = kernel != nullptr && kernel->stores.size() == 1 && kernel->stores[0].guard.always() &&
-                      kernel->live.always() && kernel->row_rank == (product != nullptr ? 0 : 1) &&
-                      !kernel->has(kernel::Instruction::Kind::scan);
+    const bool fits = kernel != nullptr && kernel->stores.size() == 1 &&
+                      kernel->row_rank == (product != nullptr ? 0 : 1) && !kernel->has(kernel::Instruction::Kind::scan);
     return fits ? kernel : nullptr;
 }
 

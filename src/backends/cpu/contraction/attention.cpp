@@ -62,11 +62,13 @@ public:
     void start(const Thread& thread) const { hook_.start(thread); }
     const float* weights(const Thread& thread) const { return copy_.in(thread.scratch); }
 
-    void fill(const Thread& thread, std::int64_t group) const {
-        for (std::int64_t column = 0; column < columns_; column += panel_.channels) {
-            Tile tile = panel_;
-            tile.channel = (group * columns_) + column;
-            tile.channels = std::min(panel_.channels, columns_ - column);
+    /// Copies the matrix's first rows and columns.
+    void fill(const Thread& thread, std::int64_t group, std::int64_t rows, std::int64_t columns) const {
+        for (std::int64_t column = 0; column < columns; column += panel_.channels) {
+            const Tile tile{.channel = (group * columns_) + column,
+                            .rows = 1,
+                            .columns = rows,
+                            .channels = std::min(panel_.channels, columns - column)};
             hook_.run(thread, tile, copy_.in(thread.scratch) + (column * panel_.columns));
         }
     }
@@ -102,6 +104,7 @@ public:
           mixing_(whole_rows(mixture, rows)),
           depth_(scores.in_channels),
           pitch_(round_up(scores.out_channels, vector_lanes())),
+          live_keys_(shares.live.without(~shares.row_axes()), shares.extents, shares.extents),
           queries_(scores.inputs, scores.groups, {.rows = 1, .columns = rows, .channels = depth_}, plan_),
           keys_(scores, scoring_, plan_),
           score_(scores, scoring_, 0, queries_.pixel_stride(), plan_),
@@ -119,27 +122,34 @@ public:
             const Thread thread{context.buffers, worker.scratch()};
             [&](const auto&... stages) { (stages.start(thread), ...); }(queries_, keys_, score_, shares_, values_, mix_,
                                                                         output_);
+            const std::int64_t keys = count_keys(thread);
             std::int64_t packed = -1;
             while (const auto task = worker.next()) {
-                const Tile tile = mixing_.tile(*task);
+                const Tile tile = output_.needed(thread, mixing_.tile(*task));
+                if (tile.is_empty()) continue;
                 const std::int64_t group = tile.channel / tile.channels;
                 if (std::exchange(packed, group) != group) {
-                    keys_.fill(thread, group);
-                    values_.fill(thread, group);
+                    keys_.fill(thread, group, depth_, keys);
+                    values_.fill(thread, group, keys, tile.channels);
                 }
-                attend(thread, group, tile);
+                attend(thread, group, tile, keys);
             }
         });
     }
 
 private:
-    void attend(const Thread& thread, std::int64_t group, const Tile& tile) const {
+    /// Those that are live in this run. If none is, the first gives the sums their zeros.
+    std::int64_t count_keys(const Thread& thread) const {
+        Box box{{}, {1, 1, scoring_.whole.channels}};
+        return live_keys_.clip(box.origin.data(), box.size.data(), thread.buffers) ? box.size[2] : 1;
+    }
+
+    void attend(const Thread& thread, std::int64_t group, const Tile& tile, std::int64_t keys) const {
         float* const matrix = matrix_.in(thread.scratch);
-        const std::int64_t keys = scoring_.whole.channels;
         const float* queries = queries_.fill(thread, tile.with_channels(group * depth_, depth_));
         score_.run(thread, tile.with_channels(0, keys), queries, keys_.weights(thread), {matrix, 0, pitch_});
         shares_.cover(thread, {{group, tile.column, 0}, {1, tile.columns, keys}}, matrix);
-        mix_.run(thread, tile, matrix, values_.weights(thread), output_.open(thread, tile));
+        mix_.run(thread, tile, matrix, values_.weights(thread), output_.open(thread, tile), keys);
         output_.close(thread, tile);
     }
 
@@ -148,6 +158,7 @@ private:
     Blocking mixing_;
     std::int64_t depth_;
     std::int64_t pitch_;
+    LiveRegion live_keys_;
     Window queries_;
     LocalPanels keys_;
     Multiplier score_;

@@ -20,13 +20,19 @@ public:
     void start(const Thread& thread) const;
     /// `weights` are the tile's panels, as [panel][term][channel]. All of a run's destinations have the same strides.
     void run(const Thread& thread, const Tile& tile, const float* input, const float* weights,
-             const Destination& destination) const;
+             const Destination& destination) const {
+        run(thread, tile, input, weights, destination, depth_);
+    }
+    /// The same with only the first `terms` terms, which is at least 1. Fewer than all need a pointwise problem.
+    void run(const Thread& thread, const Tile& tile, const float* input, const float* weights,
+             const Destination& destination, std::int64_t terms) const;
 
 private:
     void list_pixels(const Thread& thread, const Tile& tile, const Destination& destination) const;
 
     std::int64_t panel_width_;
     std::int64_t depth_;
+    std::int64_t chunk_depth_;
     /// From one output's inputs to the next one's.
     std::int64_t row_step_;
     std::int64_t pixel_step_;

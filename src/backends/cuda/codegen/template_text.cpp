@@ -51,7 +51,7 @@ std::optional<std::vector<CopySource>> match_copy(const Kernel& hook, DType type
     }
     arms.push_back({{}, hook.code[lanes[0]]});
     // An address that comes from data, as in an embedding, needs a load before the copy.
-    if (std::ranges::any_of(arms, gpu::depends_on_values, &CopySource::load)) return std::nullopt;
+    if (std::ranges::any_of(arms, kernel::depends_on_values, &CopySource::load)) return std::nullopt;
     return arms;
 }
 
