@@ -14,9 +14,13 @@ Value unary(Op op, const Value& x) {
     return map(to_string(op), op, {x});
 }
 
-bool is_constant_two(const Value& x) {
-    const auto* constant = producer(x).as<ir::Constant>();
-    return constant != nullptr && x.rank() == 0 && constant->array.at(0).real() == 2;
+/// Whether an exponent is this one number, perhaps after a cast from another type.
+bool is_constant(const Value& x, double number) {
+    const ir::Node& node = producer(x);
+    const auto* constant =
+        (node.is<ir::Cast>() ? detail::GraphAccess::state(x.graph())->graph.producer(node.operands[0]) : node)
+            .as<ir::Constant>();
+    return constant != nullptr && x.rank() == 0 && constant->array.at(0).real() == number;
 }
 
 /// By squaring. From an exponent of 64 on, every base but 0, 1 and -1 overflows, and for those only its parity counts.
@@ -46,7 +50,9 @@ Value pow(const Operand& a, const Operand& b) {
     return named("pow", like, [&] {
         const Value base = to_value(a, like);
         const Value exponent = to_value(b, like);
-        if (base.dtype() == exponent.dtype() && is_constant_two(exponent)) return square(base);
+        // Norms and GELU's tanh form have these, for which a general power takes dozens of times as long.
+        if (base.dtype() == exponent.dtype() && is_constant(exponent, 2)) return square(base);
+        if (base.dtype() == exponent.dtype() && is_constant(exponent, 3)) return square(base) * base;
         const bool integers = base.dtype() == exponent.dtype() && !is_float(base.dtype()) && base.dtype() != boolean;
         return integers ? integer_power(base, exponent) : map("pow", Op::pow, base, exponent);
     });

@@ -253,6 +253,24 @@ TEST(CpuStrips, FloatsRoundToTheNearestBf16WithTiesToEven) {
         ASSERT_EQ(std::bit_cast<std::uint32_t>(got[i]) >> 16U, BFloat16(x[i]).bits) << x[i];
 }
 
+TEST(CpuStrips, PowersHoldOverTheWholeRange) {
+    std::vector<float> x = whole_range();
+    // Runs of one sign, since a negative base sends its neighbours to the C library too.
+    std::ranges::stable_partition(x, [](float value) { return value >= 0; });
+    x.insert(x.begin(), {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, -0.0F});
+    for (const float y : {0.0F, 1.0F, 5.0F, -3.0F, 2.2F, 0.5F, -1e-3F, 1e30F, INFINITY, NAN}) {
+        Builder b({std::ssize(x)});
+        b.store(1, f32, b.axis(0), b.map(Op::pow, {b.load(0, f32, b.axis(0)), b.constant(Literal::of(f32, y))}));
+        const std::vector<float> got = compute(b, x, x.size());
+        for (std::size_t i = 0; i < x.size(); ++i) {
+            const auto want = static_cast<float>(std::pow(double{x[i]}, double{y}));
+            if (got[i] == want || (std::isnan(got[i]) && std::isnan(want))) continue;
+            ASSERT_FALSE(want >= 1 && want < 1e6F && want == std::trunc(want)) << x[i] << "^" << y << " must be exact";
+            ASSERT_NEAR(got[i], want, (1.2e-7 * std::abs(want)) + 3e-45) << x[i] << "^" << y;
+        }
+    }
+}
+
 TEST(CpuStrips, VectorMathHoldsOverTheWholeRange) {
     const std::vector<float> x = whole_range();
     using Function = double (*)(double);

@@ -50,7 +50,7 @@ void add_float_cases(Table& table) {
         const Value base = expand_dims(s.edge_values(), {1});
         const Value x = s.input({77}, {0.1, 4});
         s.outputs({pow(base, s.input_of({0, 1, -1, 2, -2, 0.5, -0.5})), pow(x, s.input({77}, {-3, 3})), pow(x, 2),
-                   pow(2, x)});
+                   pow(base, 3), pow(x, 2.2), pow(2, x)});
     });
 }
 

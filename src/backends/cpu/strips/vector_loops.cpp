@@ -187,6 +187,31 @@ HWY_MAYBE_UNUSED void logistic(std::int64_t count, void* out, const void* a, con
     }
 }
 
+/// Works in f64, so that exact powers stay exact. The C library takes negative bases and what is not finite.
+HWY_MAYBE_UNUSED void power(std::int64_t count, void* out, const void* a, const void* b, const void* /*c*/) {
+    const Tag<double> d;
+    const hn::Rebind<float, Tag<double>> narrow;
+    const auto* const bases = static_cast<const float*>(a);
+    const auto* const exponents = static_cast<const float*>(b);
+    auto* const results = static_cast<float*>(out);
+    // Beyond it, an f32 is 0 or infinite.
+    const auto reach = hn::Set(d, 200);
+    for (std::int64_t i = 0; i < count; i += lanes<double>) {
+        const auto x = hn::PromoteTo(d, hn::LoadU(narrow, bases + i));
+        const auto y = hn::PromoteTo(d, hn::LoadU(narrow, exponents + i));
+        const auto is_positive = hn::Gt(x, hn::Zero(d));
+        // Black pixels under a gamma curve are too common to leave to the C library.
+        const auto vanishes = hn::And(hn::Gt(hn::CopySign(reach, x), hn::Zero(d)), hn::Gt(y, hn::Zero(d)));
+        if (HWY_LIKELY(hn::AllTrue(d, hn::And(hn::Or(is_positive, vanishes), hn::IsFinite(hn::Add(x, y)))))) {
+            const auto exponent = hn::Clamp(hn::Mul(y, hn::Log(d, x)), hn::Neg(reach), reach);
+            hn::StoreU(hn::DemoteTo(narrow, hn::IfThenElseZero(is_positive, hn::Exp(d, exponent))), narrow,
+                       results + i);
+        } else {
+            for (std::int64_t k = i; k < i + lanes<double>; ++k) results[k] = std::pow(bases[k], exponents[k]);
+        }
+    }
+}
+
 template <class From, class To>
 void convert_all(std::int64_t count, void* out, const void* a, const void* /*b*/, const void* /*c*/) {
     using Wide = std::conditional_t<(sizeof(From) > sizeof(To)), From, To>;
@@ -321,6 +346,7 @@ MapLoop find_map([[maybe_unused]] Op op, [[maybe_unused]] DType type) {
         case Op::cos: return transcendental<Op::cos>;
         case Op::tanh: return transcendental<Op::tanh>;
         case Op::erf: return transcendental<Op::erf>;
+        case Op::pow: return power;
         case Op::equal: return compare<Op::equal>;
         case Op::less: return compare<Op::less>;
         case Op::less_equal: return compare<Op::less_equal>;
