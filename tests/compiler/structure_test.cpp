@@ -76,6 +76,13 @@ TEST_F(Structure, AResidualTakesTheLayoutOfTheProductThatItIsAddedTo) {
     EXPECT_THAT(compiler::choose_layouts(nodes, dense)[sum], ElementsAre(0, 1));
 }
 
+TEST_F(Structure, PaddedWindowsDoNotReachThroughAReshapeThatMergesTheirAxes) {
+    const Value x = input({1, 8, 100, 100});
+    const Value scaled = reshape(flatten(x) * input({1}), x.shape()) + 1;
+    EXPECT_THAT(steps({max_pool(scaled, {.window = {3, 3}, .padding = 1})}),
+                ElementsAre("mul add", "pad window reduce"));
+}
+
 TEST_F(Structure, FourSumsOfTwoInputsAreOneStep) {
     const Value x = input({1'000'000});
     const Value y = input({1'000'000});

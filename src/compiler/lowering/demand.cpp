@@ -41,6 +41,8 @@ std::vector<Demand> find_demands(const ir::Graph& graph, const std::vector<bool>
             const bool has_other_reader = reader[operand] != nullptr && reader[operand] != &node;
             demand.repeated |= passed_on.repeated || has_other_reader || rereads_elements(node) ||
                                constant[operand] != constant[node.results[0]];
+            demand.in_windows |= passed_on.in_windows || node.is<ir::Window>();
+            demand.in_padded_windows |= passed_on.in_padded_windows || (passed_on.in_windows && node.is<ir::Pad>());
             if (reader[operand] != &node)
                 demand.contractions += node.is<ir::Conv, ir::Matmul>() ? 1 : passed_on.contractions;
             demand.only_reduced =

@@ -18,6 +18,10 @@ struct Demand {
     bool is_output = false;
     /// Inlining it would compute an element more than once, or compute a constant in every run.
     bool repeated = false;
+    /// Windows read it, perhaps through other views.
+    bool in_windows = false;
+    /// One of those views pads it, so that the windows' coordinates stray past its edges.
+    bool in_padded_windows = false;
     /// How many contractions read it, perhaps through views.
     int contractions = 0;
     /// It is read once, by a reduction or on the way to one.

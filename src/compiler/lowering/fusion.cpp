@@ -153,8 +153,10 @@ private:
         const bool view = is_view(graph_, node);
         const std::optional<Anchor> anchor = follow(node);
         costs_[value] = inlined_cost(node);
+        // The divisions of a reshape do not cancel for coordinates that may stray.
+        const bool is_cheap = costs_[value].is_cheap() && !(demand.in_padded_windows && costs_[value].index_growth > 1);
         // Contractions load faster what they only copy.
-        const bool is_worth_storing = demand.contractions > 1 || (demand.repeated && !costs_[value].is_cheap());
+        const bool is_worth_storing = demand.contractions > 1 || (demand.repeated && !is_cheap);
         const bool must_store = demand.is_output || costs_[value].is_too_large() || (!view && is_worth_storing);
         if (anchor && !must_store && is_better_left_to_reduction(node, anchor->group)) return;
         if (anchor && view && !must_store) {
