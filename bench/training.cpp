@@ -141,8 +141,10 @@ int main(int argc, char** argv) try {
         is_small ? Workload{small_cnn, {size, 1, 28, 28}} : Workload{resnet18, {size, 3, 224, 224}};
 
     const std::vector<fr::Tensor> batch = workload.batch(device, fr::f32, 1);
+    // Each device trains as its peers do.
+    const fr::Precision precision = device.id() == "cpu" ? fr::Precision::f32 : fr::Precision::bf16;
     const nn::Trainer trainer =
-        workload.trainer(device, fr::f32, {.precision = fr::Precision::bf16, .reproducible = reproducible});
+        workload.trainer(device, fr::f32, {.precision = precision, .reproducible = reproducible});
 
     // Real steps come first: their loss shows that the timed plan learns.
     const double first_loss = trainer.step(batch).to_doubles()[0];
