@@ -17,7 +17,7 @@ std::vector<device::Candidate> propose_direct(const SharedProblem& problem, int 
 /// For a problem that `is_depthwise`.
 device::Candidate propose_depthwise(const SharedProblem& problem, int threads);
 
-/// True for a dense 3x3 convolution with one group and steps of 1.
+/// True for a 3x3 convolution with steps of 1 and several channels in a group.
 bool suits_winograd(const kernel::Contraction& problem);
 /// F(2x2, 3x3) or F(4x4, 3x3), by `side`.
 device::Candidate propose_winograd(const SharedProblem& problem, int side, int threads);

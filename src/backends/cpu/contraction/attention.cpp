@@ -127,7 +127,7 @@ public:
             while (const auto task = worker.next()) {
                 const Tile tile = output_.needed(thread, mixing_.tile(*task));
                 if (tile.is_empty()) continue;
-                const std::int64_t group = tile.channel / tile.channels;
+                const std::int64_t group = mixing_.group_of(tile);
                 if (std::exchange(packed, group) != group) {
                     keys_.fill(thread, group, depth_, keys);
                     values_.fill(thread, group, keys, tile.channels);

@@ -37,6 +37,11 @@ struct Blocking {
     std::int64_t panels() const;
     std::int64_t tasks() const;
     Tile tile(std::int64_t task) const;
+    std::int64_t group_of(const Tile& tile) const { return tile.channel / whole.channels; }
+    /// Where a tile's channels start among those of all groups' panels.
+    std::int64_t packed_channel(const Tile& tile) const {
+        return (group_of(tile) * panels() * panel_width) + (tile.channel % whole.channels);
+    }
     /// The cycles that products take for `pixels` by `channels` sums of `terms` terms.
     double product_cycles(std::int64_t pixels, std::int64_t channels, std::int64_t terms) const;
 

@@ -82,7 +82,9 @@ public:
                     input =
                         view_ ? thread.floats(view_->slot) + needed.offset_in(*view_) : window_->fill(thread, needed);
                 }
-                multiplier_.run(thread, tile, input, weights_of(thread, tile), output_.open(thread, tile));
+                const float* weights =
+                    thread.floats(packed_slot_) + (blocking_.packed_channel(tile) * multiplier_.depth());
+                multiplier_.run(thread, tile, input, weights, output_.open(thread, tile));
                 output_.close(thread, tile);
             }
         });
@@ -90,17 +92,7 @@ public:
 
 private:
     Tile input_of(const Tile& tile) const {
-        Tile input = reach_of(tile, down_, across_);
-        input.channel = tile.channel / blocking_.whole.channels * in_channels_;
-        input.channels = in_channels_;
-        return input;
-    }
-
-    const float* weights_of(const Thread& thread, const Tile& tile) const {
-        const std::int64_t group = tile.channel / blocking_.whole.channels;
-        const std::int64_t first =
-            (group * blocking_.panels() * blocking_.panel_width) + (tile.channel % blocking_.whole.channels);
-        return thread.floats(packed_slot_) + (first * multiplier_.depth());
+        return reach_of(tile.with_channels(blocking_.group_of(tile) * in_channels_, in_channels_), down_, across_);
     }
 
     ScratchPlan plan_;

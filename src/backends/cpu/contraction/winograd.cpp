@@ -41,15 +41,15 @@ std::vector<Id> to_points(kernel::Builder& builder, const Taps& taps, int side) 
     return values;
 }
 
-/// Packs weights as [point][panel][in channel][out channel], with zeros past the last channel.
+/// Packs weights as [point][group][panel][in channel][out channel], with zeros past the last channel.
 kernel::Kernel packing_kernel(const Contraction& problem, const Blocking& blocking, int side) {
-    const Shape extents{blocking.panels(), problem.in_channels, blocking.panel_width};
+    const Shape extents{blocking.groups, blocking.panels(), problem.in_channels, blocking.panel_width};
     kernel::Builder builder(extents);
     const kernel::Coordinates at = builder.axes();
-    const kernel::Index channel = (at[0] * blocking.panel_width) + at[2];
+    const kernel::Index channel = (at[1] * blocking.panel_width) + at[3];
     const auto row = [&](std::int64_t y) {
         const auto tap = [&](std::int64_t x) {
-            return kernel::load_weight(builder, problem, {channel, y, x, at[1]},
+            return kernel::load_weight(builder, problem, {(at[0] * problem.out_channels) + channel, y, x, at[2]},
                                        kernel::Guard::less(channel, problem.out_channels));
         };
         return to_points(builder, {tap(0), tap(1), tap(2)}, side);
@@ -93,8 +93,9 @@ std::int64_t input_room(const Contraction& problem) {
     std::int64_t start = 0;
     std::int64_t end = 0;
     for (const kernel::Kernel& hook : problem.inputs) {
-        end = std::max(end, start + round_up(hook.extents.back(), vector_lanes()));
-        start += hook.extents.back();
+        const std::int64_t channels = hook.extents.back() / problem.groups;
+        end = std::max(end, start + round_up(channels, vector_lanes()));
+        start += channels;
     }
     return round_up(end, vector_lanes());
 }
@@ -129,7 +130,7 @@ public:
             while (const auto task = worker.next()) {
                 const Tile tile = output_.needed(thread, blocking_.tile(*task));
                 if (tile.is_empty()) continue;
-                const Tile pixels{tile.image, tile.row, tile.column, 0, tile.rows, tile.columns, 0};
+                const Tile pixels = tile.with_channels(blocking_.group_of(tile) * blocking_.whole.channels, 0);
                 if (std::exchange(loaded, pixels) != pixels) transform_input(thread, pixels);
                 multiply(thread, tile, foresee(thread, tile, *task));
                 transforms_.backward(sums_.of(thread, tile), output_.open(thread, tile));
@@ -142,10 +143,10 @@ private:
     std::int64_t points() const { return (side_ + 2) * (side_ + 2); }
     std::int64_t patches(const Tile& tile) const { return ceil_div(tile.rows, side_) * ceil_div(tile.columns, side_); }
 
-    Tile input_of(Tile tile, std::int64_t channels) const {
-        tile.channel = 0;
-        tile.channels = channels;
-        return reach_of(tile, down_, across_);
+    /// What a tile reads of a source that has this many channels in all groups.
+    Tile input_of(const Tile& tile, std::int64_t channels) const {
+        const std::int64_t each = channels / blocking_.groups;
+        return reach_of(tile.with_channels(blocking_.group_of(tile) * each, each), down_, across_);
     }
 
     /// The transforms would wait for memory, and the products leave it idle. So they fetch this task's output and the
@@ -155,7 +156,7 @@ private:
         output_.foresee(thread, tile, prefetcher);
         if (task + 1 == blocking_.tasks()) return prefetcher;
         const Tile next = blocking_.tile(task + 1);
-        if (next.channel != 0) return prefetcher;
+        if (next.channel % blocking_.whole.channels != 0) return prefetcher;
         for (const Source& source : sources_) source.foresee(thread, input_of(next, source.channels()), prefetcher);
         return prefetcher;
     }
@@ -163,9 +164,10 @@ private:
     void transform_input(const Thread& thread, const Tile& tile) const {
         Spectrum spectrum = inputs_.of(thread, tile);
         for (const Source& source : sources_) {
-            spectrum.channels = source.channels();
-            transforms_.forward(source.open(thread, input_of(tile, source.channels())), spectrum);
-            spectrum.values += source.channels();
+            const Tile input = input_of(tile, source.channels());
+            spectrum.channels = input.channels;
+            transforms_.forward(source.open(thread, input), spectrum);
+            spectrum.values += input.channels;
         }
     }
 
@@ -173,8 +175,8 @@ private:
         const Spectrum inputs = inputs_.of(thread, tile);
         const Spectrum sums = sums_.of(thread, tile);
         const std::int64_t width = blocking_.panel_width;
-        const std::int64_t point_floats = blocking_.panels() * width * terms_.length;
-        const float* weights = thread.floats(packed_slot_) + (tile.channel * terms_.length);
+        const std::int64_t point_floats = blocking_.groups * blocking_.panels() * width * terms_.length;
+        const float* weights = thread.floats(packed_slot_) + (blocking_.packed_channel(tile) * terms_.length);
         Destination destination{sums.values};
         Product product{.pixels = patches(tile),
                         .input = inputs.values,
@@ -224,7 +226,8 @@ Blocking choose_blocking(const Contraction& problem, int side, int vectors, int 
     double load = 0;
     for (const kernel::Kernel& hook : problem.inputs) {
         const double copy = match_pixels(hook) ? 0 : cycles_per_element(hook, 1);
-        load += static_cast<double>(hook.extents.back()) * (copy + (0.5 / far_floats_per_cycle));
+        load += static_cast<double>(hook.extents.back()) / static_cast<double>(problem.groups) *
+                (copy + (0.5 / far_floats_per_cycle));
     }
 
     Blocking blocking(problem, vectors);
@@ -244,7 +247,8 @@ Blocking choose_blocking(const Contraction& problem, int side, int vectors, int 
     });
     // The transformed weights are up to four times as many. Timing finds them in the cache, but in a network they come
     // from main memory, at about a float a cycle for each of a few cores, partly behind the arithmetic.
-    const double fetch = points * in_channels * static_cast<double>(problem.out_channels) / std::min(threads, 6);
+    const double fetch =
+        points * in_channels * static_cast<double>(problem.output.extents.back()) / std::min(threads, 6);
     blocking.cycles = std::max(blocking.cycles, fetch) + (std::min(blocking.cycles, fetch) / 4);
     return blocking;
 }
@@ -253,8 +257,7 @@ Blocking choose_blocking(const Contraction& problem, int side, int vectors, int 
 
 bool suits_winograd(const Contraction& problem) {
     // With fewer channels the transforms cost more than the products that they save.
-    return problem.groups == 1 && problem.in_channels >= 8 &&
-           std::ranges::all_of(problem.spatial, [](const kernel::SpatialAxis& axis) {
+    return problem.in_channels >= 8 && std::ranges::all_of(problem.spatial, [](const kernel::SpatialAxis& axis) {
                return axis.window == 3 && axis.stride == 1 && axis.dilation == 1;
            });
 }
