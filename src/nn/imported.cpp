@@ -106,6 +106,7 @@ public:
         onnx::Import import{.model = model, .graph = arguments[0].graph()};
         const TrainedNodes nodes{pass, weights, arguments[0].extent(0), fixed_batch_};
         import.intercept = [&](const NodeProto& node, onnx::Call& call) { return nodes.import(node, call); };
+        import.check = std::bind_front(&TrainedNodes::require_all_samples, &nodes);
         onnx::Scope scope(import);
         for (std::size_t i = 0; i < inputs.size(); ++i) {
             require(arguments[i].dtype() == inputs[i].dtype, "input '{}' takes {}, but was given {}", inputs[i].name,

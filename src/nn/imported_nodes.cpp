@@ -4,6 +4,7 @@
 
 #include "ferrule/ops.hpp"
 #include "nn/formulas.hpp"
+#include "onnx/scope.hpp"
 #include "ops/lowering.hpp"
 
 namespace ferrule::nn {
@@ -37,14 +38,15 @@ bool import_dropout(Pass& pass, Call& c) {
     return true;
 }
 
+bool is_multiple(const Extent& extent, const Extent& samples) {
+    return extent.number().has_value() == samples.number().has_value() && extent / samples * samples == extent;
+}
+
 /// A constant shape holds the fixed batch size at the place that has as many elements before it as the samples had.
 bool import_reshape(const Extent& samples, std::int64_t fixed_batch, Call& c) {
     if (c.opset() < 5 || !c.known(1)) return false;
     const Extents from = c[0].shape();
-    const auto holds_samples = [&](const Extent& extent) {
-        return extent.number().has_value() == samples.number().has_value() && extent / samples * samples == extent;
-    };
-    const auto axis = std::ranges::find_if(from, holds_samples);
+    const auto axis = std::ranges::find_if(from, [&](const Extent& extent) { return is_multiple(extent, samples); });
     if (axis == from.end()) return false;
     const Extent before = ir::product({from.begin(), axis});
     Extents shape = c.extents(1);
@@ -64,6 +66,18 @@ bool import_reshape(const Extent& samples, std::int64_t fixed_batch, Call& c) {
     return true;
 }
 
+/// Constant sizes start with the fixed batch size, to which the samples must not be resized.
+void free_sizes(const Extent& samples, Call& c) {
+    if (!c.has(3) || !c.known(3) || c[0].rank() == 0 || !is_multiple(c[0].extent(0), samples)) return;
+    Extents sizes = c.extents(3);
+    if (std::ssize(sizes) != c[0].rank()) return;
+    const Axes axes = c.has("axes") ? onnx::to_axes(c.integers("axes")) : all_axes(sizes.size());
+    for (std::size_t i = 0; i < std::min(axes.size(), sizes.size()); ++i) {
+        if (normalize_axis(axes[i], c[0].rank()) == 0) sizes[i] = c[0].extent(0);
+    }
+    c.replace_input(3, c.shape_of(full(c.graph(), f32, sizes, 0)));
+}
+
 /// With one sample, an exporter drops the step that repeats a class token for each.
 bool import_concat(const Extent& samples, Call& c) {
     ops::Values parts = c.inputs();
@@ -81,8 +95,21 @@ bool TrainedNodes::import(const onnx::NodeProto& node, Call& call) const {
     if (node.op_type == "BatchNormalization") return import_batch_norm(*this, node, call);
     if (node.op_type == "Dropout") return import_dropout(pass, call);
     if (!fixed_batch || samples == *fixed_batch) return false;
+    if (node.op_type == "Resize") free_sizes(samples, call);
     if (node.op_type == "Reshape") return import_reshape(samples, *fixed_batch, call);
     return node.op_type == "Concat" && fixed_batch == 1 && import_concat(samples, call);
+}
+
+void TrainedNodes::require_all_samples(const onnx::NodeProto& node, onnx::Scope& scope) const {
+    const bool picks = node.op_type.starts_with("Gather") || node.op_type == "Slice";
+    if (!picks || !fixed_batch || samples.number()) return;
+    const auto has_samples = [&](std::string_view name) {
+        return is_multiple(ir::product(onnx::as_tensor(scope.find(name), "an operand").shape()), samples);
+    };
+    require<Unsupported>(!has_samples(node.inputs[0]) || has_samples(node.outputs[0]),
+                         "it picks from a batch of {}, and would leave out any further samples; export the model with "
+                         "a dynamic batch size",
+                         *fixed_batch);
 }
 
 }  // namespace ferrule::nn

@@ -27,6 +27,9 @@ struct TrainedNodes {
 
     /// False if the node is to be imported as usual.
     bool import(const onnx::NodeProto& node, onnx::Call& call) const;
+    /// Throws Unsupported if a node that has been imported keeps only the samples that the file was written for. What
+    /// follows it could broadcast those to the others, and train on a wrong result.
+    void require_all_samples(const onnx::NodeProto& node, onnx::Scope& scope) const;
 };
 
 }  // namespace ferrule::nn

@@ -43,6 +43,7 @@ HostValues& Call::host() const {
 
 Item Call::item(std::size_t index) {
     read_inputs_.insert(index);
+    if (const auto replaced = replaced_inputs_.find(index); replaced != replaced_inputs_.end()) return replaced->second;
     return index < node_->inputs.size() ? scope_->find(node_->inputs[index]) : Item();
 }
 

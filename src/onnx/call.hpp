@@ -38,6 +38,9 @@ public:
     /// The inputs from `first` on, of which there is at least one.
     std::vector<Value> inputs(std::size_t first = 0);
 
+    /// From now on, an input is this value.
+    void replace_input(std::size_t index, Value value) { replaced_inputs_.insert_or_assign(index, std::move(value)); }
+
     /// The elements of an input, if they do not depend on the data or on named extents.
     std::optional<HostArray> known(std::size_t index);
     /// The elements of an input that must be known. These throw `Undecided` otherwise, and the node is imported
@@ -99,6 +102,7 @@ private:
     std::map<std::string_view, const Attribute*> attributes_;
     std::set<std::string_view> unread_attributes_;
     std::set<std::size_t> read_inputs_;
+    std::map<std::size_t, Value> replaced_inputs_;
     Items results_;
 };
 

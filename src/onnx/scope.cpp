@@ -141,6 +141,7 @@ void Scope::add(const NodeProto& node) {
         require<Unsupported>(i < results.size(), "its output '{}' is not supported", node.outputs[i]);
         define(node.outputs[i], results[i]);
     }
+    if (depth_ == 0 && import_->check) import_->check(node, *this);
 }
 
 }  // namespace ferrule::onnx

@@ -40,6 +40,8 @@ struct Import {
     HostValues host{};
     /// If there is one, it is offered each node of the main graph, and says whether it has imported it.
     std::function<bool(const NodeProto&, Call&)> intercept{};
+    /// If set, it sees each of those nodes again once its outputs are in the scope, and may throw.
+    std::function<void(const NodeProto&, Scope&)> check{};
 };
 
 /// The model's own function that a node calls, or null.

@@ -103,6 +103,32 @@ def test_plain_sgd_takes_the_steps_of_the_textbook(ferrule, linear):
     assert_allclose(predict(np.load("x.npy")), softmax(x), atol=1e-5)
 
 
+def save_with_skip(*nodes, **constants):
+    """`y` is `x + z`, where the nodes make `z` from the scaled input `a`. It was exported for one sample."""
+    nodes = [helper.make_node("Mul", ["x", "w"], ["a"]), *nodes, helper.make_node("Add", ["x", "z"], ["y"])]
+    save(nodes, [1, 1, 2, 2], {"w": np.float32([1]), **{name: np.int64(array) for name, array in constants.items()}})
+    x = np.random.default_rng(0).normal(size=(6, 1, 2, 2)).astype(np.float32)
+    np.save("x.npy", x)
+    np.save("y.npy", np.zeros_like(x))
+    return x
+
+
+def test_a_resize_to_fixed_sizes_keeps_every_sample(ferrule):
+    x = save_with_skip(helper.make_node("Resize", ["a", "", "", "sizes"], ["z"]), sizes=[1, 1, 1, 1])
+    ferrule(f"{TRAIN} --loss mse --optimizer sgd --lr 0.1 --batch 6")
+    corners = x[:, :, :1, :1]
+    w = 1 - 0.1 * np.mean(2 * (x + corners) * corners)
+    assert_allclose(weights_of("out.onnx")["w"], [w], rtol=1e-5)
+    assert_allclose(predict(x), x + w * corners, atol=1e-5)
+
+
+@pytest.mark.parametrize("operands", [("Gather", ["a", "zero"]), ("Slice", ["a", "zero", "one"])])
+def test_a_node_that_would_drop_samples_is_named(program, operands):
+    save_with_skip(helper.make_node(*operands, ["z"], name="pick"), zero=[0], one=[1])
+    done = program("ferrule", *TRAIN.split(), "--loss", "mse", status=1)
+    assert f"node 'pick' ({operands[0]}): it picks from a batch of 1" in done.stderr
+
+
 def test_files_as_users_have_them_give_the_same_model(ferrule, linear):
     pixels = np.random.default_rng(1).integers(0, 256, (10, 2, 2), dtype=np.uint8)
     np.save("x.npy", pixels.reshape(10, 4) / 255)
