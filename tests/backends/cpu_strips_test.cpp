@@ -228,6 +228,32 @@ TEST(CpuStrips, TheLogisticFunctionHoldsOverTheWholeRange) {
     }
 }
 
+TEST(CpuStrips, ASoftmaxKeepsEachRowsNanAndInfinitiesToItself) {
+    for (const std::int64_t columns : {3, 16, 37, 1100}) {
+        const std::vector<float> odd{NAN, INFINITY, -INFINITY, 200, -200};
+        std::vector<float> x = random_floats(7 * columns, 1);
+        for (std::size_t row = 0; row < odd.size(); ++row) x[(row * columns) + (row % 2 * (columns - 1))] = odd[row];
+        std::fill_n(x.begin() + (5 * columns), columns, -INFINITY);
+        Builder b({7, columns}, 1);
+        const Index here = flatten(b.axes(), {7, columns});
+        const Id score = b.load(0, f32, here);
+        const Id power = b.map(Op::exp, {b.map(Op::sub, {score, b.reduce(Op::max, score)})});
+        b.store(1, f32, here, b.map(Op::div, {power, b.reduce(Op::add, power)}));
+        const std::vector<float> got = compute(b, x, x.size());
+        for (std::int64_t start = 0; start < 7 * columns; start += columns) {
+            const std::span row(&x[start], columns);
+            const double most = std::ranges::max(row);
+            double total = 0;
+            for (const double value : row) total += std::exp(value - most);
+            for (std::int64_t i = start; i < start + columns; ++i) {
+                const double want = std::exp(x[i] - most) / total;
+                if (std::isnan(want) && std::isnan(got[i])) continue;
+                ASSERT_NEAR(got[i], want, (1e-6 * want) + 1e-38) << "at " << i << " with " << columns << " columns";
+            }
+        }
+    }
+}
+
 TEST(CpuStrips, FloatsBecomeIntegersOverTheWholeRange) {
     const std::vector<float> x = whole_range();
     for (const DType type : {i32, i64}) {

@@ -91,7 +91,10 @@ void Frame::execute(const Pass& pass, std::byte*& value, std::span<std::byte* co
     case Pass::Kind::map:
         pass.loop(product(size_of(pass.dimensions)), value, operand(0), operand(1), operand(2));
         break;
-    case Pass::Kind::fold: fold(pass, value); break;
+    case Pass::Kind::fold: fill(pass.move, value, product(size_of(pass.dimensions)), pass.bits); [[fallthrough]];
+    case Pass::Kind::rows:
+        pass.row_loop(product(size_of(pass.dimensions & ~pass.row)), product(size_of(pass.row)), operand(0), value);
+        break;
     case Pass::Kind::spread: spread(pass, value); break;
     case Pass::Kind::load: value = load(pass, value); break;
     case Pass::Kind::store: store(pass); break;
@@ -113,13 +116,6 @@ void Frame::ramp(const Pass& pass, std::int64_t* out) const {
         }
         made *= size[dimension];
     }
-}
-
-void Frame::fold(const Pass& pass, std::byte* out) const {
-    const int terms = pass.operands[0];
-    const std::int64_t rows = product(size_of(pass.dimensions));
-    fill(pass.move, out, rows, pass.bits);
-    pass.fold(rows, product(size_of(routine_.passes[terms].dimensions & ~pass.dimensions)), values_[terms], out);
 }
 
 void Frame::spread(const Pass& pass, std::byte* out) const {

@@ -25,7 +25,6 @@ public:
 private:
     void execute(const Pass& pass, std::byte*& value, std::span<std::byte* const> arguments);
     void ramp(const Pass& pass, std::int64_t* out) const;
-    void fold(const Pass& pass, std::byte* out) const;
     void spread(const Pass& pass, std::byte* out) const;
     std::byte* load(const Pass& pass, std::byte* out) const;
     void store(const Pass& pass) const;

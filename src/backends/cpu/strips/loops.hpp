@@ -35,14 +35,19 @@ MapLoop convert_loop(DType from, DType to);
 /// `1 / (1 + exp(-x))` in f32, or null where that is no faster than its four steps.
 MapLoop logistic_loop();
 
-/// Combines a dense matrix of terms into running totals, one for each row or one for each column.
-using FoldLoop = void (*)(std::int64_t rows, std::int64_t columns, const void* terms, void* totals);
-/// The same, and writes the total so far at each term's place in `out`.
+/// Works on a dense matrix.
+using RowLoop = void (*)(std::int64_t rows, std::int64_t columns, const void* matrix, void* out);
+
+/// `exp(x - max(x)) / sum(exp(x - max(x)))` of each row in f32, or null likewise. It may write a vector past the end.
+RowLoop softmax_loop();
+
+/// Folds as `fold_loop` does, and writes the total so far at each term's place in `out`.
 using ScanLoop = void (*)(std::int64_t rows, std::int64_t columns, const void* terms, void* totals, void* out);
 
 enum class Totals : std::uint8_t { per_row, per_column };
 
-FoldLoop fold_loop(Op op, DType type, Totals totals);
+/// Combines the terms of a matrix into running totals, one for each row or one for each column.
+RowLoop fold_loop(Op op, DType type, Totals totals);
 ScanLoop scan_loop(Op op, DType type, Totals totals);
 
 /// The most axes that a strip extends along.
@@ -80,7 +85,7 @@ inline void fill(MoveLoop load, std::byte* out, std::int64_t count, std::uint64_
 namespace vectorized {
 MapLoop map_loop(Op op, DType type);
 MapLoop convert_loop(DType from, DType to);
-FoldLoop fold_loop(Op op, DType type, Totals totals);
+RowLoop fold_loop(Op op, DType type, Totals totals);
 }  // namespace vectorized
 
 }  // namespace ferrule::cpu

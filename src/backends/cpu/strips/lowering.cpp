@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <bit>
 #include <map>
-#include <optional>
 
 #include "backends/cpu/executable.hpp"
+#include "backends/cpu/strips/idioms.hpp"
 
 namespace ferrule::cpu {
 namespace {
@@ -79,8 +79,10 @@ private:
         case Kind::reduce: return fold(instruction.op, value_of(instruction.operand_ids[0]));
         default: break;
         }
-        if (const auto x = match_logistic(instruction); x && logistic_loop() != nullptr)
+        if (const auto x = match_logistic(kernel_, instruction); x && logistic_loop() != nullptr)
             return map(logistic_loop(), f32, {value_of(*x), -1, -1});
+        if (const auto x = match_softmax(kernel_, instruction); x && softmax_loop() != nullptr)
+            return along_rows(softmax_loop(), value_of(*x));
         if (is_padded_load(instruction)) {
             return load(kernel_.code[instruction.operand_ids[1]], kernel_.code[instruction.operand_ids[2]].constant);
         }
@@ -90,22 +92,6 @@ private:
         if (instruction.op == Op::bit_not && instruction.type == boolean)
             return map(Op::bit_xor, operands[0], constant(Literal::of(held, 1)));
         return map(instruction.op, operands[0], operands[1], operands[2]);
-    }
-
-    /// The `x` of an f32 `1 / (1 + exp(-x))`.
-    std::optional<kernel::Id> match_logistic(const kernel::Instruction& quotient) const {
-        const auto operand = [&](const kernel::Instruction& of, int i) -> const kernel::Instruction& {
-            return kernel_.code[of.operand_ids[i]];
-        };
-        const auto is = [](const kernel::Instruction& x, Op op) { return x.kind == Kind::map && x.op == op; };
-        const auto is_one = [](const kernel::Instruction& x) {
-            return x.kind == Kind::constant && x.constant.real() == 1;
-        };
-        if (quotient.type != f32 || !is(quotient, Op::div) || !is_one(operand(quotient, 0))) return std::nullopt;
-        const kernel::Instruction& sum = operand(quotient, 1);
-        if (!is(sum, Op::add) || !is_one(operand(sum, 0)) || !is(operand(sum, 1), Op::exp)) return std::nullopt;
-        const kernel::Instruction& exponent = operand(operand(sum, 1), 0);
-        return is(exponent, Op::neg) ? std::optional(exponent.operand_ids[0]) : std::nullopt;
     }
 
     /// True for a choice between a load and a constant by the load's own guard.
@@ -190,13 +176,23 @@ private:
         const int totals = add({.kind = Pass::Kind::fold,
                                 .type = type,
                                 .operands = {spread(value, at(value).dimensions | row), -1, -1},
-                                .fold = fold_loop(op, type, Totals::per_row),
+                                .row_loop = fold_loop(op, type, Totals::per_row),
+                                .row = row,
                                 .move = load_loop(size_of(type))});
         Pass& pass = routine_.passes[totals];
         pass.axes &= ~kernel_.row_axes();
         pass.dimensions &= ~row;
         identity(op, type).store(reinterpret_cast<std::byte*>(&pass.bits));
         return totals;
+    }
+
+    int along_rows(RowLoop loop, int value) {
+        const DimensionSet row = dimensions_of(kernel_.row_axes());
+        return add({.kind = Pass::Kind::rows,
+                    .type = at(value).type,
+                    .operands = {spread(value, at(value).dimensions | row), -1, -1},
+                    .row_loop = loop,
+                    .row = row});
     }
 
     int convert(int value, DType type) {

@@ -30,8 +30,8 @@ std::size_t result_bytes(const Routine& routine, const Pass& pass) {
     for (unsigned dimension = 0; dimension < strip_rank; ++dimension) {
         if ((pass.dimensions & (1U << dimension)) != 0) bytes *= routine.strip[routine.axis_of[dimension]];
     }
-    // Loops write whole vectors.
-    return round_up(bytes, 64);
+    // Loops write whole vectors, and those of a row need not start on a boundary.
+    return round_up(bytes, 64) + (pass.kind == Pass::Kind::rows ? 64 : 0);
 }
 
 /// Keeps the values that depend neither on `moving` nor on a buffer that changes. The others share memory once they

@@ -34,7 +34,8 @@ struct Pass {
         ramp,      ///< `index`, as i64
         table,     ///< the entry of `table` at the position along axis `slot`
         map,       ///< `loop` of the operands, which have the same dimensions
-        fold,      ///< `fold` of operand 0 along the dimensions that it has and this lacks, starting from `bits`
+        fold,      ///< `row_loop` of operand 0 into a total for each `row`, starting from `bits`
+        rows,      ///< `row_loop` of operand 0, which has the same dimensions
         spread,    ///< operand 0, repeated along the dimensions that it lacks
         load,      ///< buffer `slot` at `index` plus operand 1, if there is one; `bits` where a bound is negative
         store,     ///< writes operand 0 likewise
@@ -48,7 +49,8 @@ struct Pass {
     kernel::AxisSet axes = 0;
     DimensionSet dimensions = 0;
     MapLoop loop = nullptr;
-    FoldLoop fold = nullptr;
+    RowLoop row_loop = nullptr;
+    DimensionSet row = 0;
     MoveLoop move = nullptr;
     int slot = 0;
     std::uint64_t bits = 0;

@@ -68,7 +68,7 @@ public:
     }
 
 private:
-    FoldLoop fold_;
+    RowLoop fold_;
     MapLoop merge_;
     MoveLoop fill_;
     std::uint64_t identity_ = 0;

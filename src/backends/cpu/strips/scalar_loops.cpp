@@ -140,9 +140,9 @@ MapLoop convert_loop(DType from, DType to) {
     });
 }
 
-FoldLoop fold_loop(Op op, DType type, Totals totals) {
-    if (const FoldLoop loop = vectorized::fold_loop(op, type, totals)) return loop;
-    return for_reduction<FoldLoop>(op, type, [totals]<Op known, class T> {
+RowLoop fold_loop(Op op, DType type, Totals totals) {
+    if (const RowLoop loop = vectorized::fold_loop(op, type, totals)) return loop;
+    return for_reduction<RowLoop>(op, type, [totals]<Op known, class T> {
         return totals == Totals::per_row ? fold<known, T, Totals::per_row> : fold<known, T, Totals::per_column>;
     });
 }

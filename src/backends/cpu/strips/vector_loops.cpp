@@ -1,6 +1,5 @@
 #include <array>
 #include <cfloat>
-#include <numbers>
 
 #include "backends/cpu/strips/loops.hpp"
 #include "backends/cpu/strips/scalar_ops.hpp"
@@ -10,58 +9,14 @@
 #include <hwy/foreach_target.h>
 // These two must come after it.
 #include <hwy/contrib/math/math-inl.h>
-#include <hwy/highway.h>
+
+#include "backends/cpu/strips/vectors-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace ferrule::cpu::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
-template <class T>
-using Tag = hn::ScalableTag<T>;
-template <class T>
-constexpr auto lanes = static_cast<std::int64_t>(hn::MaxLanes(Tag<T>{}));
-using Floats = hn::Vec<Tag<float>>;
-
-template <class T>
-HWY_INLINE auto load(const void* array, std::int64_t i) {
-    return hn::LoadU(Tag<T>{}, static_cast<const T*>(array) + i);
-}
-
-template <class T, class V>
-HWY_INLINE void store(V value, void* array, std::int64_t i) {
-    hn::StoreU(value, Tag<T>{}, static_cast<T*>(array) + i);
-}
-
-HWY_INLINE Floats splat(float value) {
-    return hn::Set(Tag<float>{}, value);
-}
-
-template <Op op, class V>
-HWY_INLINE V arithmetic(V a, V b) {
-    if constexpr (op == Op::neg) return hn::Neg(a);
-    if constexpr (op == Op::abs) return hn::Abs(a);
-    if constexpr (op == Op::floor) return hn::Floor(a);
-    if constexpr (op == Op::ceil) return hn::Ceil(a);
-    if constexpr (op == Op::round) return hn::Round(a);
-    if constexpr (op == Op::sqrt) return hn::Sqrt(a);
-    if constexpr (op == Op::add) return hn::Add(a, b);
-    if constexpr (op == Op::sub) return hn::Sub(a, b);
-    if constexpr (op == Op::mul) return hn::Mul(a, b);
-    if constexpr (op == Op::div) return hn::Div(a, b);
-    if constexpr (op == Op::min) return hn::IfThenElse(hn::Or(hn::Lt(a, b), hn::IsNaN(a)), a, b);
-    return hn::IfThenElse(hn::Or(hn::Gt(a, b), hn::IsNaN(a)), a, b);
-}
-
-template <Op op, class T>
-void map(std::int64_t count, void* out, const void* a, const void* b, const void* /*c*/) {
-    const void* second = op < Op::add ? a : b;
-#pragma GCC unroll 4
-    for (std::int64_t i = 0; i < count; i += lanes<T>) {
-        store<T>(arithmetic<op>(load<T>(a, i), load<T>(second, i)), out, i);
-    }
-}
+using namespace strips;
 
 template <Op op>
 void compare(std::int64_t count, void* out, const void* a, const void* b, const void* /*c*/) {
@@ -83,30 +38,6 @@ HWY_MAYBE_UNUSED void select(std::int64_t count, void* out, const void* a, const
     }
 }
 
-/// The highest power's coefficient comes first.
-HWY_INLINE Floats polynomial(Floats x, const std::array<float, 7>& coefficients) {
-    Floats sum = splat(coefficients[0]);
-#pragma GCC unroll 8
-    for (std::size_t i = 1; i < coefficients.size(); ++i) sum = hn::MulAdd(sum, x, splat(coefficients[i]));
-    return sum;
-}
-
-/// For results that are normal numbers: 2ⁿ times a least-squares fit of eʳ, where x = n log 2 + r.
-HWY_INLINE Floats exponential(Floats x) {
-    static constexpr std::array<float, 7> fit{
-        0.0013946155F, 0.00836911945F, 0.0416662687F, 0.166665165F, 0.500000008F, 1, 1};
-    // Adding this rounds to an integer, which then lies in the lowest bits.
-    const Floats shift = splat(0x1.8p23F);
-    const Floats shifted = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), shift);
-    const Floats n = hn::Sub(shifted, shift);
-    constexpr float head = 355.0F / 512;
-    constexpr auto tail = static_cast<float>(std::numbers::ln2 - head);
-    const Floats r = hn::NegMulAdd(n, splat(tail), hn::NegMulAdd(n, splat(head), x));
-    const Tag<std::uint32_t> bits;
-    const auto exponent = hn::ShiftLeft<23>(hn::BitCast(bits, shifted));
-    return hn::BitCast(Tag<float>{}, hn::Add(hn::BitCast(bits, polynomial(r, fit)), exponent));
-}
-
 /// Least-squares fits at Chebyshev nodes: of erf(x) / x in x² below 1, and of log(erfc(x)) in x - 1 from there to 4.
 HWY_MAYBE_UNUSED HWY_INLINE Floats error_function(Floats x) {
     static constexpr std::array<float, 7> near{7.88249712e-05F, -0.0008018855F, 0.00518931194F, -0.0268543288F,
@@ -123,7 +54,7 @@ HWY_MAYBE_UNUSED HWY_INLINE Floats error_function(Floats x) {
 /// Where `approximate` is good to a few units in the last place.
 HWY_MAYBE_UNUSED constexpr std::array<float, 2> domain(Op op) {
     switch (op) {
-    case Op::exp: return {-87, 88};
+    case Op::exp: return exponents;
     case Op::expm1: return {-80, 80};
     case Op::log: return {FLT_MIN, FLT_MAX};
     case Op::log1p: return {-0.999F, 1e30F};
@@ -244,73 +175,6 @@ HWY_MAYBE_UNUSED void round_to_bf16(std::int64_t count, void* out, const void* a
     }
 }
 
-/// Folds the whole vectors at the start of `terms` into one. There is at least one.
-template <Op op, class T>
-HWY_INLINE auto fold_block(const T* terms, std::int64_t vectors, std::int64_t step) {
-    auto total = load<T>(terms, 0);
-    std::int64_t i = 1;
-    for (; i + 4 <= vectors; i += 4) {
-        const auto low = arithmetic<op>(load<T>(terms, i * step), load<T>(terms, (i + 1) * step));
-        const auto high = arithmetic<op>(load<T>(terms, (i + 2) * step), load<T>(terms, (i + 3) * step));
-        total = arithmetic<op>(total, arithmetic<op>(low, high));
-    }
-    for (; i < vectors; ++i) total = arithmetic<op>(total, load<T>(terms, i * step));
-    return total;
-}
-
-/// The same in blocks, so that narrow vectors do not make for long chains of roundings.
-template <Op op, class T>
-HWY_INLINE auto fold_vectors(const T* terms, std::int64_t vectors, std::int64_t step) {
-    constexpr std::int64_t block = 64;
-    auto total = fold_block<op>(terms, HWY_MIN(vectors, block), step);
-    for (std::int64_t i = block; i < vectors; i += block) {
-        total = arithmetic<op>(total, fold_block<op>(terms + (i * step), HWY_MIN(vectors - i, block), step));
-    }
-    return total;
-}
-
-template <class T>
-constexpr T neutral(Op op) {
-    if (op == Op::add || op == Op::mul) return op == Op::add ? -T{0} : T{1};
-    return op == Op::min ? INFINITY : -INFINITY;
-}
-
-/// Folds the lanes of a vector by halves.
-template <Op op, class D>
-HWY_INLINE hn::TFromD<D> fold_lanes(D /*d*/, hn::Vec<D> parts) {
-#if HWY_TARGET != HWY_SCALAR
-    if constexpr (hn::MaxLanes(D{}) > 1) {
-        const hn::Half<D> half;
-        return fold_lanes<op>(half, arithmetic<op>(hn::LowerHalf(half, parts), hn::UpperHalf(half, parts)));
-    }
-#endif
-    return hn::GetLane(parts);
-}
-
-template <Op op, class T>
-void fold_rows(std::int64_t rows, std::int64_t columns, const void* terms, void* totals) {
-    const Tag<T> d;
-    const std::int64_t vectors = columns / lanes<T>;
-    const auto in_tail = hn::FirstN(d, columns % lanes<T>);
-    const auto nothing = hn::Set(d, neutral<T>(op));
-    for (std::int64_t row = 0; row < rows; ++row) {
-        const T* term = static_cast<const T*>(terms) + (row * columns);
-        auto parts = hn::IfThenElse(in_tail, load<T>(term, vectors * lanes<T>), nothing);
-        if (vectors > 0) parts = arithmetic<op>(parts, fold_vectors<op>(term, vectors, lanes<T>));
-        T& total = static_cast<T*>(totals)[row];
-        total = apply<op>(total, fold_lanes<op>(d, parts));
-    }
-}
-
-template <Op op, class T>
-void fold_columns(std::int64_t rows, std::int64_t columns, const void* terms, void* totals) {
-    if (rows == 1) return map<op, T>(columns, totals, totals, terms, nullptr);
-    for (std::int64_t i = 0; i < columns; i += lanes<T>) {
-        const auto folded = fold_vectors<op>(static_cast<const T*>(terms) + i, rows, columns);
-        store<T>(arithmetic<op>(load<T>(totals, i), folded), totals, i);
-    }
-}
-
 template <class T>
 MapLoop find_arithmetic(Op op) {
     switch (op) {
@@ -329,9 +193,6 @@ MapLoop find_arithmetic(Op op) {
     default: return nullptr;
     }
 }
-
-/// Without vector instructions the plain loops are as fast, and Highway's emulation is not exact.
-constexpr bool is_native = HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128;
 
 MapLoop find_map([[maybe_unused]] Op op, [[maybe_unused]] DType type) {
     if constexpr (is_native) {
@@ -374,21 +235,6 @@ MapLoop find_convert([[maybe_unused]] DType from, [[maybe_unused]] DType to) {
     return nullptr;
 }
 
-template <class T>
-FoldLoop find_typed_fold(Op op, bool per_row) {
-    switch (op) {
-    case Op::add: return per_row ? fold_rows<Op::add, T> : fold_columns<Op::add, T>;
-    case Op::mul: return per_row ? fold_rows<Op::mul, T> : fold_columns<Op::mul, T>;
-    case Op::min: return per_row ? fold_rows<Op::min, T> : fold_columns<Op::min, T>;
-    default: return per_row ? fold_rows<Op::max, T> : fold_columns<Op::max, T>;
-    }
-}
-
-FoldLoop find_fold(Op op, DType type, bool per_row) {
-    if (type == f32) return find_typed_fold<float>(op, per_row);
-    return type == f64 ? find_typed_fold<double>(op, per_row) : nullptr;
-}
-
 int float_lanes() {
     return lanes<float>;
 }
@@ -407,7 +253,6 @@ namespace ferrule::cpu {
 HWY_EXPORT(find_map);
 HWY_EXPORT(find_logistic);
 HWY_EXPORT(find_convert);
-HWY_EXPORT(find_fold);
 HWY_EXPORT(float_lanes);
 HWY_EXPORT(target_name);
 
@@ -429,10 +274,6 @@ MapLoop vectorized::map_loop(Op op, DType type) {
 
 MapLoop vectorized::convert_loop(DType from, DType to) {
     return HWY_DYNAMIC_DISPATCH(find_convert)(from, to);
-}
-
-FoldLoop vectorized::fold_loop(Op op, DType type, Totals totals) {
-    return HWY_DYNAMIC_DISPATCH(find_fold)(op, type, totals == Totals::per_row);
 }
 
 }  // namespace ferrule::cpu

@@ -1,0 +1,47 @@
+#include "backends/cpu/strips/idioms.hpp"
+
+namespace ferrule::cpu {
+namespace {
+
+using kernel::Instruction;
+
+bool is_f32_map(const Instruction& x, Op op) {
+    return x.kind == Instruction::Kind::map && x.op == op && x.type == f32;
+}
+
+bool is_total_of(const Instruction& x, Op op, kernel::Id terms) {
+    return x.kind == Instruction::Kind::reduce && x.op == op && x.operand_ids[0] == terms;
+}
+
+bool is_one(const Instruction& x) {
+    return x.kind == Instruction::Kind::constant && x.constant.real() == 1;
+}
+
+const Instruction& operand_of(const kernel::Kernel& kernel, const Instruction& x, int number) {
+    return kernel.code[x.operand_ids[number]];
+}
+
+}  // namespace
+
+std::optional<kernel::Id> match_logistic(const kernel::Kernel& kernel, const Instruction& last) {
+    if (!is_f32_map(last, Op::div) || !is_one(operand_of(kernel, last, 0))) return std::nullopt;
+    const Instruction& sum = operand_of(kernel, last, 1);
+    if (!is_f32_map(sum, Op::add) || !is_one(operand_of(kernel, sum, 0))) return std::nullopt;
+    const Instruction& power = operand_of(kernel, sum, 1);
+    if (!is_f32_map(power, Op::exp)) return std::nullopt;
+    const Instruction& exponent = operand_of(kernel, power, 0);
+    return is_f32_map(exponent, Op::neg) ? std::optional(exponent.operand_ids[0]) : std::nullopt;
+}
+
+std::optional<kernel::Id> match_softmax(const kernel::Kernel& kernel, const Instruction& last) {
+    if (!is_f32_map(last, Op::div) || !is_total_of(operand_of(kernel, last, 1), Op::add, last.operand_ids[0]))
+        return std::nullopt;
+    const Instruction& power = operand_of(kernel, last, 0);
+    if (!is_f32_map(power, Op::exp)) return std::nullopt;
+    const Instruction& exponent = operand_of(kernel, power, 0);
+    const kernel::Id x = exponent.operand_ids[0];
+    const bool fits = is_f32_map(exponent, Op::sub) && is_total_of(operand_of(kernel, exponent, 1), Op::max, x);
+    return fits ? std::optional(x) : std::nullopt;
+}
+
+}  // namespace ferrule::cpu
