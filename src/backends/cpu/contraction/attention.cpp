@@ -4,10 +4,10 @@
 
 #include <fmt/core.h>
 
+#include "backends/cpu/contraction/footprint.hpp"
 #include "backends/cpu/contraction/multiplier.hpp"
 #include "backends/cpu/contraction/output.hpp"
 #include "backends/cpu/contraction/planar.hpp"
-#include "backends/cpu/contraction/window.hpp"
 #include "backends/cpu/executable.hpp"
 #include "backends/cpu/strips/tiling.hpp"
 #include "base/math.hpp"
@@ -35,18 +35,6 @@ std::int64_t choose_rows(const Contraction& scores, int threads) {
     const std::int64_t shared = scores.groups * scores.batch / (std::int64_t{4} * threads);
     const std::int64_t rows = std::clamp(std::min(in_cache, shared) / row_unit * row_unit, row_unit, most_rows);
     return ceil_div(scores.batch, ceil_div(scores.batch, rows));
-}
-
-/// Tiles of some rows and all of a group's columns, with the best panel for them.
-Blocking whole_rows(const Contraction& planar, std::int64_t rows) {
-    Blocking best;
-    for (int vectors = widest_panel(); vectors >= 1; --vectors) {
-        Blocking blocking(planar, vectors);
-        blocking.largest = {.rows = 1, .columns = rows, .channels = planar.out_channels};
-        blocking.cycles = blocking.product_cycles(rows, planar.out_channels, planar.in_channels);
-        if (blocking.cycles < best.cycles) best = blocking;
-    }
-    return best;
 }
 
 /// A thread's copy of one group's right-hand matrix, in panels. What lies past the last column goes into sums that
@@ -100,12 +88,12 @@ class AttentionInCache final : public Executable {
 public:
     AttentionInCache(const Contraction& scores, const kernel::Kernel& shares, const Contraction& mixture,
                      std::int64_t rows)
-        : scoring_(whole_rows(scores, rows)),
-          mixing_(whole_rows(mixture, rows)),
+        : scoring_(Blocking::with_all_channels(scores, 1, rows)),
+          mixing_(Blocking::with_all_channels(mixture, 1, rows)),
           depth_(scores.in_channels),
           pitch_(round_up(scores.out_channels, vector_lanes())),
           live_keys_(shares.live.without(~shares.row_axes()), shares.extents, shares.extents),
-          queries_(scores.inputs, scores.groups, {.rows = 1, .columns = rows, .channels = depth_}, plan_),
+          queries_(scores, scoring_, plan_),
           keys_(scores, scoring_, plan_),
           score_(scores, scoring_, 0, queries_.pixel_stride(), plan_),
           matrix_(plan_, rows * pitch_),
@@ -146,7 +134,7 @@ private:
 
     void attend(const Thread& thread, std::int64_t group, const Tile& tile, std::int64_t keys) const {
         float* const matrix = matrix_.in(thread.scratch);
-        const float* queries = queries_.fill(thread, tile.with_channels(group * depth_, depth_));
+        const float* queries = queries_.open(thread, tile.with_channels(group * scoring_.whole.channels, keys));
         score_.run(thread, tile.with_channels(0, keys), queries, keys_.weights(thread), {matrix, 0, pitch_});
         shares_.cover(thread, {{group, tile.column, 0}, {1, tile.columns, keys}}, matrix);
         mix_.run(thread, tile, matrix, values_.weights(thread), output_.open(thread, tile), keys);
@@ -159,7 +147,7 @@ private:
     std::int64_t depth_;
     std::int64_t pitch_;
     LiveRegion live_keys_;
-    Window queries_;
+    Footprint queries_;
     LocalPanels keys_;
     Multiplier score_;
     Local<float> matrix_;

@@ -40,6 +40,17 @@ Blocking::Blocking(const kernel::Contraction& problem, int vectors, DType factor
       panel_width(std::int64_t{vectors} * vector_lanes()),
       factor_type(factors) {}
 
+Blocking Blocking::with_all_channels(const kernel::Contraction& problem, std::int64_t rows, std::int64_t columns) {
+    Blocking best;
+    for (int vectors = widest_panel(); vectors >= 1; --vectors) {
+        Blocking trial(problem, vectors);
+        trial.largest = {.rows = rows, .columns = columns, .channels = problem.out_channels};
+        trial.cycles = trial.product_cycles(rows * columns, problem.out_channels, problem.depth());
+        if (trial.cycles < best.cycles) best = trial;
+    }
+    return best;
+}
+
 std::int64_t Blocking::panels() const {
     return ceil_div(whole.channels, panel_width);
 }

@@ -19,6 +19,8 @@ inline constexpr double far_floats_per_cycle = 4;
 struct Blocking {
     Blocking() = default;
     Blocking(const kernel::Contraction& problem, int vectors, DType factors = f32);
+    /// Tiles of this size with all of a group's channels, and the best panel for them. `cycles` is for one tile.
+    static Blocking with_all_channels(const kernel::Contraction& problem, std::int64_t rows, std::int64_t columns);
 
     std::int64_t images = 1;
     std::int64_t groups = 1;

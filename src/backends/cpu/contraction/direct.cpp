@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include "backends/cpu/contraction/algorithms.hpp"
+#include "backends/cpu/contraction/footprint.hpp"
 #include "backends/cpu/contraction/multiplier.hpp"
 #include "backends/cpu/contraction/output.hpp"
 #include "backends/cpu/contraction/planar.hpp"
-#include "backends/cpu/contraction/window.hpp"
 #include "backends/cpu/executable.hpp"
 #include "base/math.hpp"
 #include "kernel/builder.hpp"
@@ -15,17 +15,6 @@ namespace ferrule::cpu {
 namespace {
 
 using kernel::Contraction;
-
-/// The input, if every tile can read it in place as factors of this type.
-std::optional<kernel::View> match_unpadded(const Contraction& problem, DType factor_type) {
-    const auto is_padded = [](const kernel::SpatialAxis& axis) {
-        return axis.padding != 0 || ((axis.output - 1) * axis.stride) + axis.span() > axis.input;
-    };
-    if (factor_type != f32 || problem.inputs.size() > 1 || !problem.inputs[0].live.always() ||
-        std::ranges::any_of(problem.spatial, is_padded))
-        return std::nullopt;
-    return match_pixels(problem.inputs[0]);
-}
 
 /// Packs weights as [group][panel][term][channel], with zeros past the last channel. A term of halves is a pair.
 kernel::Kernel packing_kernel(const Contraction& problem, const Blocking& blocking) {
@@ -52,16 +41,9 @@ class Direct final : public Executable {
 public:
     Direct(const Contraction& problem, const Blocking& blocking)
         : blocking_(blocking),
-          down_(problem.spatial[0]),
-          across_(problem.spatial[1]),
-          in_channels_(problem.in_channels),
           packed_slot_(problem.packed_slot),
-          view_(match_unpadded(problem, blocking.factor_type)),
-          window_(view_ ? std::nullopt
-                        : std::optional(Window(problem.inputs, problem.groups, input_of(blocking.largest), plan_,
-                                               blocking.factor_type))),
-          multiplier_(problem, blocking, view_ ? view_->strides[1] : window_->row_stride(),
-                      view_ ? view_->strides[2] : window_->pixel_stride(), plan_),
+          input_(problem, blocking, plan_),
+          multiplier_(problem, blocking, input_.row_stride(), input_.pixel_stride(), plan_),
           output_(problem, blocking.largest, plan_) {}
 
     std::size_t scratch_bytes() const override { return plan_.bytes(); }
@@ -70,40 +52,25 @@ public:
     void run(const Context& context) const override {
         context.team.run(blocking_.tasks(), [&](Worker& worker) {
             const Thread thread{context.buffers, worker.scratch()};
+            input_.start(thread);
             multiplier_.start(thread);
             output_.start(thread);
-            if (window_) window_->start(thread);
-            Tile loaded;
-            const float* input = nullptr;
             while (const auto task = worker.next()) {
                 const Tile tile = output_.needed(thread, blocking_.tile(*task));
                 if (tile.is_empty()) continue;
-                if (const Tile needed = input_of(tile); std::exchange(loaded, needed) != needed) {
-                    input =
-                        view_ ? thread.floats(view_->slot) + needed.offset_in(*view_) : window_->fill(thread, needed);
-                }
                 const float* weights =
                     thread.floats(packed_slot_) + (blocking_.packed_channel(tile) * multiplier_.depth());
-                multiplier_.run(thread, tile, input, weights, output_.open(thread, tile));
+                multiplier_.run(thread, tile, input_.open(thread, tile), weights, output_.open(thread, tile));
                 output_.close(thread, tile);
             }
         });
     }
 
 private:
-    Tile input_of(const Tile& tile) const {
-        return reach_of(tile.with_channels(blocking_.group_of(tile) * in_channels_, in_channels_), down_, across_);
-    }
-
     ScratchPlan plan_;
     Blocking blocking_;
-    kernel::SpatialAxis down_;
-    kernel::SpatialAxis across_;
-    std::int64_t in_channels_;
     int packed_slot_;
-    /// The input is read through one of these two.
-    std::optional<kernel::View> view_;
-    std::optional<Window> window_;
+    Footprint input_;
     Multiplier multiplier_;
     Output output_;
 };
@@ -111,9 +78,7 @@ private:
 Blocking choose_blocking(const Contraction& problem, DType factor_type, int vectors, int threads) {
     const std::int64_t depth = floats_for(problem.depth(), factor_type);
     const double store = store_cycles(problem);
-    double load = 0;
-    for (const kernel::Kernel& hook : problem.inputs) load = std::max(load, cycles_per_element(hook, problem.groups));
-    if (match_unpadded(problem, factor_type)) load = 0;
+    const double load = Footprint::load_cycles(problem, factor_type);
 
     Blocking blocking(problem, vectors, factor_type);
     const bool weights_stay = static_cast<double>(depth * blocking.whole.channels) < cache_floats / 2;

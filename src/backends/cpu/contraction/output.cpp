@@ -4,6 +4,7 @@
 
 #include "backends/cpu/contraction/planar.hpp"
 #include "base/math.hpp"
+#include "kernel/builder.hpp"
 
 namespace ferrule::cpu {
 namespace {
@@ -47,11 +48,15 @@ std::optional<kernel::View> match_destination(const kernel::Contraction& problem
     return view && view->type == f32 && view->strides.back() == 1 ? view : std::nullopt;
 }
 
-}  // namespace
+/// A hook that gives a result, as one that stores it in the thread's copy of the tile.
+kernel::Kernel storing_in_tile(const kernel::Kernel& hook, std::int64_t row_stride, std::int64_t pixel_stride) {
+    kernel::Builder builder(hook.extents);
+    builder.store(tile_slot, f32, kernel::offset_of(builder.axes(), {0, row_stride, pixel_stride, 1}),
+                  builder.splice(hook, builder.axes())[0]);
+    return std::move(builder).finish();
+}
 
-std::optional<FusedStore> match_fused_store(const kernel::Contraction& problem) {
-    if (!match_destination(problem)) return std::nullopt;
-    kernel::Kernel hook = problem.output;
+std::optional<FusedStore> match_in_registers(kernel::Kernel hook) {
     FusedStore fused;
     if (const auto slope = peel_leak(hook); slope && !match_slope(hook, *slope, fused)) return std::nullopt;
     const std::optional<kernel::Epilogue> epilogue = kernel::match_epilogue(hook);
@@ -63,20 +68,23 @@ std::optional<FusedStore> match_fused_store(const kernel::Contraction& problem) 
     return fits ? std::optional(fused) : std::nullopt;
 }
 
+}  // namespace
+
 double store_cycles(const kernel::Contraction& problem) {
-    return match_fused_store(problem) ? 1.0 / vector_lanes()
-                                      : cycles_per_element(problem.output, separate_groups(problem));
+    const bool is_fused = match_destination(problem) && match_in_registers(problem.output);
+    return is_fused ? 1.0 / vector_lanes() : cycles_per_element(problem.output, separate_groups(problem));
 }
 
 Output::Output(const kernel::Contraction& problem, const Tile& largest, ScratchPlan& plan)
     : live_(problem.output, largest),
-      fused_(match_fused_store(problem)),
       in_place_(match_destination(problem)),
       pixel_stride_(in_place_ ? in_place_->strides[2] : round_up(largest.channels, vector_lanes())),
       row_stride_(in_place_ ? in_place_->strides[1] : largest.columns * pixel_stride_) {
-    if (fused_) return;
+    const bool stores = problem.output.results.empty();
+    const kernel::Kernel hook = stores ? problem.output : storing_in_tile(problem.output, row_stride_, pixel_stride_);
+    if (in_place_ || !stores) fused_ = match_in_registers(hook);
     if (!in_place_) sums_ = {plan, static_cast<std::size_t>(largest.rows * row_stride_)};
-    hook_.emplace(problem.output, separate_groups(problem), TileLayout{largest, row_stride_, pixel_stride_}, plan);
+    if (!fused_) hook_.emplace(hook, separate_groups(problem), TileLayout{largest, row_stride_, pixel_stride_}, plan);
 }
 
 void Output::start(const Thread& thread) const {
@@ -90,10 +98,10 @@ void Output::foresee(const Thread& thread, const Tile& tile, Prefetcher& prefetc
 }
 
 Destination Output::open(const Thread& thread, const Tile& tile) const {
-    if (!fused_) return {sums_of(thread, tile), row_stride_, pixel_stride_};
+    Destination to{sums_of(thread, tile), row_stride_, pixel_stride_};
+    if (!fused_) return to;
     const auto address = [&](const kernel::View& view) { return thread.floats(view.slot) + tile.offset_in(view); };
     const kernel::Epilogue& epilogue = fused_->epilogue;
-    Destination to{address(epilogue.destination), epilogue.destination.strides[1], epilogue.destination.strides[2]};
     if (epilogue.bias) to.bias = address(*epilogue.bias);
     if (epilogue.residual) to.residual = address(*epilogue.residual);
     to.clamps = epilogue.is_clamped();

@@ -17,15 +17,18 @@ struct FusedStore {
     std::optional<kernel::View> slopes;
 };
 
-std::optional<FusedStore> match_fused_store(const kernel::Contraction& problem);
-
 /// A guess at the cycles that storing one output takes.
 double store_cycles(const kernel::Contraction& problem);
 
-/// Takes a planar problem's sums through its store hook, a tile at a time.
+/// Takes a planar problem's sums through its store hook, a tile at a time. What a hook gives in place of storing, as
+/// in a chain, is left where its sums were.
 class Output {
 public:
     Output(const kernel::Contraction& problem, const Tile& largest, ScratchPlan& plan);
+
+    /// Those of every destination.
+    std::int64_t row_stride() const { return row_stride_; }
+    std::int64_t pixel_stride() const { return pixel_stride_; }
 
     void start(const Thread& thread) const;
     /// The part of a tile that this run needs, which may be empty.

@@ -6,6 +6,7 @@
 
 #include "backends/cpu/contraction/algorithms.hpp"
 #include "backends/cpu/contraction/attention.hpp"
+#include "backends/cpu/contraction/chain.hpp"
 #include "backends/cpu/contraction/filter_gradient.hpp"
 #include "backends/cpu/contraction/output.hpp"
 #include "backends/cpu/contraction/planar.hpp"
@@ -83,6 +84,10 @@ public:
         // Any route runs each hook once, and the compiler charges a hook that it moves out for its memory alone.
         for (device::Candidate& candidate : candidates) candidate.estimated_seconds -= hook_seconds(*planar, threads_);
         return candidates;
+    }
+
+    std::vector<device::Candidate> propose_chain(const kernel::Chain& chain) override {
+        return propose_chain_in_cache(chain, threads_);
     }
 
     std::vector<device::Candidate> propose_attention(const kernel::Attention& problem) override {

@@ -25,6 +25,8 @@ public:
 
     void start(const Thread& thread) const;
     const float* fill(const Thread& thread, const Tile& tile) const;
+    /// What the last `fill` gave.
+    const float* values(const Thread& thread) const { return copy_.in(thread.scratch); }
 
 private:
     void pad(float* copy, const Tile& tile, const Tile& inside) const;
