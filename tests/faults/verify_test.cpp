@@ -1,5 +1,7 @@
 #include "ferrule/verify.hpp"
 
+#include <limits>
+
 #include "ferrule/ops.hpp"
 #include "ops/lowering.hpp"
 #include "support/devices.hpp"
@@ -34,6 +36,18 @@ TEST_P(Verifying, NamesTheNodeThatF16SpoilsAndKeepingItInF32MendsIt) {
     EXPECT_EQ(found.node, "soft");
     EXPECT_GT(found.error, 1);
     EXPECT_FALSE(departure({.precision = Precision::f16, .reproducible = true, .f32_nodes = {found.node}}));
+}
+
+TEST_P(Verifying, FindsNothingWhereAVastConstantMasksAWholeRow) {
+    Graph masked;
+    const Value x = masked.input("x", f32, {2, 8, 8});
+    const Value hidden = masked.input("hidden", f32, {2, 1, 8});
+    const Value scores = matmul(x, transpose(x)) + (hidden * std::numeric_limits<float>::lowest());
+    masked.output("y", matmul(softmax(scores), x));
+    std::vector<float> flags(16, 1);
+    flags[3] = 0;
+    const std::vector inputs{Tensor::from(std::vector(128, 0.5F), {2, 8, 8}), Tensor::from(flags, {2, 1, 8})};
+    EXPECT_FALSE(find_departure(masked, inputs, device(), {.precision = Precision::f16, .reproducible = true}));
 }
 
 TEST_P(Verifying, FindsNothingInF32) {

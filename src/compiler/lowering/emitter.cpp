@@ -7,6 +7,7 @@
 #include "base/shape.hpp"
 #include "compiler/lowering/demand.hpp"
 #include "compiler/lowering/live.hpp"
+#include "compiler/lowering/masks.hpp"
 #include "graph/bounds.hpp"
 
 namespace ferrule::compiler {
@@ -224,6 +225,10 @@ void Emitter::compute(std::size_t group, const Coordinates& point) {
 void Emitter::store(ir::ValueId value, const Coordinates& at, Id element, const Guard& guard) {
     const Place& place = task_.storage.place(value);
     const auto [offset, exists] = address(value, place, at);
+    if (place.type == f16 && task_.storage.saturates(value)) {
+        const auto bound = [&](float number) { return builder_.constant(Literal::of(f32, number)); };
+        element = builder_.map(Op::min, {builder_.map(Op::max, {element, bound(-largest_f16)}), bound(largest_f16)});
+    }
     builder_.store(slot_of(place.tensor), place.type, offset, element, guard && exists);
 }
 

@@ -8,6 +8,7 @@
 #include "base/limits.hpp"
 #include "base/shape.hpp"
 #include "compiler/lowering/demand.hpp"
+#include "compiler/lowering/masks.hpp"
 
 namespace ferrule::compiler {
 
@@ -121,7 +122,8 @@ Storage::Storage(const ir::Graph& graph, const Fusion& fusion, const std::vector
       target_(target),
       tensors_(tensors),
       sums_of_products_(find_sums_of_products(graph, fusion)),
-      kept_in_f32_(find_kept_in_f32(graph, fusion, target)) {}
+      kept_in_f32_(find_kept_in_f32(graph, fusion, target)),
+      masked_(narrowed(f32) == f16 ? find_masked_values(graph) : std::vector<bool>(graph.value_count())) {}
 
 const Place& Storage::place(ir::ValueId value) {
     if (const auto known = places_.find(value); known != places_.end()) return known->second;

@@ -46,6 +46,8 @@ public:
     const Place& place(ir::ValueId value);
     /// True once `place` has been asked for the value, and for outputs.
     bool is_needed(ir::ValueId value) const { return places_.contains(value); }
+    /// True if a value that is narrowed to f16 must stop at that type's largest number.
+    bool saturates(ir::ValueId value) const { return masked_[value] && graph_.type(value).dtype == f32; }
     /// The type in which a contraction takes operands that the graph gives the type `stated`.
     DType operand_type(const ir::Node& contraction, DType stated) const;
     bool allows_tf32(const ir::Node& contraction) const;
@@ -62,6 +64,7 @@ private:
     Tensors& tensors_;
     std::vector<bool> sums_of_products_;
     std::vector<bool> kept_in_f32_;
+    std::vector<bool> masked_;
     std::unordered_map<ir::ValueId, Place> places_;
 };
 
