@@ -81,7 +81,7 @@ Largest largest_values(const ir::Graph& model) {
 void use_model(const Graph& graph) {
     static const Device device = Device::open("cpu", {.threads = 1, .cache_folder = std::nullopt});
     const Deadline deadline;
-    // A valid model may ask for hours of work, which cannot be cancelled. Compiling does the part that is constant.
+    // A valid model may ask for hours of work in a run, and under a sanitizer for minutes on its constants.
     const Largest largest = largest_values(detail::GraphAccess::state(graph)->graph);
     if (largest.constant > most_elements) return;
     const Program program = compile(graph, device, {.reproducible = true});
