@@ -1,6 +1,7 @@
 // Kernels large and odd enough to cross strips, tasks and threads, against plain loops in f64.
 
 #include <algorithm>
+#include <ranges>
 #include <thread>
 
 #include <gtest/gtest.h>
@@ -81,9 +82,9 @@ TEST(CpuStrips, ReadsEachPartOfAConcatenation) {
     const std::vector<float> x = random_floats(element_count(shape), 5);
     const auto value = [&](Builder& b, const Index& row, const Index& column) {
         Id chosen = b.constant(Literal::of(f32, 0));
-        for (auto end = ends.rbegin(); end != ends.rend(); ++end) {
-            const Id part = b.map(Op::add, {b.load(0, f32, (row * shape[1]) + column), b.load(0, f32, *end)});
-            chosen = b.choose(Guard::less(column, *end), part, chosen);
+        for (const std::int64_t end : ends | std::views::reverse) {
+            const Id part = b.map(Op::add, {b.load(0, f32, (row * shape[1]) + column), b.load(0, f32, end)});
+            chosen = b.choose(Guard::less(column, end), part, chosen);
         }
         return b.choose(Guard::less(row, 3), b.map(Op::neg, {chosen}), chosen);
     };

@@ -25,7 +25,7 @@ using kernel::Contraction;
 
 /// The most floats that a thread's copy of one group's keys and values may take.
 constexpr std::int64_t most_packed_floats = std::int64_t{1} << 21;
-/// A task's rows are a multiple of this, which is a whole number of blocks in any product loop.
+/// The limit on a task's rows is a multiple of this, which is a whole number of blocks in any product loop.
 constexpr std::int64_t row_unit = 24;
 constexpr std::int64_t most_rows = 4 * row_unit;
 
@@ -108,8 +108,7 @@ public:
     void run(const Context& context) const override {
         context.team.run(parts(), [&](Worker& worker) {
             const Thread thread{context.buffers, worker.scratch()};
-            [&](const auto&... stages) { (stages.start(thread), ...); }(queries_, keys_, score_, shares_, values_, mix_,
-                                                                        output_);
+            start(thread);
             const std::int64_t keys = count_keys(thread);
             std::int64_t packed = -1;
             while (const auto task = worker.next()) {
@@ -126,6 +125,11 @@ public:
     }
 
 private:
+    void start(const Thread& thread) const {
+        const auto start_all = [&](const auto&... stages) { (stages.start(thread), ...); };
+        start_all(queries_, keys_, score_, shares_, values_, mix_, output_);
+    }
+
     /// Those that are live in this run. If none is, the first gives the sums their zeros.
     std::int64_t count_keys(const Thread& thread) const {
         Box box{{}, {1, 1, scoring_.whole.channels}};
