@@ -47,6 +47,13 @@ TEST_F(Extremes, AChainOfLargeConstantsIsComputedInOrder) {
     EXPECT_EQ(program(Tensor::from(std::vector<float>{1}))[0].read<float>()[0], count * (links + 1));
 }
 
+TEST_F(Extremes, TilesAlongAnAxisOfBillionsOverflowNothing) {
+    const Value x = graph.input("x", f32, {1, 1, UINT32_MAX, 3});
+    const Value y =
+        conv_transpose(x, of(std::vector(18, 1.0), {1, 2, 3, 3}), {.strides = {3, 2}, .output_padding = {1, 1}});
+    EXPECT_THAT(build(y, {.reproducible = true}).plan().steps().back().summary, testing::HasSubstr("(tile "));
+}
+
 TEST_F(Extremes, StridesCannotOverflowTheSizeOfABinding) {
     const Program program = build(-graph.input("x", f32, {2, 2}));
     EXPECT_ERROR(InvalidArgument, "would reach across", program.plan({}, {{"x", {std::int64_t{1} << 62, 1}}}));

@@ -62,6 +62,13 @@ void narrow_to(Margins& spare, const Margins& other) {
     spare = {std::min(spare.before, other.before), std::min(spare.after, other.after)};
 }
 
+/// Their least common multiple, unless that is far longer than any axis.
+std::int64_t common_period(std::int64_t a, std::int64_t b) {
+    constexpr std::int64_t longest = std::int64_t{1} << 56;
+    const std::int64_t times = a / std::gcd(a, b);
+    return times > longest / b ? longest : times * b;
+}
+
 bool moves_in_step(const Link& link) {
     return link.axis && link.unread.empty();
 }
@@ -101,7 +108,10 @@ Windows::Windows(const Division& division, const Phase& phase, std::size_t dimen
 Spares Windows::owned(std::int64_t extent) const {
     const std::int64_t shortest = cuts_.back();
     const auto scaled = [&](std::int64_t cut) {
-        return (extent / shortest * cut) + (extent % shortest * cut / shortest);
+        // The product may not fit an i64. Its rounding moves a cut only along an axis of billions, and by one place.
+        const double rest =
+            static_cast<double>(extent % shortest) * static_cast<double>(cut) / static_cast<double>(shortest);
+        return cut == shortest ? extent : (extent / shortest * cut) + static_cast<std::int64_t>(rest);
     };
     Spares spares;
     for (std::int64_t tile = 0; tile < count(); ++tile)
@@ -112,7 +122,7 @@ Spares Windows::owned(std::int64_t extent) const {
 void Windows::ask(ir::ValueId value, const Spares& spares, std::int64_t period) {
     Need& need = needs_.try_emplace(value, Need{spares}).first->second;
     for (std::size_t tile = 0; tile < spares.size(); ++tile) narrow_to(need.spares[tile], spares[tile]);
-    if (const std::int64_t both = std::lcm(need.period, period); both < course(value)->extent) need.period = both;
+    if (const std::int64_t both = common_period(need.period, period); both < course(value)->extent) need.period = both;
 }
 
 void Windows::pass_on(const ir::Node& node) {
@@ -121,7 +131,7 @@ void Windows::pass_on(const ir::Node& node) {
     for (std::size_t i = 0; i < own.links.size(); ++i) {
         const Link& link = own.links[i];
         if (!link.axis || !division_.is_local(node, node.operands[i])) continue;
-        const std::int64_t steps = std::lcm(need.period, own.step) / own.step;
+        const std::int64_t steps = need.period / std::gcd(need.period, own.step);
         ask(node.operands[i], spares_of(own, link, need.spares), moves_in_step(link) ? steps * link.step : 1);
     }
 }
@@ -156,7 +166,7 @@ void Windows::choose(const ir::Node& node) {
             narrow_to(spares[tile], {read.before / link.step * own.step, read.after / link.step * own.step});
         }
     }
-    const Span fresh = open_window(own.extent, spares, std::lcm(need.period, own.step));
+    const Span fresh = open_window(own.extent, spares, common_period(need.period, own.step));
     const std::optional<Span> given = inherited(node, spares);
     // These read their operands from memory in any case, so a crop before them costs no pass.
     const bool crops = given && node.is<ir::Conv, ir::Matmul, ir::FilterGradient, ir::Window, ir::Concat>() &&
