@@ -70,7 +70,6 @@ bool import_reshape(const Extent& samples, std::int64_t fixed_batch, Call& c) {
 void free_sizes(const Extent& samples, Call& c) {
     if (!c.has(3) || !c.known(3) || c[0].rank() == 0 || !is_multiple(c[0].extent(0), samples)) return;
     Extents sizes = c.extents(3);
-    if (std::ssize(sizes) != c[0].rank()) return;
     const Axes axes = c.has("axes") ? onnx::to_axes(c.integers("axes")) : all_axes(sizes.size());
     for (std::size_t i = 0; i < std::min(axes.size(), sizes.size()); ++i) {
         if (normalize_axis(axes[i], c[0].rank()) == 0) sizes[i] = c[0].extent(0);

@@ -28,7 +28,7 @@ def save(nodes, shape, weights):
     result = helper.make_tensor_value_info("y", onnx.TensorProto.FLOAT, None)
     arrays = [numpy_helper.from_array(array, name) for name, array in weights.items()]
     graph = helper.make_graph(nodes, "test", ports, [result], arrays)
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8), "m.onnx")
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=8), "m.onnx")
 
 
 def weights_of(path):
@@ -113,8 +113,10 @@ def save_with_skip(*nodes, **constants):
     return x
 
 
-def test_a_resize_to_fixed_sizes_keeps_every_sample(ferrule):
-    x = save_with_skip(helper.make_node("Resize", ["a", "", "", "sizes"], ["z"]), sizes=[1, 1, 1, 1])
+@pytest.mark.parametrize("axes", [None, [2, 3], [3, 0, 2]])
+def test_a_resize_to_fixed_sizes_keeps_every_sample(ferrule, axes):
+    resize = helper.make_node("Resize", ["a", "", "", "sizes"], ["z"], axes=axes)
+    x = save_with_skip(resize, sizes=[1] * (len(axes) if axes else 4))
     ferrule(f"{TRAIN} --loss mse --optimizer sgd --lr 0.1 --batch 6")
     corners = x[:, :, :1, :1]
     w = 1 - 0.1 * np.mean(2 * (x + corners) * corners)
