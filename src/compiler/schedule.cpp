@@ -2,7 +2,18 @@
 
 #include <algorithm>
 
+#include "kernel/transform.hpp"
+
 namespace ferrule::compiler {
+
+std::function<kernel::Kernel(const kernel::Kernel&)> Task::append(const Task& other) {
+    const auto shift = static_cast<int>(slots.size());
+    std::ranges::copy(other.slots, std::back_inserter(slots));
+    for (const std::string& source : other.label.sources) {
+        if (std::ranges::count(label.sources, source) == 0) label.sources.push_back(source);
+    }
+    return [shift](const kernel::Kernel& hook) { return renumber_slots(hook, [&](int slot) { return slot + shift; }); };
+}
 
 std::vector<int> count_users(const std::vector<Task>& tasks, const Tensors& tensors) {
     std::vector<int> users(tensors.size());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <variant>
@@ -45,6 +46,9 @@ struct Task {
     /// The tensor in each slot.
     std::vector<TensorId> slots;
     Label label;
+
+    /// Adds another task's slots and sources to these. The result rewrites that task's hooks for the new slots.
+    std::function<kernel::Kernel(const kernel::Kernel&)> append(const Task& other);
 };
 
 /// For each tensor, how many slots of the tasks hold it.

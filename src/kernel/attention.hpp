@@ -12,8 +12,7 @@ struct Attention {
     /// Queries times keys. Its store hook only gives the sum.
     Contraction scores;
     /// A hook over (group, row, key), whose reductions run along the keys. It takes a score, and gives that key's
-    /// share.
-    /// That is 0 for the keys that are not live.
+    /// share. That is 0 for the keys that are not live.
     Kernel shares;
     /// Shares times values. It has no load hooks.
     Contraction mixture;

@@ -39,6 +39,8 @@ struct Instruction {
     AxisSet axes = 0;
 
     std::span<const Id> operands() const;
+    bool is_map(Op wanted) const { return kind == Kind::map && op == wanted; }
+    bool is_map(Op wanted, DType result) const { return is_map(wanted) && type == result; }
     friend bool operator==(const Instruction&, const Instruction&) = default;
 };
 

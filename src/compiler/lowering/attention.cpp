@@ -84,16 +84,8 @@ std::optional<Task> join_three(const Task& first, const Task& second, const Task
         return std::nullopt;
     }
     Task joined{Kernel{}, first.slots, {summarize(problem), first.label.sources}};
-    const auto append = [&joined](const Task& task) {
-        const auto shift = static_cast<int>(joined.slots.size());
-        std::ranges::copy(task.slots, std::back_inserter(joined.slots));
-        for (const std::string& source : task.label.sources) {
-            if (std::ranges::count(joined.label.sources, source) == 0) joined.label.sources.push_back(source);
-        }
-        return [shift](const Kernel& hook) { return renumber_slots(hook, [&](int slot) { return slot + shift; }); };
-    };
-    const Kernel middle = append(second)(rows);
-    const auto shifted = append(third);
+    const Kernel middle = joined.append(second)(rows);
+    const auto shifted = joined.append(third);
     std::optional<Kernel> hook = Shares(scores, joined.slots).write(scores.output, middle, shifted(mixture.inputs[0]));
     if (!hook) return std::nullopt;
     shares = std::move(*hook);

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "kernel/patterns.hpp"
-#include "kernel/transform.hpp"
 
 namespace ferrule::compiler {
 namespace {
@@ -55,14 +54,12 @@ std::optional<Task> join_tasks(const Task& first, const Task& second, const Tens
     Task joined{Chain{}, first.slots, first.label};
     chain.push_back(*next);
     chain.back().inputs.clear();
-    const auto shifted = [&](int slot) { return slot + static_cast<int>(first.slots.size()); };
-    chain.back().weights = renumber_slots(next->weights, shifted);
-    chain.back().output = renumber_slots(next->output, shifted);
-    std::ranges::copy(second.slots, std::back_inserter(joined.slots));
+    const auto shifted = joined.append(second);
+    chain.back().weights = shifted(next->weights);
+    chain.back().output = shifted(next->output);
     for (Contraction& layer : chain) layer.packed_slot = static_cast<int>(joined.slots.size());
     joined.work = std::move(chain);
     joined.label.summary += ", " + second.label.summary;
-    std::ranges::copy(second.label.sources, std::back_inserter(joined.label.sources));
     return joined;
 }
 

@@ -4,10 +4,10 @@
 
 #include <fmt/core.h>
 
-#include "backends/cpu/contraction/footprint.hpp"
 #include "backends/cpu/contraction/multiplier.hpp"
 #include "backends/cpu/contraction/output.hpp"
 #include "backends/cpu/contraction/planar.hpp"
+#include "backends/cpu/contraction/tile_input.hpp"
 #include "backends/cpu/executable.hpp"
 #include "backends/cpu/strips/tiling.hpp"
 #include "base/math.hpp"
@@ -151,7 +151,7 @@ private:
     std::int64_t depth_;
     std::int64_t pitch_;
     LiveRegion live_keys_;
-    Footprint queries_;
+    TileInput queries_;
     LocalPanels keys_;
     Multiplier score_;
     Local<float> matrix_;

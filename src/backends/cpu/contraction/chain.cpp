@@ -5,10 +5,10 @@
 #include <fmt/core.h>
 
 #include "backends/cpu/contraction/algorithms.hpp"
-#include "backends/cpu/contraction/footprint.hpp"
 #include "backends/cpu/contraction/multiplier.hpp"
 #include "backends/cpu/contraction/output.hpp"
 #include "backends/cpu/contraction/planar.hpp"
+#include "backends/cpu/contraction/tile_input.hpp"
 #include "backends/cpu/executable.hpp"
 #include "base/math.hpp"
 #include "kernel/builder.hpp"
@@ -129,7 +129,7 @@ private:
     ScratchPlan plan_;
     Blocking blocking_;
     int packed_slot_;
-    Footprint input_;
+    TileInput input_;
     std::vector<Layer> layers_;
 };
 

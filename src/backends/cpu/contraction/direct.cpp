@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include "backends/cpu/contraction/algorithms.hpp"
-#include "backends/cpu/contraction/footprint.hpp"
 #include "backends/cpu/contraction/multiplier.hpp"
 #include "backends/cpu/contraction/output.hpp"
 #include "backends/cpu/contraction/planar.hpp"
+#include "backends/cpu/contraction/tile_input.hpp"
 #include "backends/cpu/executable.hpp"
 #include "base/math.hpp"
 #include "kernel/builder.hpp"
@@ -70,7 +70,7 @@ private:
     ScratchPlan plan_;
     Blocking blocking_;
     int packed_slot_;
-    Footprint input_;
+    TileInput input_;
     Multiplier multiplier_;
     Output output_;
 };
@@ -78,7 +78,7 @@ private:
 Blocking choose_blocking(const Contraction& problem, DType factor_type, int vectors, int threads) {
     const std::int64_t depth = floats_for(problem.depth(), factor_type);
     const double store = store_cycles(problem);
-    const double load = Footprint::load_cycles(problem, factor_type);
+    const double load = TileInput::load_cycles(problem, factor_type);
 
     Blocking blocking(problem, vectors, factor_type);
     const bool weights_stay = static_cast<double>(depth * blocking.whole.channels) < cache_floats / 2;

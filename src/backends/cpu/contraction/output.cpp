@@ -13,11 +13,10 @@ using Kind = kernel::Instruction::Kind;
 
 /// If the hook stores `x < 0 ? x * slope : x`, makes it store `x` and gives the slope.
 std::optional<kernel::Id> peel_leak(kernel::Kernel& hook) {
-    const auto is = [&](kernel::Id id, Op op) { return hook.code[id].kind == Kind::map && hook.code[id].op == op; };
     kernel::Id& stored = hook.stores[0].value;
-    if (!is(stored, Op::select)) return std::nullopt;
+    if (!hook.code[stored].is_map(Op::select)) return std::nullopt;
     const auto [test, scaled, x] = hook.code[stored].operand_ids;
-    if (!is(test, Op::less) || !is(scaled, Op::mul)) return std::nullopt;
+    if (!hook.code[test].is_map(Op::less) || !hook.code[scaled].is_map(Op::mul)) return std::nullopt;
     const auto& compared = hook.code[test].operand_ids;
     const auto& factors = hook.code[scaled].operand_ids;
     const kernel::Instruction& bound = hook.code[compared[1]];

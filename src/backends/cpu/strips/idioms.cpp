@@ -5,10 +5,6 @@ namespace {
 
 using kernel::Instruction;
 
-bool is_f32_map(const Instruction& x, Op op) {
-    return x.kind == Instruction::Kind::map && x.op == op && x.type == f32;
-}
-
 bool is_total_of(const Instruction& x, Op op, kernel::Id terms) {
     return x.kind == Instruction::Kind::reduce && x.op == op && x.operand_ids[0] == terms;
 }
@@ -24,23 +20,23 @@ const Instruction& operand_of(const kernel::Kernel& kernel, const Instruction& x
 }  // namespace
 
 std::optional<kernel::Id> match_logistic(const kernel::Kernel& kernel, const Instruction& last) {
-    if (!is_f32_map(last, Op::div) || !is_one(operand_of(kernel, last, 0))) return std::nullopt;
+    if (!last.is_map(Op::div, f32) || !is_one(operand_of(kernel, last, 0))) return std::nullopt;
     const Instruction& sum = operand_of(kernel, last, 1);
-    if (!is_f32_map(sum, Op::add) || !is_one(operand_of(kernel, sum, 0))) return std::nullopt;
+    if (!sum.is_map(Op::add, f32) || !is_one(operand_of(kernel, sum, 0))) return std::nullopt;
     const Instruction& power = operand_of(kernel, sum, 1);
-    if (!is_f32_map(power, Op::exp)) return std::nullopt;
+    if (!power.is_map(Op::exp, f32)) return std::nullopt;
     const Instruction& exponent = operand_of(kernel, power, 0);
-    return is_f32_map(exponent, Op::neg) ? std::optional(exponent.operand_ids[0]) : std::nullopt;
+    return exponent.is_map(Op::neg, f32) ? std::optional(exponent.operand_ids[0]) : std::nullopt;
 }
 
 std::optional<kernel::Id> match_softmax(const kernel::Kernel& kernel, const Instruction& last) {
-    if (!is_f32_map(last, Op::div) || !is_total_of(operand_of(kernel, last, 1), Op::add, last.operand_ids[0]))
+    if (!last.is_map(Op::div, f32) || !is_total_of(operand_of(kernel, last, 1), Op::add, last.operand_ids[0]))
         return std::nullopt;
     const Instruction& power = operand_of(kernel, last, 0);
-    if (!is_f32_map(power, Op::exp)) return std::nullopt;
+    if (!power.is_map(Op::exp, f32)) return std::nullopt;
     const Instruction& exponent = operand_of(kernel, power, 0);
     const kernel::Id x = exponent.operand_ids[0];
-    const bool fits = is_f32_map(exponent, Op::sub) && is_total_of(operand_of(kernel, exponent, 1), Op::max, x);
+    const bool fits = exponent.is_map(Op::sub, f32) && is_total_of(operand_of(kernel, exponent, 1), Op::max, x);
     return fits ? std::optional(x) : std::nullopt;
 }
 

@@ -5,10 +5,6 @@
 namespace ferrule::cpu {
 namespace {
 
-bool is_map(const kernel::Instruction& instruction, Op op) {
-    return instruction.kind == kernel::Instruction::Kind::map && instruction.op == op && instruction.type == f64;
-}
-
 /// True for a load without a guard that moves by `stride` elements with each point.
 bool is_plain_load(const kernel::Instruction& load, std::int64_t stride) {
     return load.kind == kernel::Instruction::Kind::load && load.guard.always() && load.index.stride(0) == stride &&
@@ -19,9 +15,9 @@ bool is_plain_load(const kernel::Instruction& load, std::int64_t stride) {
 
 std::optional<PairMoments::Stream> PairMoments::as_stream(const kernel::Kernel& body, kernel::Id value) {
     const kernel::Instruction& difference = body.code[value];
-    if (!is_map(difference, Op::sub)) return std::nullopt;
+    if (!difference.is_map(Op::sub, f64)) return std::nullopt;
     const kernel::Instruction& wide = body.code[difference.operand_ids[0]];
-    const kernel::Instruction& load = is_map(wide, Op::cast) ? body.code[wide.operand_ids[0]] : wide;
+    const kernel::Instruction& load = wide.is_map(Op::cast, f64) ? body.code[wide.operand_ids[0]] : wide;
     const kernel::Instruction& shift = body.code[difference.operand_ids[1]];
     if (!is_plain_load(load, 1) || !is_plain_load(shift, 0) || (load.type != f32 && load.type != f64))
         return std::nullopt;
@@ -43,7 +39,7 @@ std::optional<PairMoments> PairMoments::match(const kernel::Sweep& sweep) {
     PairMoments moments;
     for (std::size_t i = 0; i < body.results.size(); ++i) {
         const kernel::Instruction& term = body.code[body.results[i]];
-        const bool is_product = is_map(term, Op::mul);
+        const bool is_product = term.is_map(Op::mul, f64);
         const auto a = moments.number_of_stream(body, is_product ? term.operand_ids[0] : body.results[i]);
         const auto b = is_product ? moments.number_of_stream(body, term.operand_ids[1]) : a;
         if (sweep.reductions[i] != Op::add || !a || !b) return std::nullopt;

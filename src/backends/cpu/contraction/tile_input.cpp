@@ -1,4 +1,4 @@
-#include "backends/cpu/contraction/footprint.hpp"
+#include "backends/cpu/contraction/tile_input.hpp"
 
 #include <algorithm>
 #include <memory>
@@ -19,7 +19,7 @@ std::optional<kernel::View> match_unpadded(const kernel::Contraction& problem, D
 
 }  // namespace
 
-Footprint::Footprint(const kernel::Contraction& problem, const Blocking& blocking, ScratchPlan& plan)
+TileInput::TileInput(const kernel::Contraction& problem, const Blocking& blocking, ScratchPlan& plan)
     : down_(problem.spatial[0]),
       across_(problem.spatial[1]),
       in_channels_(problem.in_channels),
@@ -29,26 +29,26 @@ Footprint::Footprint(const kernel::Contraction& problem, const Blocking& blockin
     if (!view_) window_.emplace(problem.inputs, problem.groups, input_of(blocking.largest), plan, blocking.factor_type);
 }
 
-double Footprint::load_cycles(const kernel::Contraction& problem, DType factor_type) {
+double TileInput::load_cycles(const kernel::Contraction& problem, DType factor_type) {
     if (match_unpadded(problem, factor_type)) return 0;
     double most = 0;
     for (const kernel::Kernel& hook : problem.inputs) most = std::max(most, cycles_per_element(hook, problem.groups));
     return most;
 }
 
-void Footprint::start(const Thread& thread) const {
+void TileInput::start(const Thread& thread) const {
     std::construct_at(copied_.in(thread.scratch));
     if (window_) window_->start(thread);
 }
 
-const float* Footprint::open(const Thread& thread, const Tile& tile) const {
+const float* TileInput::open(const Thread& thread, const Tile& tile) const {
     const Tile input = input_of(tile);
     if (view_) return thread.floats(view_->slot) + input.offset_in(*view_);
     if (std::exchange(*copied_.in(thread.scratch), input) == input) return window_->values(thread);
     return window_->fill(thread, input);
 }
 
-Tile Footprint::input_of(const Tile& tile) const {
+Tile TileInput::input_of(const Tile& tile) const {
     return reach_of(tile.with_channels(tile.channel / out_channels_ * in_channels_, in_channels_), down_, across_);
 }
 

@@ -6,9 +6,9 @@
 namespace ferrule::cpu {
 
 /// All that a tile of a planar problem's output reads of the input: in place if that can be, else through a window.
-class Footprint {
+class TileInput {
 public:
-    Footprint(const kernel::Contraction& problem, const Blocking& blocking, ScratchPlan& plan);
+    TileInput(const kernel::Contraction& problem, const Blocking& blocking, ScratchPlan& plan);
 
     /// A guess at the cycles that an element takes to arrive.
     static double load_cycles(const kernel::Contraction& problem, DType factor_type);
