@@ -173,7 +173,7 @@ Solution last_resort(Search& search, std::size_t budget, const Target& target) {
     const std::size_t least = Footprint(schedule).bytes();
     CompileOptions untimed = target.options;
     untimed.reproducible = true;
-    const Target hopeless{target.backend, target.providers, target.cache, target.threads, untimed};
+    const Target hopeless{target.backend, target.providers, target.cache, target.workers, untimed};
     Solution solution = build_within(std::move(schedule), budget, least > budget ? hopeless : target);
     const std::size_t needed = std::max(least, solution.arena.bytes);
     if (needed <= budget) return solution;

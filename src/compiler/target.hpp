@@ -9,6 +9,10 @@
 #include "base/disk_cache.hpp"
 #include "device/backend.hpp"
 
+namespace ferrule {
+class ThreadPool;
+}
+
 namespace ferrule::compiler {
 
 /// The name that generated kernels have as a provider.
@@ -30,7 +34,7 @@ struct Target {
     device::Backend& backend;
     std::vector<NamedProvider> providers;
     const DiskCache& cache;
-    int threads = 1;
+    ThreadPool& workers;
     const CompileOptions& options;
     /// Read and added to, if there are any.
     Precedents* precedents = nullptr;

@@ -136,8 +136,9 @@ private:
             const std::size_t limit = std::max(borders[piece + 1], from) - from;
             io::parse_rows(text.substr(from), limit, layout_, options_, mark_.value_or('.'), pieces_[piece]);
         };
-        run_in_parallel(count, options_.threads > 0 ? options_.threads : usable_cores(),
-                        [&](std::size_t piece) { parse(piece, borders[piece]); });
+        ThreadPool(options_.threads > 0 ? options_.threads : usable_cores()).run(count, [&](std::size_t piece) {
+            parse(piece, borders[piece]);
+        });
         std::size_t done = 0;
         std::size_t piece = 0;
         for (; piece < count && done >= borders[piece]; ++piece) {

@@ -125,7 +125,7 @@ ImageFolder load_image_folder(const fs::path& path, const PictureReader& reader)
     const Tensor first = read(pictures[0]);
     const std::size_t kept_count = max_kept_bytes / (first.size() * size_of(first.dtype()));
     std::vector<std::optional<Tensor>> kept(pictures.size());
-    run_in_parallel(pictures.size(), usable_cores(), [&](std::size_t i) {
+    ThreadPool(usable_cores()).run(pictures.size(), [&](std::size_t i) {
         const Tensor picture = read(pictures[i]);
         if (i < kept_count) kept[i] = picture;
     });

@@ -90,7 +90,7 @@ void DeviceState::check_providers(const CompileOptions& options) {
 }
 
 compiler::Target DeviceState::target(const CompileOptions& options, bool has_contractions) {
-    compiler::Target result{*backend_, {}, options_.cache, options_.threads, options};
+    compiler::Target result{*backend_, {}, options_.cache, compilers_, options};
     for (Slot& slot : providers_) {
         if (!has_contractions || std::ranges::count(options.disabled_providers, slot.name) > 0) continue;
         if (device::Provider* provider = load(slot)) result.providers.push_back({slot.name, provider});

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <mutex>
 
+#include "base/parallel.hpp"
 #include "compiler/target.hpp"
 #include "device/module.hpp"
 #include "ferrule/device.hpp"
@@ -75,6 +76,8 @@ private:
     device::BackendOptions options_;
     std::mutex loading_;
     std::vector<Slot> providers_;
+    /// They last as long as the device, because a driver may keep memory for each thread that has ever called it.
+    ThreadPool compilers_{options_.threads};
     Counters counters_;
     PinnedPool pinned_{timeline_};
     Profiler profiler_{timeline_};

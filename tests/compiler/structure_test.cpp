@@ -2,6 +2,7 @@
 #include <fstream>
 #include <random>
 
+#include "base/parallel.hpp"
 #include "base/shape.hpp"
 #include "compiler/arena.hpp"
 #include "compiler/lowering/layout.hpp"
@@ -228,10 +229,11 @@ TEST_F(Structure, TheTuningCacheSparesTheContestAndADamagedOneOnlyCostsTime) {
         device::Backend& backend = runtime::DeviceState::of(device)->backend();
         Twins twins(backend);
         const DiskCache cache(folder.path());
+        ThreadPool workers(1);
         const CompileOptions options{.preferred_providers = {"twins"}};
         compiler::WeightCache packed;
         const device::Plan made = compile_plan(detail::GraphAccess::state(graph)->graph, inputs,
-                                               {backend, {{"twins", &twins}}, cache, 1, options}, packed);
+                                               {backend, {{"twins", &twins}}, cache, workers, options}, packed);
         EXPECT_THAT(made.descriptions, testing::Contains(testing::Field(&StepInfo::provider, "twins")));
         return twins.builds.load();
     };

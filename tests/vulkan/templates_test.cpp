@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/parallel.hpp"
 #include "base/shape.hpp"
 #include "compiler/compile.hpp"
 #include "operators/cases.hpp"
@@ -56,13 +57,14 @@ protected:
         const std::unique_ptr<device::Provider> templates = backend().make_provider();
         const CompileOptions options{.reproducible = true, .preferred_providers = {"picky"}};
         const DiskCache no_cache;
+        ThreadPool workers(2);
         std::set<std::string> variants;
         for (std::size_t rank = 0; rank < 10; ++rank) {
             Picky picky(*templates, rank);
             compiler::WeightCache weights;
             const device::Plan plan =
                 compiler::compile_plan(detail::GraphAccess::state(sample.graph())->graph, layouts,
-                                       {backend(), {{"picky", &picky}}, no_cache, 2, options}, weights);
+                                       {backend(), {{"picky", &picky}}, no_cache, workers, options}, weights);
             const auto step = std::ranges::find(plan.descriptions, "picky", &StepInfo::provider);
             ASSERT_NE(step, plan.descriptions.end());
             EXPECT_TRUE(variants.insert(step->variant).second) << step->variant;

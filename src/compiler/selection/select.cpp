@@ -39,7 +39,7 @@ public:
             const auto [entry, is_new] = built_.try_emplace(stage->recipe);
             if (is_new) pending.emplace_back(stage, &entry->second);
         }
-        run_in_parallel(pending.size(), target_.threads, [&](std::size_t i) {
+        target_.workers.run(pending.size(), [&](std::size_t i) {
             const auto [stage, result] = pending[i];
             *result = stage->kernel ? target_.backend.compile(*stage->kernel) : stage->build();
         });
@@ -240,7 +240,7 @@ void build_winners(std::vector<Contest>& contests, Workshop& workshop, const Ten
 std::vector<std::size_t> rooms_for_speed(const std::vector<Task>& tasks, const Tensors& tensors, const Target& target) {
     const auto [contests, contest_of_task] = list_contests(tasks);
     std::vector<std::size_t> least(contests.size(), unlimited);
-    run_in_parallel(contests.size(), target.threads, [&](std::size_t i) {
+    target.workers.run(contests.size(), [&](std::size_t i) {
         const Task& task = *contests[i].task;
         if (std::holds_alternative<kernel::Kernel>(task.work)) {
             least[i] = 0;
@@ -265,8 +265,7 @@ std::vector<Job> select_kernels(const std::vector<Task>& tasks, Tensors& tensors
         room = std::min(room, rooms[i]);
     }
     Workshop workshop(target);
-    run_in_parallel(contests.size(), target.threads,
-                    [&](std::size_t i) { open(contests[i], workshop, tensors, target); });
+    target.workers.run(contests.size(), [&](std::size_t i) { open(contests[i], workshop, tensors, target); });
 
     std::vector<const Stage*> timed;
     for (const Contest& contest : contests) add_timed_stages(contest, timed);
