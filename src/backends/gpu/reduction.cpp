@@ -10,8 +10,7 @@
 #include "base/math.hpp"
 #include "kernel/transform.hpp"
 
-// Each thread sums every `along`th step of its row, and the row's threads then combine their sums in a tree. In
-// columns a thread's lanes are different rows; otherwise they are neighbouring points of one row.
+// Each thread sums every `along`th step of its row, and the row's threads then combine their sums in a tree.
 
 namespace ferrule::gpu {
 namespace {
@@ -35,12 +34,12 @@ public:
           layout_(reduction_layout(kernel, limits)),
           outer_rank_(kernel.rank() - kernel.row_rank),
           parts_(split_into_sweeps(kernel)) {
-        const int lane_axis = layout_.in_columns ? outer_rank_ - 1 : kernel.rank() - 1;
-        if (layout_.in_columns) parts_.finish = widen(parts_.finish, lane_axis, layout_.lanes);
+        const int lane_axis = layout_.lanes_across ? outer_rank_ - 1 : kernel.rank() - 1;
+        if (layout_.lanes_across) parts_.finish = widen(parts_.finish, lane_axis, layout_.lanes);
         parts_.finish = as_matrix(parts_.finish, outer_rank_);
         shader_.index_type = index_type_for(parts_.finish);
         for (kernel::Sweep& sweep : parts_.sweeps) {
-            sweep.body = as_matrix(widen(sweep.body, lane_axis, layout_.lanes, !layout_.in_columns), outer_rank_);
+            sweep.body = as_matrix(widen(sweep.body, lane_axis, layout_.lanes, !layout_.lanes_across), outer_rank_);
             if (index_type_for(sweep.body) == i64) shader_.index_type = i64;
         }
         shader_.slots = slots_used(kernel);
@@ -65,7 +64,7 @@ public:
 private:
     std::vector<Total> declare_totals(const kernel::Sweep& sweep) {
         std::vector<Total> totals;
-        for (std::size_t i = 0; i < sweep.body.results.size(); i += layout_.in_columns ? 1 : layout_.lanes) {
+        for (std::size_t i = 0; i < sweep.body.results.size(); i += layout_.lanes_across ? 1 : layout_.lanes) {
             const Total total{fmt::format("total{}", known_.size() + totals.size()),
                               sweep.reductions[i / layout_.lanes],
                               arithmetic_type(sweep.body.code[sweep.body.results[i]].type)};
@@ -81,7 +80,7 @@ private:
         std::string declarations;
         std::string sums;
         for (std::size_t i = 0; i < terms.size(); ++i) {
-            const Total& total = totals[layout_.in_columns ? i : i / layout_.lanes];
+            const Total& total = totals[layout_.lanes_across ? i : i / layout_.lanes];
             const std::string skipped = " = " + dialect_.literal(identity(total.op, total.type));
             declarations +=
                 fmt::format("{} {}{};\n", type_name(total.type), terms[i], body.live.always() ? "" : skipped);
@@ -145,8 +144,9 @@ RowLayout reduction_layout(const Kernel& kernel, const Limits& limits) {
     const std::int64_t steps = element_count(kernel.row_extents()) / (in_columns ? 1 : lanes);
     // With rows enough to fill the device, sharing one among more threads only adds barriers.
     const int least_steps = in_columns && rows >= limits.busy_threads ? 256 : 4;
-    RowLayout layout = lay_out_rows(in_columns, rows, steps, least_steps, threads);
+    RowLayout layout = lay_out_rows(in_columns || rows_take_turns(kernel), rows, steps, least_steps, threads);
     layout.lanes = lanes;
+    layout.lanes_across = in_columns;
     return layout;
 }
 

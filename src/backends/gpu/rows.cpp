@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <limits>
 
 #include <fmt/core.h>
 
@@ -14,6 +15,31 @@ constexpr std::int64_t small_work = 1 << 16;
 
 int power_of_two_for(std::int64_t count, int limit) {
     return static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(std::min<std::int64_t>(count, limit))));
+}
+
+/// How far an index moves with the first step along an axis, which stands for most steps also where the axis is
+/// divided. Nothing if only a run can tell.
+std::optional<std::int64_t> first_step(const kernel::Index& index, int axis, int rank) {
+    kernel::Coordinates at(rank);
+    const kernel::Index start = index.substitute(at);
+    at[axis] = 1;
+    const kernel::Index step = index.substitute(at) - start;
+    return step.is_constant() ? std::optional(std::abs(step.constant())) : std::nullopt;
+}
+
+/// The largest first step along an axis of any load that varies along the row.
+std::int64_t widest_step(const kernel::Kernel& kernel, int axis) {
+    constexpr std::int64_t unknown = std::numeric_limits<std::int64_t>::max();
+    std::int64_t widest = 0;
+    for (const kernel::Instruction& load : kernel.code) {
+        if (load.kind == kernel::Instruction::Kind::load && (load.axes & kernel.row_axes()) != 0)
+            widest = std::max(widest, first_step(load.index, axis, kernel.rank()).value_or(unknown));
+    }
+    return widest;
+}
+
+int last_outer_axis(const kernel::Kernel& kernel) {
+    return kernel.rank() - kernel.row_rank - 1;
 }
 
 }  // namespace
@@ -36,7 +62,21 @@ RowLayout lay_out_rows(bool in_columns, std::int64_t rows, std::int64_t steps, i
 }
 
 bool runs_in_columns(const kernel::Kernel& kernel) {
-    return contiguous_axis(kernel) == kernel.rank() - kernel.row_rank - 1;
+    const int across = last_outer_axis(kernel);
+    // A product may have one operand that is contiguous along the row, and that neighbouring rows all share.
+    const bool scatters_along =
+        across >= 0 && widest_step(kernel, across) == 1 && widest_step(kernel, kernel.rank() - 1) > 1;
+    return scatters_along || contiguous_axis(kernel) == across;
+}
+
+bool rows_take_turns(const kernel::Kernel& kernel) {
+    const std::int64_t step = last_outer_axis(kernel) < 0 ? 0 : widest_step(kernel, last_outer_axis(kernel));
+    return step > 0 && step <= 32 && step < element_count(kernel.row_extents());
+}
+
+bool has_dense_rows(const kernel::Kernel& kernel) {
+    return kernel.row_rank == 1 && contiguous_axis(kernel) == kernel.rank() - 1 && !rows_take_turns(kernel) &&
+           !runs_in_columns(kernel);
 }
 
 }  // namespace ferrule::gpu

@@ -7,6 +7,7 @@
 #include "base/math.hpp"
 #include "device/backend.hpp"
 #include "kernel/builder.hpp"
+#include "kernel/divisions.hpp"
 #include "kernel/transform.hpp"
 
 namespace ferrule::gpu {
@@ -20,10 +21,13 @@ using kernel::Index;
 using kernel::Kernel;
 using Kind = kernel::Instruction::Kind;
 
-/// A short row costs less written out than shared among threads.
-bool is_worth_unrolling(const Kernel& kernel) {
+/// A short row costs less written out than shared among threads. A middling one does too, if the rows keep the device
+/// busy and neighbouring threads still load from the same cache lines.
+bool is_worth_unrolling(const Kernel& kernel, const Limits& limits) {
     const std::int64_t length = element_count(kernel.row_extents());
-    return length <= 64 && length * std::ssize(kernel.code) <= 1024;
+    if (length > 64 || length * std::ssize(kernel.code) > 1024) return false;
+    return length <= 16 ||
+           (element_count(kernel.outer_extents()) >= limits.busy_threads / 8 && !has_dense_rows(kernel));
 }
 
 /// A kernel's space with each row cut into pieces: (piece, outer..., position in the piece).
@@ -97,10 +101,10 @@ private:
             add_scan(kernel);
         } else if (!kernel.has(Kind::reduce)) {
             schedule_.shaders.push_back(print_elementwise(kernel, dialect_, limits_));
-        } else if (is_worth_unrolling(kernel)) {
+        } else if (is_worth_unrolling(kernel, limits_)) {
             add(unroll_row(kernel));
         } else {
-            add_reduction(kernel);
+            add_reduction(without_divisions(kernel));
         }
     }
 
@@ -117,7 +121,7 @@ private:
     /// Rows are cut up when they are too few to fill the device, or so long that one thread's sum would lose precision.
     void add_reduction(const Kernel& kernel) {
         const RowLayout layout = reduction_layout(kernel, limits_);
-        const std::int64_t stride = std::int64_t{layout.along} * (layout.in_columns ? 1 : layout.lanes);
+        const std::int64_t stride = std::int64_t{layout.along} * (layout.lanes_across ? 1 : layout.lanes);
         const std::int64_t steps = ceil_div(element_count(kernel.row_extents()), stride);
         const std::int64_t work = element_count(kernel.extents) / layout.lanes;
         const bool too_long = steps > (work / steps < limits_.busy_threads ? 32 : 512);

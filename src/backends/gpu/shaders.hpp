@@ -15,6 +15,8 @@ struct RowLayout {
     int across = 1;
     /// Points that a thread takes at once.
     int lanes = 1;
+    /// In a reduction, whether those are points of different rows, or else neighbours in one.
+    bool lanes_across = false;
 
     /// Statements that define the thread's `place` in its row, its `row`, and whether that row is `live`.
     std::string print_position(std::int64_t rows, const Dialect& dialect, DType index_type) const;
@@ -26,6 +28,10 @@ struct RowLayout {
 RowLayout lay_out_rows(bool in_columns, std::int64_t rows, std::int64_t steps, int least_steps, int threads);
 /// True if the kernel's memory is contiguous across its rows rather than along them.
 bool runs_in_columns(const kernel::Kernel& kernel);
+/// True if neighbouring rows share cache lines, as small groups of channels do.
+bool rows_take_turns(const kernel::Kernel& kernel);
+/// True if each row lies in one piece, apart from the others.
+bool has_dense_rows(const kernel::Kernel& kernel);
 
 Shader print_elementwise(const kernel::Kernel& kernel, const Dialect& dialect, const Limits& limits);
 

@@ -4,6 +4,7 @@
 
 #include "backends/cpu/strips/pieces.hpp"
 #include "backends/cpu/strips/rows.hpp"
+#include "kernel/divisions.hpp"
 
 namespace ferrule::cpu {
 namespace {
