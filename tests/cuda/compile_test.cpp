@@ -82,7 +82,7 @@ TEST_P(CudaSources, CompileForTheWholeOperatorTable) {
     const std::vector<std::string> programs = collector->programs();
     ASSERT_GT(programs.size(), test::all_cases().size() / 2);
     const DiskCache cache(default_cache_folder());
-    run_in_parallel(programs.size(), usable_cores(), [&](std::size_t i) {
+    ThreadPool(usable_cores()).run(programs.size(), [&](std::size_t i) {
         EXPECT_TRUE(compile_source(programs[i], GetParam().architecture, false, cache).starts_with("\177ELF"));
     });
 }
@@ -107,6 +107,25 @@ TEST_P(CudaSources, CompileForBoundedPlans) {
         EXPECT_TRUE(compile_source(program, GetParam().architecture, false, cache).starts_with("\177ELF"));
     }
     EXPECT_EQ(templates, 2);
+}
+
+TEST_P(CudaSources, DivideRoughlyOnlyBesideHalvesAndWhereNothingRounds) {
+    const auto is_rough = [](DType type, Value (*last)(const Value&)) {
+        const auto collector = std::make_shared<SourceCollector>(GetParam());
+        const auto device = std::make_shared<runtime::DeviceState>("cuda", collector, device::BackendOptions{},
+                                                                   std::vector<std::string>{});
+        test::Sample sample(type, "rough");
+        const Value x = sample.input({64, 64});
+        sample.output(last(matmul(x, sample.weights({64, 64})) / x));
+        runtime::ProgramState(sample.graph(), device, {.reproducible = true, .preferred_providers = {"ferrule"}})
+            .plan_for({{{64, 64}, {64, 1}}});
+        return std::ranges::any_of(collector->programs(), [](const std::string& program) {
+            return program.find("= rough_div(") != std::string::npos;
+        });
+    };
+    EXPECT_TRUE(is_rough(f16, relu));
+    EXPECT_FALSE(is_rough(f16, floor));
+    EXPECT_FALSE(is_rough(f32, relu));
 }
 
 TEST_P(CudaSources, DoNotDependOnAModelsNames) {

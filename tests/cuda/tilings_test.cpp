@@ -28,6 +28,9 @@ public:
     std::vector<device::Candidate> propose_chain(const kernel::Chain& chain) override {
         return pick(provider_.propose_chain(chain));
     }
+    std::vector<device::Candidate> propose_attention(const kernel::Attention& problem) override {
+        return pick(provider_.propose_attention(problem));
+    }
 
 private:
     std::vector<device::Candidate> pick(std::vector<device::Candidate> all) const {
@@ -112,6 +115,14 @@ std::vector<Case> problems() {
     add("chain", {f16}, [](Sample& s) {
         const Value hidden = relu(layer(s, image(s, {1, 301, 299, 40}), 56, 1));
         return layer(s, sigmoid(layer(s, hidden, 100, 1)), 5, 1);
+    });
+    add("attention_to_few_keys", {f16}, [](Sample& s) {
+        const std::array operands{s.input({1, 2, 150, 40}), s.input({1, 2, 101, 40}), s.input({1, 2, 101, 27})};
+        return attention(operands[0], operands[1], operands[2], {.mask = s.input({150, 101})});
+    });
+    add("attention_to_many_keys", {f16}, [](Sample& s) {
+        const std::array operands{s.input({1, 2, 133, 64}), s.input({1, 1, 650, 64}), s.input({1, 1, 650, 128})};
+        return attention(operands[0], operands[1], operands[2], {.causal = true, .past = 500});
     });
     return table.cases();
 }

@@ -91,6 +91,11 @@ void add_fused_convolutions(Table& table) {
         const Value centre = s.constant({24});
         s.output(relu(batch_norm(y, centre, s.constant({24}, {0.5, 2}), options) + x));
     });
+    // Exporters merge a group's channels and pixels into one axis, which runs across the order of memory.
+    table.add("conv_merged_group_statistics", {f32, f16}, contraction, [](Sample& s) {
+        const Value y = layer(s, s.input({2, 3, 96, 90}), 24, 1);
+        for (const std::int64_t groups : {1, 3, 6}) s.output(mean(square(reshape(y, {2, groups, -1})), 2));
+    });
     add(table, "conv_pool",
         [](Sample& s) { s.output(max_pool(relu(layer(s, s.input({1, 16, 14, 19}), 48)), {.window = {2, 2}})); });
     add(table, "conv_of_upsampled_concat", [](Sample& s) {
@@ -153,6 +158,12 @@ void add_products(Table& table) {
         [](Sample& s) { s.output(dense(s, relu(dense(s, relu(dense(s, s.input({301, 32}), 64)), 64)), 4)); });
     table.add("matmul_keeps_nan_through_relu", {f32, f16}, contraction,
               [](Sample& s) { s.output(relu(dense(s, sqrt(s.input({64, 32}, {-0.01, 1})), 32))); });
+    table.add("matmul_beside_exact_quotients", {f16}, contraction, [](Sample& s) {
+        const Value whole = floor(s.input({64, 32}, {1, 30}));
+        const Value divisor = floor(s.input({64, 32}, {1, 60}));
+        const Value zero = floor(whole * divisor / divisor) - whole;
+        s.output(sigmoid(dense(s, s.input({64, 32}), 32)) + zero);
+    });
     table.add("matmul_vectors", {f32}, contraction, [](Sample& s) {
         const Value v = s.input({21}, {0, 1});
         s.outputs({matmul(v, v), matmul(s.input({2, 5, 21}), v)});

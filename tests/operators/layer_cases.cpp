@@ -97,7 +97,7 @@ void add_sampling_cases(Table& table) {
 }
 
 void add_sequence_cases(Table& table) {
-    table.add("attention", {f32, f16}, contraction, [](Sample& s) {
+    table.add("attention", {f32, f16, bf16}, contraction, [](Sample& s) {
         const Value queries = s.input({2, 4, 9, 16});
         const Value keys = s.input({2, 2, 11, 16});
         const Value values = s.input({2, 2, 11, 8});

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "backends/gpu/rough.hpp"
 #include "backends/gpu/runs.hpp"
 #include "base/dtype.hpp"
 #include "base/text.hpp"
@@ -42,11 +43,13 @@ std::string print_atom(const Atom& atom, const Dialect& dialect, DType index_typ
 
 class BlockPrinter {
 public:
-    BlockPrinter(const Kernel& hook, const Dialect& dialect, DType index_type, std::span<const std::string> arguments)
+    BlockPrinter(const Kernel& hook, const Dialect& dialect, DType index_type, std::span<const std::string> arguments,
+                 bool rough)
         : hook_(hook),
           dialect_(dialect),
           index_type_(index_type),
           arguments_(arguments),
+          is_rough_(rough ? find_rough(hook) : std::vector<bool>(hook.code.size())),
           runs_(find_load_runs(hook)),
           places_(hook.code.size()),
           printed_(runs_.size()) {
@@ -87,7 +90,7 @@ private:
         }
         const std::string operands = join(instruction.operands(), ", ", name_of);
         if (instruction.op == Op::cast) return fmt::format("to_{}({})", to_string(instruction.type), operands);
-        return fmt::format("op_{}({})", to_string(instruction.op), operands);
+        return fmt::format("{}_{}({})", is_rough_[id] ? "rough" : "op", to_string(instruction.op), operands);
     }
 
     std::string in_tile(int slot, const kernel::Index& position) const {
@@ -132,6 +135,7 @@ private:
     const Dialect& dialect_;
     DType index_type_;
     std::span<const std::string> arguments_;
+    std::vector<bool> is_rough_;
     std::vector<Run> runs_;
     /// Each load's run, and its position there.
     std::vector<std::pair<std::size_t, int>> places_;
@@ -178,9 +182,9 @@ std::string print_guard(const kernel::Guard& guard, const Dialect& dialect, DTyp
                 [&](const kernel::Index& condition) { return print_index(condition, dialect, index_type) + " >= 0"; });
 }
 
-Block print_block(const Kernel& hook, const Dialect& dialect, DType index_type,
-                  std::span<const std::string> arguments) {
-    return BlockPrinter(hook, dialect, index_type, arguments).print();
+Block print_block(const Kernel& hook, const Dialect& dialect, DType index_type, std::span<const std::string> arguments,
+                  bool rough) {
+    return BlockPrinter(hook, dialect, index_type, arguments, rough).print();
 }
 
 std::string print_call(const Kernel& hook, const Dialect& dialect, DType index_type, std::span<const std::string> axes,

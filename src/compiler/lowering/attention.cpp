@@ -20,7 +20,7 @@ const Contraction* as_plain_product(const Task& task) {
     return problem != nullptr && problem->spatial.empty() && !problem->constant_weights ? problem : nullptr;
 }
 
-/// A value that one kernel would store, on its way to the next.
+/// A value that one kernel would store, on its way to the next. It is not rounded to the stored type.
 struct Handover {
     TensorId tensor = 0;
     kernel::Index index;
@@ -55,7 +55,7 @@ public:
 private:
     Handover give(kernel::Splice& splice, const Kernel& source, const Coordinates& at) {
         const kernel::Store& store = source.stores[0];
-        return {slots_[store.slot], store.index.substitute(at), builder_.cast(splice.value(store.value), store.type)};
+        return {slots_[store.slot], store.index.substitute(at), splice.value(store.value)};
     }
 
     bool take(kernel::Splice& splice, const Kernel& source, const Coordinates& at, const Handover& handover) {

@@ -32,6 +32,10 @@ public:
         return offer(gains ? draft_tensor_core(chain, chip_) : std::vector<Draft>{});
     }
 
+    std::vector<device::Candidate> propose_attention(const kernel::Attention& problem) override {
+        return offer(draft_attention(problem, chip_));
+    }
+
     std::vector<device::Candidate> propose_recurrence(const kernel::Recurrence& problem) override {
         return offer(draft_recurrence(problem, chip_));
     }

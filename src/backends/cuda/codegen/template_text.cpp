@@ -8,6 +8,7 @@
 #include "backends/gpu/block.hpp"
 #include "backends/gpu/hooks.hpp"
 #include "backends/gpu/runs.hpp"
+#include "base/dtype.hpp"
 
 namespace ferrule::cuda {
 namespace {
@@ -55,8 +56,11 @@ std::optional<std::vector<CopySource>> match_copy(const Kernel& hook, DType type
     return arms;
 }
 
-TemplateText::TemplateText(int packed_slot, DType operand_type, const std::vector<Kernel>& hooks) {
-    const std::vector<kernel::SlotUse> slots = slots_used(hooks, {{packed_slot, operand_type, false}});
+TemplateText::TemplateText(std::optional<int> packed_slot, DType operand_type, const std::vector<Kernel>& hooks)
+    : is_rough_(is_half(operand_type)) {
+    std::vector<kernel::SlotUse> slots;
+    if (packed_slot) slots.push_back({*packed_slot, operand_type, false});
+    slots = slots_used(hooks, slots);
     for (const Kernel& hook : hooks) index_type_ = std::max(index_type_, gpu::index_type_for(hook));
     slots_ = slot_numbers(slots);
 
@@ -66,10 +70,12 @@ TemplateText::TemplateText(int packed_slot, DType operand_type, const std::vecto
     axes_ += fmt::format(", i{} = run;\n", point_rank + 1);
     text_ = print_preamble(slots) +
             fmt::format(
-                "using Index = {};\nusing Element = {};\nusing Value = {};\nstruct Point {{ Index at[{}]; }};\n"
-                "inline const Element* packed_weights(const Buffers& b) {{ return b.b{}; }}\n",
-                gpu::type_name(index_type_), stored_type_name(operand_type), gpu::type_name(operand_type), point_rank,
-                packed_slot);
+                "using Index = {};\nusing Element = {};\n#define ELEMENT \"{}\"\nusing Value = {};\n"
+                "struct Point {{ Index at[{}]; }};\n",
+                gpu::type_name(index_type_), stored_type_name(operand_type), to_string(operand_type),
+                gpu::type_name(operand_type), point_rank);
+    if (packed_slot)
+        add(fmt::format("inline const Element* packed_weights(const Buffers& b) {{ return b.b{}; }}", *packed_slot));
 }
 
 void TemplateText::add_constants(std::initializer_list<std::pair<std::string_view, std::int64_t>> constants) {
@@ -77,7 +83,7 @@ void TemplateText::add_constants(std::initializer_list<std::pair<std::string_vie
 }
 
 void TemplateText::add_hook(std::string_view name, const Kernel& hook) {
-    const gpu::Block block = print_block(hook, dialect(), index_type_, gpu::numbered("values[", 8, "]"));
+    const gpu::Block block = print_block(hook, dialect(), index_type_, gpu::numbered("values[", 8, "]"), is_rough_);
     std::string results;
     for (std::size_t i = 0; i < block.results.size(); ++i)
         results += fmt::format("values[{}] = {};\n", i, block.results[i]);
@@ -87,11 +93,15 @@ void TemplateText::add_hook(std::string_view name, const Kernel& hook) {
         name, block.variables, parameters, axes_, block.fetches, block.work, results);
 }
 
-void TemplateText::add_tile_test(const Kernel& output, const Shape& tile) {
-    const gpu::Block test = print_block(gpu::tile_test(output, tile), dialect(), index_type_);
-    add_constants({{"kBounded", !output.live.always()}});
-    text_ += fmt::format("__forceinline__ bool is_live({}) {{\n{}{}return {};\n}}\n", parameters, axes_, test.work,
+void TemplateText::add_live_test(std::string_view name, const Kernel& hook, const Shape& tile) {
+    const gpu::Block test = print_block(gpu::tile_test(hook, tile), dialect(), index_type_);
+    text_ += fmt::format("__forceinline__ bool {}({}) {{\n{}{}return {};\n}}\n", name, parameters, axes_, test.work,
                          test.results[0]);
+}
+
+void TemplateText::add_tile_test(const Kernel& output, const Shape& tile) {
+    add_constants({{"kBounded", !output.live.always()}});
+    add_live_test("is_live", output, tile);
 }
 
 void TemplateText::add_locator(const std::vector<CopySource>& arms) {

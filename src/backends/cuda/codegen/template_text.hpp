@@ -22,7 +22,7 @@ std::optional<std::vector<CopySource>> match_copy(const kernel::Kernel& hook, DT
 class TemplateText {
 public:
     /// `hooks` are all that will be added.
-    TemplateText(int packed_slot, DType operand_type, const std::vector<kernel::Kernel>& hooks);
+    TemplateText(std::optional<int> packed_slot, DType operand_type, const std::vector<kernel::Kernel>& hooks);
     TemplateText(const kernel::Contraction& problem, const std::vector<kernel::Kernel>& hooks)
         : TemplateText(problem.packed_slot, problem.operand_type, hooks) {}
 
@@ -32,7 +32,9 @@ public:
     void add_hook(std::string_view name, const kernel::Kernel& hook);
     /// `locate_input`, which gives a run's address and whether it exists.
     void add_locator(const std::vector<CopySource>& arms);
-    /// `kBounded`, and `is_live`, which tests a tile of a store hook's space from its first point and run.
+    /// A function that tests whether any of a tile of the hook's space is live, from its first point and run.
+    void add_live_test(std::string_view name, const kernel::Kernel& hook, const Shape& tile);
+    /// `kBounded`, and such a test of a store hook, as `is_live`.
     void add_tile_test(const kernel::Kernel& output, const Shape& tile);
     void add(std::string_view text) { text_.append(text).append("\n"); }
 
@@ -41,6 +43,8 @@ public:
     }
 
 private:
+    /// Rounding the operands to halves costs far more precision than rough functions do.
+    bool is_rough_;
     std::string text_;
     std::vector<int> slots_;
     DType index_type_ = i32;

@@ -8,7 +8,7 @@ namespace ferrule::cuda {
 struct Draft {
     std::string variant;
     double estimated_seconds = 0;
-    kernel::Kernel packing;
+    std::optional<kernel::Kernel> packing;
     std::function<KernelSource()> write;
 };
 
@@ -16,6 +16,8 @@ struct Draft {
 std::vector<Draft> draft_tensor_core(const kernel::Chain& original, const Chip& chip);
 /// For f32 and f64.
 std::vector<Draft> draft_plain_gemm(const kernel::Contraction& original, const Chip& chip);
+/// For f16 and bf16. None where separate kernels would be faster.
+std::vector<Draft> draft_attention(const kernel::Attention& original, const Chip& chip);
 /// None unless the weights can stay on the chip for all steps.
 std::vector<Draft> draft_recurrence(const kernel::Recurrence& original, const Chip& chip);
 

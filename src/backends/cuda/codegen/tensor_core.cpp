@@ -20,6 +20,7 @@
 #include "embedded/ring.cuh.hpp"
 #include "embedded/row_tile.cuh.hpp"
 #include "embedded/tensor_core.cuh.hpp"
+#include "embedded/warp_product.cuh.hpp"
 #include "embedded/wgmma.cuh.hpp"
 
 namespace ferrule::cuda {
@@ -122,6 +123,7 @@ int columns_of(const Chain& chain, const Tiling& tiling, std::size_t layer) {
 
 void add_multiplier(TemplateText& text, const Chain& chain, const Tiling& tiling, const Chip& chip) {
     if (!chip.has_wgmma()) {
+        text.add(embedded::warp_product_cuh);
         text.add(embedded::mma_sync_cuh);
         return;
     }
@@ -214,7 +216,6 @@ KernelSource write(const Chain& chain, const Geometry& g, const InputSplit& spli
     add_layers(text, chain, g, std::span(hooks).last(chain.size()));
     text.add_tile_test(hooks.back(), output_tile(chain, g));
 
-    text.add(fmt::format("#define ELEMENT \"{}\"", to_string(problem.operand_type)));
     text.add(embedded::async_cuh);
     text.add(embedded::ring_cuh);
     add_tile(text, problem, g);

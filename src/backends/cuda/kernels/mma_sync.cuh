@@ -14,9 +14,7 @@ struct Multiplier {
             for (uint slab = 0; slab < kOwnSlabs; ++slab) {
                 const uint low = Tile::operand_offset(first_slab + slab, row, 2 * step);
                 const uint high = Tile::operand_offset(first_slab + slab, row, 2 * step + 1);
-                asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                             : "=r"(left[slab][0]), "=r"(left[slab][1]), "=r"(left[slab][2]), "=r"(left[slab][3])
-                             : "r"(input + swizzled(lane < 16 ? low : high)));
+                load_matrices(left[slab], input + swizzled(lane < 16 ? low : high));
             }
             multiply_step<kColumns>(sums, left, 0, weights + 2 * step * kColumns * 16);
         }
@@ -47,12 +45,5 @@ private:
 #pragma unroll
             for (uint slab = 0; slab < kOwnSlabs; ++slab) mma(&sums[slab][column / 2], &left[slab][first], right);
         }
-    }
-
-    static void mma(float* sums, const uint* left, const uint (&right)[2]) {
-        asm("mma.sync.aligned.m16n8k16.row.col.f32." ELEMENT "." ELEMENT
-            ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-            : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-            : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "r"(right[0]), "r"(right[1]));
     }
 };

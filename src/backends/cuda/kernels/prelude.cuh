@@ -190,6 +190,17 @@ inline float op_max(float a, float b) {
     return a;
 }
 
+// A few bits less exact than `op_exp` and `op_div`, but a fraction of the instructions, and without a branch.
+inline float rough_exp(float a) {
+    a *= 1.44269504F;
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(a));
+    return a;
+}
+inline float rough_div(float a, float b) {
+    asm("div.full.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+
 inline uint op_to_bits(float a) { return __float_as_uint(a); }
 inline uint64_t op_to_bits(double a) { return __double_as_longlong(a); }
 inline float op_from_bits(uint a) { return __uint_as_float(a); }
