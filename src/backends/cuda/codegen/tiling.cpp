@@ -70,8 +70,11 @@ void lay_out_chain(const kernel::Chain& chain, Geometry& g) {
 
 /// Keeps the weights resident if that leaves a ring deep enough to hide the latency of memory.
 bool lay_out_ring(const Chip& chip, Geometry& g) {
+    // compute-sanitizer takes a left operand for 2 KiB in one piece, though a halo's overlapping rows may span only
+    // half.
+    const std::int64_t tail_bytes = std::max(barrier_bytes, 1024 - g.weight_bytes());
     const std::int64_t room =
-        (chip.shared_bytes / g.tiling.blocks_at_once) - 1024 - barrier_bytes - g.partial_bytes - g.chain_bytes;
+        (chip.shared_bytes / g.tiling.blocks_at_once) - 1024 - tail_bytes - g.partial_bytes - g.chain_bytes;
     const std::int64_t positions = ceil_div(g.tiles, g.lanes) * g.chunks;
     const std::int64_t wanted = std::min(max_stages, positions);
     const std::int64_t streamed = std::min(wanted, room / (g.input_bytes + g.weight_bytes()));
@@ -79,7 +82,7 @@ bool lay_out_ring(const Chip& chip, Geometry& g) {
     g.resident = g.tiles > g.lanes && resident >= std::min<std::int64_t>(std::max<std::int64_t>(streamed, 2), 4);
     g.stages = g.resident ? resident : streamed;
     g.shared_bytes = (g.stages * g.input_bytes) + ((g.resident ? g.chunks : g.stages) * g.weight_bytes()) +
-                     g.partial_bytes + g.chain_bytes + barrier_bytes;
+                     g.partial_bytes + g.chain_bytes + tail_bytes;
     return g.stages >= std::min<std::int64_t>(positions, 2);
 }
 
