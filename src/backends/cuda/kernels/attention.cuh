@@ -6,7 +6,7 @@
 // values. A single chunk is scored once, and several are scored again in each sweep.
 //
 // With `kStreams`, a softmax over several chunks takes one sweep: a warp keeps its sums relative to the largest score
-// that it has seen, and rescales them as that grows (Milakov and Gimelshein, 2018).
+// that it has seen, and rescales them as that grows. This is the online softmax.
 
 struct Block {
     Place place;
