@@ -70,6 +70,7 @@ void import_flex_attention(Call& c) {
 }
 
 void import_linear_attention(Call& c) {
+    require<Unsupported>(c.integer("v_num_heads", 0) == 0, "v_num_heads is not supported");
     c.ignore("chunk_size");
     const auto [decays, corrects] = c.choice<std::pair<bool, bool>>("update_rule", {{"gated_delta", {true, true}},
                                                                                     {"linear", {false, false}},

@@ -76,8 +76,8 @@ void import_bit_shift(Call& c) {
                                                                            : shift_right(c[0], c[1]));
 }
 
-void import_gelu(Call& c) {
-    c.give(c.choice<bool>("approximate", {{"none", false}, {"tanh", true}}) ? gelu_tanh(c[0]) : gelu(c[0]));
+Value read_gelu(Call& c) {
+    return c.choice<bool>("approximate", {{"none", false}, {"tanh", true}}) ? gelu_tanh(c[0]) : gelu(c[0]);
 }
 
 void import_selu(Call& c) {
@@ -116,8 +116,10 @@ Rows elementwise_rows() {
         {"Equal", [](Call& c) { c.give(c[0] == c[1]); }},
         {"Erf", [](Call& c) { c.give(cast(erf(as_float(c[0])), c[0].dtype())); }},
         {"Exp", unary<exp>},
+        {"Expm1", unary<expm1>},
         {"Floor", unary<floor>},
-        {"Gelu", import_gelu},
+        {"GeGLU", [](Call& c) { c.give(read_gelu(c) * c[1]); }},
+        {"Gelu", [](Call& c) { c.give(read_gelu(c)); }},
         {"Greater", [](Call& c) { c.give(c[0] > c[1]); }},
         {"GreaterOrEqual", [](Call& c) { c.give(c[0] >= c[1]); }},
         {"HardSigmoid", [](Call& c) { c.give(hard_sigmoid(c[0], c.real("alpha", 0.2), c.real("beta", 0.5))); }},
@@ -128,6 +130,7 @@ Rows elementwise_rows() {
         {"Less", [](Call& c) { c.give(c[0] < c[1]); }},
         {"LessOrEqual", [](Call& c) { c.give(c[0] <= c[1]); }},
         {"Log", unary<log>},
+        {"Log1p", unary<log1p>},
         {"Max", [](Call& c) { c.give(combined<maximum>(c.inputs())); }},
         {"Mean", import_mean},
         {"Min", [](Call& c) { c.give(combined<minimum>(c.inputs())); }},
@@ -156,6 +159,7 @@ Rows elementwise_rows() {
         {"Sqrt", unary<sqrt>},
         {"Sub", [](Call& c) { c.give(c[0] - c[1]); }},
         {"Sum", [](Call& c) { c.give(combined<operator+ >(c.inputs())); }},
+        {"SwiGLU", [](Call& c) { c.give(swish(c[0], c.real("alpha", 1)) * c[1]); }},
         {"Swish", [](Call& c) { c.give(swish(c[0], c.real("alpha", 1))); }},
         {"Tan", unary<tan>},
         {"Tanh", unary<tanh>},

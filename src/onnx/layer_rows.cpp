@@ -13,13 +13,13 @@ namespace {
 using ops::keep;
 
 void import_gemm(Call& c) {
-    require(c[0].rank() == 2 && c[1].rank() == 2, "it needs two matrices");
+    require((c[0].rank() == 2 || c.opset() >= 29) && c[1].rank() == 2, "it needs two matrices");
     const auto scaled = [](const Value& x, double factor) {
         if (factor == 1) return x;
         return is_float(x.dtype()) || factor == std::trunc(factor) ? x * factor
                                                                    : cast(cast(x, f64) * factor, x.dtype());
     };
-    const Value a = c.flag("transA") ? transpose(c[0]) : c[0];
+    const Value a = c.flag("transA") && c[0].rank() > 1 ? transpose(c[0]) : c[0];
     const Value b = c.flag("transB") ? transpose(c[1]) : c[1];
     const Value product = scaled(matmul(a, b), c.real("alpha", 1));
     const double beta = c.real("beta", 1);
@@ -41,6 +41,7 @@ void import_deform_conv(Call& c) {
 }
 
 void import_causal_conv(Call& c) {
+    require<Unsupported>(c.integer("dilation", 1) == 1, "a dilation is not supported");
     const bool activates = c.choice<bool>("activation", {{"none", false}, {"silu", true}, {"swish", true}});
     const auto wide = [&](std::size_t index) {
         return c.has(index) ? std::optional(ops::widen(c[index])) : std::nullopt;

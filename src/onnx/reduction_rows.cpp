@@ -1,3 +1,4 @@
+#include "base/shape.hpp"
 #include "ferrule/ops.hpp"
 #include "onnx/table.hpp"
 #include "ops/keep.hpp"
@@ -80,10 +81,12 @@ void import_mean_variance_normalization(Call& c) {
     // The experimental operator before opset 9 had two flags instead of the axes.
     const bool is_legacy = c.opset() < 9;
     Axes axes = is_legacy ? Axes{0, 2, 3} : to_axes(c.integers("axes", Shape{0, 2, 3}));
+    if (axes.empty()) axes = all_axes(x.rank());
     if (is_legacy && c.flag("across_channels")) axes.push_back(1);
     const Value centred = x - mean(x, axes, ops::keep);
     const bool divides = !is_legacy || c.flag("normalize_variance", true);
-    c.give(cast(divides ? centred / (sqrt(variance(x, axes, ops::keep)) + 1e-9) : centred, c[0].dtype()));
+    const double epsilon = c.real("epsilon", 1e-9);
+    c.give(cast(divides ? centred / (sqrt(variance(x, axes, ops::keep)) + epsilon) : centred, c[0].dtype()));
 }
 
 LossOptions read_loss_options(Call& c) {

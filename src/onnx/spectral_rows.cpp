@@ -33,6 +33,17 @@ void import_window(Call& c) {
                          {.periodic = c.flag("periodic", true), .dtype = c.dtype("output_datatype", f32)}));
 }
 
+/// From opset 29 on, the coefficients are attributes, and their defaults are rounder.
+void import_hamming_window(Call& c) {
+    if (c.opset() < 29) return import_window<WindowKind::hamming>(c);
+    const DType dtype = c.dtype("output_datatype", f32);
+    const Value hann = cosine_window(c.graph(), WindowKind::hann, c.extent(0),
+                                     {.periodic = c.flag("periodic", true), .dtype = dtype == f64 ? f64 : f32});
+    const double alpha = c.real("alpha", 0.54F);
+    const double beta = c.real("beta", 0.46F);
+    c.give(cast((hann * (2 * beta)) + (alpha - beta), dtype));
+}
+
 void import_mel_weight_matrix(Call& c) {
     c.give(mel_filters(c.graph(), {.bands = number(c, 0),
                                    .dft_length = number(c, 1),
@@ -46,9 +57,12 @@ void import_mel_weight_matrix(Call& c) {
 
 Rows spectral_rows() {
     return {
-        {"BlackmanWindow", import_window<WindowKind::blackman>}, {"DFT", import_dft},
-        {"HammingWindow", import_window<WindowKind::hamming>},   {"HannWindow", import_window<WindowKind::hann>},
-        {"MelWeightMatrix", import_mel_weight_matrix},           {"STFT", import_stft},
+        {"BlackmanWindow", import_window<WindowKind::blackman>},
+        {"DFT", import_dft},
+        {"HammingWindow", import_hamming_window},
+        {"HannWindow", import_window<WindowKind::hann>},
+        {"MelWeightMatrix", import_mel_weight_matrix},
+        {"STFT", import_stft},
     };
 }
 

@@ -9,7 +9,7 @@
 namespace ferrule::onnx {
 
 /// The newest version of ONNX's operators whose meaning the rows follow.
-inline constexpr std::int64_t newest_opset = 27;
+inline constexpr std::int64_t newest_opset = 29;
 
 /// How one of ONNX's operators is imported, in all its versions.
 struct Row {

@@ -55,8 +55,10 @@ private:
         ROW("ELEMENT_WISE_COSH", "Cosh", cosh(x));
         ROW("ELEMENT_WISE_ERF", "Erf", erf(x));
         ROW("ELEMENT_WISE_EXP", "Exp", exp(x));
+        ROW("", "Expm1", expm1(x));
         ROW("ELEMENT_WISE_FLOOR", "Floor", floor(x));
         ROW("ELEMENT_WISE_LOG", "Log", log(x));
+        ROW("", "Log1p", log1p(x));
         ROW("ELEMENT_WISE_ROUND", "Round", round(x));
         ROW("ELEMENT_WISE_SIGN", "Sign", sign(x));
         ROW("ELEMENT_WISE_SIN", "Sin", sin(x));
@@ -109,6 +111,7 @@ private:
         ROW("ACTIVATION_ELU", "Elu", elu(x, alpha));
         ROW("ACTIVATION_GELU", "Gelu", gelu(x));
         ROW("", "Gelu", gelu_tanh(x));
+        ROW("", "GeGLU", gelu(x) * y);
         ROW("ACTIVATION_HARDMAX ACTIVATION_HARDMAX1", "Hardmax", hardmax(x, axes));
         ROW("ACTIVATION_HARD_SIGMOID", "HardSigmoid", hard_sigmoid(x, alpha, beta));
         ROW("ACTIVATION_HARD_SWISH", "", x * hard_sigmoid(x, alpha, beta));
@@ -127,6 +130,7 @@ private:
         ROW("ACTIVATION_SOFTPLUS", "Softplus", softplus(x));
         ROW("ACTIVATION_SOFTSIGN", "Softsign", softsign(x));
         ROW("ACTIVATION_SWISH", "Swish", swish(x, alpha));
+        ROW("", "SwiGLU", swish(x, alpha) * y);
         ROW("ACTIVATION_THRESHOLDED_RELU", "ThresholdedRelu", thresholded_relu(x, alpha));
     }
 

@@ -187,7 +187,23 @@ def extreme_shapes(c):
     c.add("Det", 11, np.array([[0, 1, 2], [0, 3, 4], [0, 5, 6]], np.float32), expected=[np.float32(0)])
 
 
-FAMILIES = fourier, resizing, sliding, regions, quantised, old_versions, windows_ml, extreme_shapes
+def newest_versions(c):
+    x, y = c.real(2, 3, 4), c.real(2, 3, 4)
+    c.add("Log1p", 29, x * 1e-6, expected=[np.log1p(x * 1e-6)], atol=0)
+    c.add("Expm1", 29, x * 1e-6, expected=[np.expm1(x * 1e-6)], atol=0)
+    c.add("SwiGLU", 28, x, y, expected=[x / (1 + np.exp(-2 * x)) * y], alpha=2.0)
+    gate = x / 2 * (1 + np.tanh((2 / np.pi) ** 0.5 * (x + 0.044715 * x**3)))
+    c.add("GeGLU", 29, x, y, expected=[gate * y], approximate="tanh")
+    c.add("Mod", 28, x, y, expected=[x % y])
+    c.add("MeanVarianceNormalization", 29, x, expected=[(x - x.mean()) / (x.std() + 0.5)], axes=[0, 1, 2], epsilon=0.5)
+    matrix = c.real(3, 5)
+    c.add("Gemm", 29, x, matrix, expected=[x.swapaxes(1, 2) @ matrix], transA=1)
+    c.add("Gemm", 29, x[0, :, 0], matrix, matrix[0], expected=[x[0, :, 0] @ matrix + matrix[0]], transA=1)
+    c.add("HammingWindow", 29, scalar(9), expected=[np.hamming(9).astype(np.float32)], periodic=0)
+    c.add("HammingWindow", 29, scalar(9), expected=[np.hanning(10)[:9].astype(np.float32)], alpha=0.5, beta=0.5)
+
+
+FAMILIES = fourier, resizing, sliding, regions, quantised, old_versions, newest_versions, windows_ml, extreme_shapes
 
 
 @pytest.mark.parametrize("family", FAMILIES)
