@@ -41,15 +41,22 @@ protected:
 
     void run_once(const Program& program) const { ASSERT_EQ(program(input_)[0].read<float>()[0], 0.125F); }
 
-    /// The first tenth fills pools and caches. A leak of one small block each time would be far more than the slack.
+    /// A leak of one small block each time would be far more than the slack, and in every round. The blocks that malloc
+    /// keeps for each thread count as in use too, but they stop growing, so a round that they spoil is done again.
     static void expect_flat(const Device& device, int times, std::size_t slack_bytes,
                             const std::function<void()>& once) {
         for (int i = 0; i < times / 10; ++i) once();
         const Holdings before(device);
-        for (int i = 0; i < times; ++i) once();
-        const Holdings after(device);
+        Holdings after = before;
+        std::size_t limit = 0;
+        for (int round = 0; round < 3; ++round) {
+            limit = after.heap_bytes + slack_bytes;
+            for (int i = 0; i < times; ++i) once();
+            after = Holdings(device);
+            if (after.heap_bytes <= limit) break;
+        }
         EXPECT_EQ(after.device_bytes, before.device_bytes);
-        EXPECT_LE(after.heap_bytes, before.heap_bytes + slack_bytes);
+        EXPECT_LE(after.heap_bytes, limit);
         EXPECT_EQ(after.files, before.files);
         EXPECT_LE(after.threads, before.threads);
     }
