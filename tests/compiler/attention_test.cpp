@@ -83,6 +83,12 @@ TEST_P(AttentionSteps, TakeManyKeysOfWhichSomeOrAllAreHidden) {
               3);
 }
 
+TEST_P(AttentionSteps, ScaleAVastMaskThatHidesTheFirstKeys) {
+    const Value scores = matmul(input({2, 40, 8}), input({2, 8, 1111}));
+    const Value mask = where(arange(graph_, 1111, f32) < 600, (input({40, 1}) - 3) * 1e30, 0);
+    EXPECT_EQ(check({matmul(softmax((scores + mask) * 0.0884), input({2, 1111, 8}))}), 1);
+}
+
 TEST_P(AttentionSteps, TakeOneQueryAndOneHead) {
     EXPECT_EQ(check({attention(input({8, 1, 16}), input({8, 130, 16}), input({8, 130, 16})),
                      attention(input({1, 5, 2}), input({1, 2, 2}), input({1, 2, 1}))}),

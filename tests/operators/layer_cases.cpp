@@ -16,6 +16,9 @@ void add_norm_cases(Table& table) {
         const Value x = s.input({7, 197}, {-8, 8});
         s.outputs({softmax(x), log_softmax(x)});
     });
+    table.add("softmax_of_vast_products", {f32}, rounded, [](Sample& s) {
+        for (const std::int64_t length : {5, 70}) s.output(softmax(s.input({33, length}, {-3e30, -1e30}) * 0.3));
+    });
     table.add("softmax_of_columns", {f32}, rounded,
               [](Sample& s) { s.output(softmax(s.input({2, 21, 35}, {995, 1005}), 1)); });
     table.add("softmax_of_long_rows", {f32}, rounded,

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "backends/gpu/rough.hpp"
+#include "backends/gpu/exactness.hpp"
 #include "backends/gpu/runs.hpp"
 #include "base/dtype.hpp"
 #include "base/text.hpp"
@@ -49,7 +49,8 @@ public:
           dialect_(dialect),
           index_type_(index_type),
           arguments_(arguments),
-          is_rough_(rough ? find_rough(hook) : std::vector<bool>(hook.code.size())),
+          is_exact_(rough ? find_exact(hook) : std::vector(hook.code.size(), true)),
+          is_unfused_(find_unfused(hook)),
           runs_(find_load_runs(hook)),
           places_(hook.code.size()),
           printed_(runs_.size()) {
@@ -90,7 +91,9 @@ private:
         }
         const std::string operands = join(instruction.operands(), ", ", name_of);
         if (instruction.op == Op::cast) return fmt::format("to_{}({})", to_string(instruction.type), operands);
-        return fmt::format("{}_{}({})", is_rough_[id] ? "rough" : "op", to_string(instruction.op), operands);
+        if (is_unfused_[id]) return fmt::format("unfused_sub({})", operands);
+        const bool is_rough = !is_exact_[id] && (instruction.is_map(Op::div, f32) || instruction.is_map(Op::exp, f32));
+        return fmt::format("{}_{}({})", is_rough ? "rough" : "op", to_string(instruction.op), operands);
     }
 
     std::string in_tile(int slot, const kernel::Index& position) const {
@@ -135,7 +138,8 @@ private:
     const Dialect& dialect_;
     DType index_type_;
     std::span<const std::string> arguments_;
-    std::vector<bool> is_rough_;
+    std::vector<bool> is_exact_;
+    std::vector<bool> is_unfused_;
     std::vector<Run> runs_;
     /// Each load's run, and its position there.
     std::vector<std::pair<std::size_t, int>> places_;

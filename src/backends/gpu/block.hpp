@@ -24,7 +24,7 @@ struct Block {
 /// i32 if every number in the hook's index arithmetic fits in it, else i64.
 DType index_type_for(const kernel::Kernel& hook);
 
-/// `hook` has no reduction or scan. With `rough`, it calls `rough_div` and `rough_exp` where `find_rough` allows.
+/// `hook` has no reduction or scan. With `rough`, it calls `rough_div` and `rough_exp` where `find_exact` allows.
 Block print_block(const kernel::Kernel& hook, const Dialect& dialect, DType index_type,
                   std::span<const std::string> arguments = {}, bool rough = false);
 

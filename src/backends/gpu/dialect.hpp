@@ -9,7 +9,7 @@
 //   - the types bool, int, uint, int64_t, uint64_t, float and double, each of which also converts as a function;
 //   - `op_NAME`, overloaded on those types, for each `Op` but `cast`;
 //   - `to_NAME` for each `DType`, which casts any of those types and gives the type's arithmetic type;
-//   - `max` on int and int64_t, and `barrier()`.
+//   - `max` on int and int64_t, `barrier()`, and `unfused_sub` on floats, which no product is fused into.
 
 namespace ferrule::gpu {
 

@@ -6,6 +6,7 @@
 #include "backends/cuda/codegen/template_text.hpp"
 #include "backends/cuda/codegen/templates.hpp"
 #include "backends/gpu/attention_hooks.hpp"
+#include "backends/gpu/exactness.hpp"
 #include "backends/gpu/hooks.hpp"
 #include "base/dtype.hpp"
 #include "base/math.hpp"
@@ -115,6 +116,12 @@ std::string print_reductions(const Kernel& shares) {
         identities, functions);
 }
 
+/// The share hook itself does not show what is made of its terms.
+bool has_exact_total(const Kernel& shares) {
+    const std::vector<bool> exact = gpu::find_exact(shares);
+    return std::ranges::any_of(gpu::reductions_of(shares), [&](Id id) { return exact[id]; });
+}
+
 KernelSource write(const Attention& problem, const AttentionTile& t) {
     const std::int64_t keys = t.chunks * t.chunk_keys();
     const Kernel query = gpu::row_input(problem.scores, lanes_in_run, t.tiles * t.rows(), t.depth / lanes_in_run);
@@ -131,7 +138,7 @@ KernelSource write(const Attention& problem, const AttentionTile& t) {
     text.add_hook("QueryHook", query);
     text.add_hook("KeyHook", key);
     text.add_hook("ValueHook", value);
-    text.add_hook("ShareHook", share);
+    text.add_hook("ShareHook", share, has_exact_total(problem.shares));
     // Its loads are among those of the share hook.
     text.add_hook("FactorHook", gpu::softmax_factor(problem.shares, t.tiles * t.rows()).value_or(Kernel{}));
     text.add_hook("OutputHook", output);

@@ -82,8 +82,9 @@ void TemplateText::add_constants(std::initializer_list<std::pair<std::string_vie
     for (const auto& [name, value] : constants) text_ += fmt::format("static constexpr auto {} = {};\n", name, value);
 }
 
-void TemplateText::add_hook(std::string_view name, const Kernel& hook) {
-    const gpu::Block block = print_block(hook, dialect(), index_type_, gpu::numbered("values[", 8, "]"), is_rough_);
+void TemplateText::add_hook(std::string_view name, const Kernel& hook, bool exact) {
+    const gpu::Block block =
+        print_block(hook, dialect(), index_type_, gpu::numbered("values[", 8, "]"), is_rough_ && !exact);
     std::string results;
     for (std::size_t i = 0; i < block.results.size(); ++i)
         results += fmt::format("values[{}] = {};\n", i, block.results[i]);

@@ -28,8 +28,9 @@ public:
 
     void add_constants(std::initializer_list<std::pair<std::string_view, std::int64_t>> constants);
     /// `struct NAME` with `fetch`, which starts the hook's loads, and `finish`, which does the rest. The latter takes
-    /// an array that holds the arguments and gets the results.
-    void add_hook(std::string_view name, const kernel::Kernel& hook);
+    /// an array that holds the arguments and gets the results. With `exact`, it has no rough functions even beside
+    /// halves.
+    void add_hook(std::string_view name, const kernel::Kernel& hook, bool exact = false);
     /// `locate_input`, which gives a run's address and whether it exists.
     void add_locator(const std::vector<CopySource>& arms);
     /// A function that tests whether any of a tile of the hook's space is live, from its first point and run.

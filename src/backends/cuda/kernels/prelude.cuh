@@ -190,6 +190,8 @@ inline float op_max(float a, float b) {
     return a;
 }
 
+inline float unfused_sub(float a, float b) { return __fsub_rn(a, b); }
+
 // A few bits less exact than `op_exp` and `op_div`, but a fraction of the instructions, and without a branch.
 inline float rough_exp(float a) {
     a *= 1.44269504F;

@@ -16,6 +16,11 @@ uint64_t ordered(uint64_t a) { return a; }
 float ordered(float a) { return a; }
 double ordered(double a) { return a; }
 
+float unfused_sub(float a, float b) {
+    precise float difference = a - b;
+    return difference;
+}
+
 #define NUMBER_OPS(T)                              \
     T op_neg(T a) { return -a; }                   \
     T op_add(T a, T b) { return a + b; }           \
