@@ -84,7 +84,8 @@ TEST(GradientsOfTable, MatchFiniteDifferences) {
 using GradientsOfTableOnDevice = DeviceTest;
 
 TEST_P(GradientsOfTableOnDevice, MatchReference) {
-    if (std::getenv("FERRULE_LONG_TESTS") == nullptr) GTEST_SKIP() << "it runs when FERRULE_LONG_TESTS is set";
+    if (GetParam().id != "cpu" && std::getenv("FERRULE_LONG_TESTS") == nullptr)
+        GTEST_SKIP() << "it runs when FERRULE_LONG_TESTS is set";
     for_each_differentiable([&](const Case& entry, const Differentiated& /*wide*/) {
         const Differentiated single(sample_in(f32, entry));
         const std::vector<HostArray> want = evaluate(single.graph(), single.inputs());
@@ -93,9 +94,9 @@ TEST_P(GradientsOfTableOnDevice, MatchReference) {
         for (std::size_t i = 1; i < want.size(); ++i) {
             const std::vector<double> wanted = reference::to_lanes<double>(want[i]);
             double largest = 1e-2;
-            for (const double x : wanted) largest = std::max(largest, std::abs(x));
+            for (const double x : wanted) largest = std::max(largest, std::isfinite(x) ? std::abs(x) : 0);
             const auto is_close = [&](double a, double b) {
-                return std::isnan(b) || std::abs(a - b) <= 1e-4 * largest;
+                return std::isnan(b) || a == b || std::abs(a - b) <= 1e-4 * largest;
             };
             EXPECT_TRUE(std::ranges::equal(reference::to_lanes<double>(got[i]), wanted, is_close)) << "gradient " << i;
         }

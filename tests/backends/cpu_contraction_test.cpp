@@ -156,6 +156,7 @@ protected:
         try {
             provider_ = is_own() ? backend_->make_provider() : device::load_provider_module("onednn").open(*backend_);
         } catch (const DeviceError& error) {
+            if (is_own()) throw;
             GTEST_SKIP() << error.what();
         }
     }

@@ -83,6 +83,8 @@ TEST_F(OneDnn, ServesACallerInsideAParallelRegion) {
     graph.output("y", conv_filter_gradient(graph.input("gradient", f32, {2, 16, 4, 4}), image, {3, 3}));
     const Device device = Device::open("cpu", {.threads = 2, .cache_folder = std::nullopt});
     const Program program = compile(graph, device, {.reproducible = true, .preferred_providers = {"onednn"}});
+    if (std::ranges::count(program.plan().steps(), "onednn", &StepInfo::provider) == 0)
+        GTEST_SKIP() << "this oneDNN does not take the problem";
     const auto sums = [&] { return floats_of(program(ones_of(x), ones_of(gradient))[0]); };
     // A plan that has once been quick runs on its caller's thread.
     for (int i = 0; i < 20; ++i) sums();

@@ -293,6 +293,7 @@ TEST(CpuStrips, PowersHoldOverTheWholeRange) {
             const auto want = static_cast<float>(std::pow(double{x[i]}, double{y}));
             if (got[i] == want || (std::isnan(got[i]) && std::isnan(want))) continue;
             ASSERT_FALSE(want >= 1 && want < 1e6F && want == std::trunc(want)) << x[i] << "^" << y << " must be exact";
+            ASSERT_TRUE(std::isfinite(want)) << x[i] << "^" << y << " is " << got[i];
             ASSERT_NEAR(got[i], want, (1.2e-7 * std::abs(want)) + 3e-45) << x[i] << "^" << y;
         }
     }
@@ -311,6 +312,7 @@ TEST(CpuStrips, VectorMathHoldsOverTheWholeRange) {
         for (std::size_t i = 0; i < x.size(); ++i) {
             const auto want = static_cast<float>(function(x[i]));
             if (got[i] == want || (std::isnan(got[i]) && std::isnan(want))) continue;
+            ASSERT_TRUE(std::isfinite(want)) << to_string(op) << " of " << x[i] << " is " << got[i];
             ASSERT_NEAR(got[i], want, (6e-7 * std::abs(want)) + 3e-45) << to_string(op) << " of " << x[i];
         }
     }

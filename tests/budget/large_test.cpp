@@ -102,10 +102,10 @@ TEST_P(LargeConvolutions, AreRightOnMoreThanTwoToThe31Elements) {
     try {
         expect_right({{1, 16, 64, 256}, 0}, 8200, 0);
         expect_right({{1, 16, 4, 4096}, 2}, 8200, 0);
-        expect_right({{1, 16, 64, 256}, 0}, 8200, std::uint64_t{256} << 20U);
     } catch (const OutOfMemory& error) {
         GTEST_SKIP() << error.what();
     }
+    expect_right({{1, 16, 64, 256}, 0}, 8200, std::uint64_t{256} << 20U);
 }
 
 TEST_P(LargeConvolutions, AreSplitAtTheLimitOfALibrary) {

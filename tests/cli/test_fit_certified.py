@@ -20,12 +20,11 @@ def correct_digits(found, certified):
 
 @pytest.mark.parametrize("name", SETS)
 @pytest.mark.parametrize("device", ["cpu", "cuda", "vulkan"])
-def test_certified_digits(ferrule, name, device):
+def test_certified_digits(ferrule, require_device, name, device):
     source = Path(os.environ.get("FERRULE_NIST", "/nonexistent"), f"{name}.dat")
     if not source.is_file():
         pytest.skip(f"FERRULE_NIST does not name a folder with {source.name}")
-    if not any(d["usable"] and d["id"].startswith(device) for d in json.loads(ferrule("devices --json"))["devices"]):
-        pytest.skip(f"there is no {device} device")
+    require_device(device)
     head, _, rows = source.read_text().rpartition("Data:")
     Path("table.csv").write_text("".join(",".join(row.split()) + "\n" for row in rows.splitlines()))
     certified = np.array(re.findall(r"^\s+B\d+\s+(\S+)\s+(\S+)\s*$", head, re.MULTILINE), dtype=float)

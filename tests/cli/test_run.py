@@ -81,13 +81,12 @@ def test_scalars_and_empty_arrays(ferrule, shape):
     assert ferrule("run m.onnx -i x.npy").startswith("y  f32")
 
 
-def test_verify_passes_a_sound_run_and_names_a_node_that_rounding_spoils(program):
+def test_verify_passes_a_sound_run_and_names_a_node_that_rounding_spoils(program, require_device):
     models.unary("Softmax", [1, 4096], name="soft")
     np.save("x.npy", np.random.default_rng(0).normal(size=(1, 4096)).astype(np.float32))
     line = ["run", "m.onnx", "-i", "x.npy", "--verify"]
     assert "within 0.01" in program("ferrule", *line, "--device", "cpu").stderr
-    if "vulkan:0" not in program("ferrule", "devices").stdout:
-        pytest.skip("there is no Vulkan device")
+    require_device("vulkan")
     assert "node 'soft'" in program("ferrule", *line, "--device", "vulkan", "--tolerance", "1e-12", status=1).stderr
 
 

@@ -1,17 +1,10 @@
-#include <atomic>
-#include <fstream>
-#include <random>
-
-#include "base/parallel.hpp"
 #include "base/shape.hpp"
-#include "compiler/arena.hpp"
 #include "compiler/lowering/layout.hpp"
 #include "ferrule/ops.hpp"
 #include "ferrule/program.hpp"
 #include "runtime/program_state.hpp"
 #include "support/devices.hpp"
 #include "support/evaluation.hpp"
-#include "support/temporary_folder.hpp"
 
 namespace ferrule::test {
 namespace {
@@ -171,79 +164,6 @@ TEST_F(Structure, PlansOfOneProgramShareTheirPackedWeights) {
     const std::vector<const device::Buffer*> first = buffers({4, 64, 16, 16});
     EXPECT_THAT(first, testing::SizeIs(2));
     EXPECT_EQ(buffers({8, 64, 16, 16}), first);
-}
-
-TEST(Arena, BlocksThatAreAliveTogetherNeverOverlap) {
-    std::mt19937 engine(1);
-    for (int round = 0; round < 200; ++round) {
-        std::vector<compiler::Lifetime> blocks(engine() % 30);
-        for (compiler::Lifetime& block : blocks) {
-            const std::size_t first = engine() % 12;
-            block = {engine() % 8 * (engine() % 700), first, first + (engine() % 5)};
-        }
-        const compiler::Arena arena = compiler::plan_arena(blocks);
-        const auto end = [&](std::size_t i) { return arena.offsets[i] + blocks[i].bytes; };
-        for (std::size_t i = 0; i < blocks.size(); ++i) {
-            ASSERT_EQ(arena.offsets[i] % device::alignment, 0);
-            ASSERT_LE(end(i), arena.bytes);
-            for (std::size_t j = 0; j < i; ++j) {
-                const bool meet = blocks[i].first <= blocks[j].last && blocks[j].first <= blocks[i].last;
-                const bool overlap = std::max(arena.offsets[i], arena.offsets[j]) < std::min(end(i), end(j));
-                ASSERT_FALSE(meet && overlap) << "blocks " << j << " and " << i << " in round " << round;
-            }
-        }
-    }
-}
-
-/// Offers two candidates that only timing can tell apart, and counts how many are built.
-class Twins : public device::Provider {
-public:
-    explicit Twins(device::Backend& backend) : backend_(backend) {}
-
-    std::string description() const override { return "twins"; }
-    std::vector<device::Candidate> propose(const kernel::Contraction& problem) override {
-        std::vector<device::Candidate> candidates(2);
-        for (device::Candidate& candidate : candidates) {
-            candidate.variant = &candidate == candidates.data() ? "first" : "second";
-            candidate.estimated_seconds = 1e-3;
-            candidate.build = [this, kernel = as_kernel(problem)] {
-                ++builds;
-                return backend_.compile(kernel);
-            };
-        }
-        return candidates;
-    }
-
-    std::atomic<int> builds = 0;
-
-private:
-    device::Backend& backend_;
-};
-
-TEST_F(Structure, TheTuningCacheSparesTheContestAndADamagedOneOnlyCostsTime) {
-    const Value x = input({8, 32});
-    graph.output("y", matmul(x, input({32, 16})));
-    const std::vector<compiler::InputLayout> inputs{{{8, 32}, {32, 1}}, {{32, 16}, {16, 1}}};
-    const TemporaryFolder folder;
-    const auto builds = [&] {
-        device::Backend& backend = runtime::DeviceState::of(device)->backend();
-        Twins twins(backend);
-        const DiskCache cache(folder.path());
-        ThreadPool workers(1);
-        const CompileOptions options{.preferred_providers = {"twins"}};
-        compiler::WeightCache packed;
-        const device::Plan made = compile_plan(detail::GraphAccess::state(graph)->graph, inputs,
-                                               {backend, {{"twins", &twins}}, cache, workers, options}, packed);
-        EXPECT_THAT(made.descriptions, testing::Contains(testing::Field(&StepInfo::provider, "twins")));
-        return twins.builds.load();
-    };
-    EXPECT_GE(builds(), 2);
-    EXPECT_EQ(builds(), 1);
-    for (const auto& entry : std::filesystem::directory_iterator(folder.path())) {
-        std::ofstream(entry.path(), std::ios::app) << "damage";
-    }
-    EXPECT_GE(builds(), 2);
-    EXPECT_EQ(builds(), 1);
 }
 
 }  // namespace

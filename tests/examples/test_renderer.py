@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -9,11 +7,8 @@ FRAMES = 104
 
 
 @pytest.mark.parametrize("api", ["vulkan", "cuda"])
-def test_frames_match_the_command(program, ferrule, root, api):
-    if not any(
-        device["usable"] and device["id"].startswith(api) for device in json.loads(ferrule("devices --json"))["devices"]
-    ):
-        pytest.skip(f"there is no {api} device")
+def test_frames_match_the_command(program, ferrule, require_device, root, api):
+    require_device(api)
     model = root / "examples/upscale/x2.onnx"
     try:
         report = program(f"renderer-{api}", model, ".", FRAMES, 92, 68).stdout

@@ -1,7 +1,6 @@
 """The examples that train."""
 
 import gzip
-import json
 import struct
 from pathlib import Path
 
@@ -35,10 +34,8 @@ def test_the_upscaler_learns(program, root):
     assert np.mean((restored - truth) ** 2) < np.mean((half.repeat(2, 2).repeat(2, 3) - truth) ** 2)
 
 
-def test_a_picture_is_learnt_in_a_frame_loop(program, programs, ferrule, root):
-    devices = json.loads(ferrule("devices --json"))["devices"]
-    if not any(device["usable"] and device["id"].startswith("vulkan") for device in devices):
-        pytest.skip("there is no vulkan device")
+def test_a_picture_is_learnt_in_a_frame_loop(program, programs, require_device, root):
+    require_device("vulkan")
     if not (programs / "learn-image").exists():
         pytest.skip("learn-image was not built")
     picture = Image.open(root / "examples/upscale/photo.jpg").resize((24, 16))

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-// The readers of files that Ferrule has written itself, as the seeded tests and libFuzzer both drive them.
+// Ferrule's own readers of files, as the seeded tests and libFuzzer both drive them.
 
 namespace ferrule::test {
 

@@ -11,12 +11,6 @@ import pytest
 DEVICES = ["cpu", "cuda", "vulkan"]
 
 
-def require_device(ferrule, device):
-    listed = json.loads(ferrule("devices --json"))["devices"]
-    if not any(entry["usable"] and entry["id"].startswith(device) for entry in listed):
-        pytest.skip(f"there is no {device} device")
-
-
 def case_folder(name):
     """FERRULE_CASES keeps the folders, for later runs and for `ferrule check` on another machine."""
     folder = Path(os.environ.get("FERRULE_CASES", "."), name)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from folders import DEVICES, case_folder, is_written, onnx_runtime, require_device, write_calls
+from folders import DEVICES, case_folder, is_written, onnx_runtime, write_calls
 from PIL import Image
 
 pytestmark = pytest.mark.skipif(not os.environ.get("FERRULE_HUB"), reason="FERRULE_HUB is not set")
@@ -110,6 +110,6 @@ def written(name):
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("name", WRITERS)
-def test_matches_its_source(ferrule, device, name):
-    require_device(ferrule, device)
+def test_matches_its_source(ferrule, require_device, device, name):
+    require_device(device)
     ferrule(f"check --reproducible --device {device}", written(name), timeout=1800)

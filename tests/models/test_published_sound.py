@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from folders import DEVICES, case_folder, is_written, onnx_runtime, require_device, write_calls
+from folders import DEVICES, case_folder, is_written, onnx_runtime, write_calls
 
 
 def vowel(count, rate=16000):
@@ -55,11 +55,11 @@ CALLS = {"dtln": dtln, "gtcrn": gtcrn, "silero-vad": silero, "basic-pitch": basi
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("name", CALLS)
-def test_matches_onnx_runtime(ferrule, device, name):
+def test_matches_onnx_runtime(ferrule, require_device, device, name):
     model = Path(os.environ.get("FERRULE_MODELS", "")) / f"{name}.onnx"
     if not model.is_file():
         pytest.skip("FERRULE_MODELS names no folder with the published models")
-    require_device(ferrule, device)
+    require_device(device)
     folder = case_folder(name)
     if not is_written(folder):
         shutil.copyfile(model, folder / "model.onnx")

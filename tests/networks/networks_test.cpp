@@ -130,7 +130,7 @@ std::vector<Network> all_networks() {
 
 struct Trial {
     std::string name;
-    std::string device;
+    DeviceInfo device;
     Network network;
     Precision precision;
 };
@@ -145,8 +145,8 @@ std::vector<Trial> all_trials() {
         std::string prefix = device.id + "_";
         std::ranges::replace(prefix, ':', '_');
         for (const Network& network : all_networks()) {
-            trials.push_back({prefix + network.name + "_f32", device.id, network, Precision::f32});
-            trials.push_back({prefix + network.name + "_f16", device.id, network, Precision::f16});
+            trials.push_back({prefix + network.name + "_f32", device, network, Precision::f32});
+            trials.push_back({prefix + network.name + "_f16", device, network, Precision::f16});
         }
     }
     return trials;
@@ -168,12 +168,8 @@ using Networks = testing::TestWithParam<Trial>;
 
 TEST_P(Networks, MatchReference) {
     const Trial& trial = GetParam();
-    std::optional<Device> device;
-    try {
-        device = Device::open(trial.device, {.cache_folder = std::nullopt});
-    } catch (const DeviceError& error) {
-        GTEST_SKIP() << error.what();
-    }
+    if (!trial.device.usable) GTEST_SKIP() << trial.device.detail;
+    const Device device = Device::open(trial.device.id, {.cache_folder = std::nullopt});
     Sample sample(f32, "network");
     const Network& network = trial.network;
     Extents declared;
@@ -183,13 +179,13 @@ TEST_P(Networks, MatchReference) {
     }
     sample.output(network.build(sample, sample.open_input(declared, network.shape)));
     const CompileOptions options{.precision = trial.precision, .reproducible = true};
-    const HostArray got = run_guarded(sample.graph(), *device, options, sample.inputs())[0];
+    const HostArray got = run_guarded(sample.graph(), device, options, sample.inputs())[0];
     const double tolerance = trial.precision == Precision::f16 ? 1e-2 : 1e-4;
     const HostArray wanted = evaluate(sample.graph(), sample.inputs())[0];
     EXPECT_LT(relative_error(got, wanted), tolerance);
     // Compiling takes most of the time, so each device does this in the precision that it is fastest in.
-    if (trial.precision == (trial.device == "cpu" ? Precision::f32 : Precision::f16)) {
-        GuardedBoundedPlan bounded(sample.graph(), *device, options, {network.maximum}, Ports::in_room);
+    if (trial.precision == (trial.device.id == "cpu" ? Precision::f32 : Precision::f16)) {
+        GuardedBoundedPlan bounded(sample.graph(), device, options, {network.maximum}, Ports::in_room);
         EXPECT_LT(relative_error(bounded.run(sample.inputs())[0], wanted), tolerance) << "in a bounded plan";
     }
 

@@ -70,7 +70,7 @@ Message model(const Message& graph, std::int64_t opset) {
 std::filesystem::path ModelFiles::write(const std::filesystem::path& name, const std::string& contents) const {
     std::filesystem::path path = folder.path() / name;
     std::filesystem::create_directories(path.parent_path());
-    // A new file, because an earlier one may still be mapped.
+    // Replacing a file would wait for the disk, which tests that write thousands cannot afford.
     std::filesystem::remove(path);
     replace_file(path, std::as_bytes(std::span(contents)));
     return path;

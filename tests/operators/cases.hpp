@@ -58,7 +58,7 @@ private:
 };
 
 enum class Kind : std::uint8_t {
-    exact,        ///< Moves, picks or compares elements, so every one must be the same.
+    exact,        ///< Moves, picks or compares elements, so every one must be equal, as -0 is to 0.
     rounded,      ///< Computes floats.
     contraction,  ///< Computes floats with a convolution or matrix product, which providers compete for.
 };

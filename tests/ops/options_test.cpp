@@ -2,7 +2,7 @@
 #include "support/errors.hpp"
 #include "support/evaluation.hpp"
 
-// Options that no ONNX operator reaches, with values worked out from their definitions.
+// Options, with values worked out from their definitions.
 
 namespace ferrule::test {
 namespace {

@@ -139,14 +139,14 @@ def test_a_budget_that_is_too_small_names_one_that_fits(cpu):
     assert 0 < fr.compile(graph, cpu, memory_budget=least).plan().temporary_bytes <= least
 
 
-def test_nodes_to_keep_in_f32_are_named(cpu):
+def test_nodes_to_keep_in_f32_are_named(device):
     graph = fr.Graph()
     x = graph.input("x", fr.f32, [6, 6])
     graph.output("y", x @ x)
-    program = fr.compile(graph, cpu, precision="f16", f32_nodes=["matmul"])
+    program = fr.compile(graph, device, precision="f16", f32_nodes=["matmul"])
     assert_allclose(program(ROWS)[0], ROWS @ ROWS, rtol=1e-5)
     with pytest.raises(fr.InvalidArgument, match="no node 'conv'"):
-        fr.compile(graph, cpu, f32_nodes=["conv"])
+        fr.compile(graph, device, f32_nodes=["conv"])
 
 
 def test_state(device):

@@ -13,7 +13,7 @@ DELAY = 100_000_000
 @pytest.fixture(scope="module")
 def cuda():
     if not torch.cuda.is_available():
-        pytest.skip("no cuda device is usable")
+        pytest.skip("PyTorch cannot use CUDA")
     return fr.Device.open("cuda:0", cache=False)
 
 

@@ -38,7 +38,7 @@ testing::AssertionResult agree(const HostArray& found, const HostArray& wanted, 
     for (std::size_t i = 0; i < a.size(); ++i) {
         // A mean of nothing is NaN, and a maximum infinite.
         const bool same = a[i] == b[i] || (std::isnan(a[i]) && std::isnan(b[i]));
-        if (same || std::abs(a[i] - b[i]) <= tolerance * (1 + std::abs(b[i]))) continue;
+        if (same || (std::isfinite(b[i]) && std::abs(a[i] - b[i]) <= tolerance * (1 + std::abs(b[i])))) continue;
         return testing::AssertionFailure() << "element " << i << " is " << a[i] << ", not " << b[i];
     }
     return testing::AssertionSuccess();

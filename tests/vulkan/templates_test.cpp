@@ -28,7 +28,7 @@ private:
     std::size_t rank_;
 };
 
-/// The outputs start as NaN.
+/// The outputs and the temporary memory start as NaN.
 std::vector<HostArray> launch(device::Backend& backend, const device::Plan& plan, const Sample& sample) {
     std::vector<device::Binding> bindings;
     const auto bind = [&](std::span<const std::byte> bytes) {
@@ -39,7 +39,7 @@ std::vector<HostArray> launch(device::Backend& backend, const device::Plan& plan
     std::vector bytes(element_count(plan.output_shapes[0]) * size_of(sample.dtype()), std::byte{0xFF});
     bind(bytes);
     const device::Binding output = bindings.back();
-    bindings.push_back({backend.allocate(plan.temporary_bytes)});
+    bind(std::vector(plan.temporary_bytes, std::byte{0xFF}));
     bindings.insert(bindings.end(), plan.weights.begin(), plan.weights.end());
     backend.record(plan.steps)->launch(bindings);
     backend.download(output, bytes);
