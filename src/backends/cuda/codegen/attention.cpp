@@ -5,6 +5,7 @@
 #include "backends/cuda/codegen/dialect.hpp"
 #include "backends/cuda/codegen/template_text.hpp"
 #include "backends/cuda/codegen/templates.hpp"
+#include "backends/cuda/codegen/tiling.hpp"
 #include "backends/gpu/attention_hooks.hpp"
 #include "backends/gpu/exactness.hpp"
 #include "backends/gpu/hooks.hpp"
@@ -22,14 +23,13 @@ using kernel::Attention;
 using kernel::Id;
 using kernel::Kernel;
 
-constexpr int lanes_in_run = 8;
 /// Beyond these, a thread's part of the mixture and of the totals leaves too few registers.
 constexpr std::int64_t widest_head = 128;
 constexpr std::int64_t most_totals = 4;
 
 /// kernels/attention.cuh explains the terms. With `whole`, all keys are one chunk if the registers allow it.
 struct AttentionTile {
-    AttentionTile(const Attention& problem, std::int64_t down, std::int64_t across, bool whole)
+    AttentionTile(const Attention& problem, bool is_softmax, std::int64_t down, std::int64_t across, bool whole)
         : row_warps(down),
           key_warps(across),
           depth(round_up(problem.scores.in_channels, 16)),
@@ -44,16 +44,14 @@ struct AttentionTile {
                 own_keys = std::min<std::int64_t>(own_keys - 16, 64);
         }
         chunks = ceil_div(problem.scores.out_channels, chunk_keys());
-        streams = chunks > 1 && gpu::softmax_factor(problem.shares, rows());
+        streams = chunks > 1 && is_softmax;
     }
 
     std::int64_t rows() const { return 16 * row_warps; }
     std::int64_t warps() const { return row_warps * key_warps; }
     std::int64_t chunk_keys() const { return own_keys * key_warps; }
     /// Of one chunk's keys and values.
-    std::int64_t runs_for_thread() const {
-        return ceil_div(chunk_keys() * (depth + width) / lanes_in_run, 32 * warps());
-    }
+    std::int64_t runs_for_thread() const { return ceil_div(chunk_keys() * (depth + width) / run_lanes, 32 * warps()); }
 
     std::int64_t shared_bytes() const {
         const std::int64_t panels = 2 * (((rows() + chunk_keys()) * (depth + 8)) + (chunk_keys() * (width + 8)));
@@ -124,11 +122,11 @@ bool has_exact_total(const Kernel& shares) {
 
 KernelSource write(const Attention& problem, const AttentionTile& t) {
     const std::int64_t keys = t.chunks * t.chunk_keys();
-    const Kernel query = gpu::row_input(problem.scores, lanes_in_run, t.tiles * t.rows(), t.depth / lanes_in_run);
-    const Kernel key = gpu::key_input(problem, lanes_in_run, keys, t.depth / lanes_in_run);
-    const Kernel value = gpu::value_input(problem, lanes_in_run, keys, t.width / lanes_in_run);
+    const Kernel query = gpu::row_input(problem.scores, run_lanes, t.tiles * t.rows(), t.depth / run_lanes);
+    const Kernel key = gpu::key_input(problem, run_lanes, keys, t.depth / run_lanes);
+    const Kernel value = gpu::value_input(problem, run_lanes, keys, t.width / run_lanes);
     const Kernel share = gpu::share_terms(problem.shares, t.tiles * t.rows(), keys);
-    const Kernel output = gpu::row_output(problem.mixture, lanes_in_run);
+    const Kernel output = gpu::row_output(problem.mixture, run_lanes);
     const DType type = problem.scores.operand_type;
     TemplateText text(std::nullopt, type, {query, key, value, share, output});
     text.add_constants({{"kRowWarps", t.row_warps}, {"kKeyWarps", t.key_warps}, {"kOwnKeys", t.own_keys}});
@@ -165,6 +163,7 @@ bool suits_template(const Attention& problem) {
 }
 
 std::vector<AttentionTile> list_tiles(const Attention& problem, const Chip& chip) {
+    const bool is_softmax = gpu::softmax_factor(problem.shares, problem.scores.batch).has_value();
     std::vector<AttentionTile> tiles;
     const auto consider = [&](const AttentionTile& t) {
         // Half as many warps would take all the queries, or all the keys.
@@ -175,7 +174,7 @@ std::vector<AttentionTile> list_tiles(const Attention& problem, const Chip& chip
     };
     for (const std::int64_t down : {1, 2, 4, 8}) {
         for (std::int64_t across = 1; down * across <= 8; across *= 2) {
-            for (const bool whole : {true, false}) consider({problem, down, across, whole});
+            for (const bool whole : {true, false}) consider({problem, is_softmax, down, across, whole});
         }
     }
     return tiles;
