@@ -41,22 +41,16 @@ protected:
 
     void run_once(const Program& program) const { ASSERT_EQ(program(input_)[0].read<float>()[0], 0.125F); }
 
-    /// A leak of one small block each time would be far more than the slack, and in every round. The blocks that malloc
-    /// keeps for each thread count as in use too, but they stop growing, so a round that they spoil is done again.
+    /// The first tenth fills pools and caches. A leak of one small block each time would be far more than the slack.
+    /// Blocks that glibc caches for each thread count as in use, unless GLIBC_TUNABLES=glibc.malloc.tcache_count=0.
     static void expect_flat(const Device& device, int times, std::size_t slack_bytes,
                             const std::function<void()>& once) {
         for (int i = 0; i < times / 10; ++i) once();
         const Holdings before(device);
-        Holdings after = before;
-        std::size_t limit = 0;
-        for (int round = 0; round < 3; ++round) {
-            limit = after.heap_bytes + slack_bytes;
-            for (int i = 0; i < times; ++i) once();
-            after = Holdings(device);
-            if (after.heap_bytes <= limit) break;
-        }
+        for (int i = 0; i < times; ++i) once();
+        const Holdings after(device);
         EXPECT_EQ(after.device_bytes, before.device_bytes);
-        EXPECT_LE(after.heap_bytes, limit);
+        EXPECT_LE(after.heap_bytes, before.heap_bytes + slack_bytes);
         EXPECT_EQ(after.files, before.files);
         EXPECT_LE(after.threads, before.threads);
     }
