@@ -66,12 +66,16 @@ private:
     std::set<std::string> programs_;
 };
 
+std::shared_ptr<runtime::DeviceState> device_on(const std::shared_ptr<SourceCollector>& collector) {
+    return std::make_shared<runtime::DeviceState>("cuda", collector, device::BackendOptions{},
+                                                  std::vector<std::string>{});
+}
+
 class CudaSources : public testing::TestWithParam<Chip> {};
 
 TEST_P(CudaSources, CompileForTheWholeOperatorTable) {
     const auto collector = std::make_shared<SourceCollector>(GetParam());
-    const auto device =
-        std::make_shared<runtime::DeviceState>("cuda", collector, device::BackendOptions{}, std::vector<std::string>{});
+    const auto device = device_on(collector);
     for (const test::Case& entry : test::all_cases()) {
         const test::Sample sample = entry.sample();
         std::vector<compiler::InputLayout> layouts;
@@ -89,8 +93,7 @@ TEST_P(CudaSources, CompileForTheWholeOperatorTable) {
 
 TEST_P(CudaSources, CompileForBoundedPlans) {
     const auto collector = std::make_shared<SourceCollector>(GetParam());
-    const auto device =
-        std::make_shared<runtime::DeviceState>("cuda", collector, device::BackendOptions{}, std::vector<std::string>{});
+    const auto device = device_on(collector);
     test::Sample sample(f32, "bounded");
     const Shape maximum{1, 16, 270, 480};
     const Value x = sample.open_input({1, 16, "height", "width"}, {1, 16, 1, 1});
@@ -112,8 +115,7 @@ TEST_P(CudaSources, CompileForBoundedPlans) {
 TEST_P(CudaSources, DivideRoughlyOnlyBesideHalvesAndWhereNothingRounds) {
     const auto is_rough = [](DType type, Value (*last)(const Value&)) {
         const auto collector = std::make_shared<SourceCollector>(GetParam());
-        const auto device = std::make_shared<runtime::DeviceState>("cuda", collector, device::BackendOptions{},
-                                                                   std::vector<std::string>{});
+        const auto device = device_on(collector);
         test::Sample sample(type, "rough");
         const Value x = sample.input({64, 64});
         sample.output(last(matmul(x, sample.weights({64, 64})) / x));
@@ -131,8 +133,7 @@ TEST_P(CudaSources, DivideRoughlyOnlyBesideHalvesAndWhereNothingRounds) {
 TEST_P(CudaSources, DoNotDependOnAModelsNames) {
     const auto programs_for = [](const std::string& name) {
         const auto collector = std::make_shared<SourceCollector>(GetParam());
-        const auto device = std::make_shared<runtime::DeviceState>("cuda", collector, device::BackendOptions{},
-                                                                   std::vector<std::string>{});
+        const auto device = device_on(collector);
         const Shape shape{1, 2, 4, 4};
         runtime::ProgramState(test::graph_named(name), device,
                               {.reproducible = true, .preferred_providers = {"ferrule"}})

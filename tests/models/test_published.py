@@ -32,14 +32,13 @@ def seven(_root, side):
         ("yunet", photo, 256, [*BYTES_IN_BGR, "--absolute", "obj_*"]),
     ],
 )
-def test_matches_onnx_runtime(root, program, device, name, draw, side, flags):
+def test_matches_onnx_runtime(root, program, require_device, device, name, draw, side, flags):
     model = Path(os.environ.get("FERRULE_MODELS", "")) / f"{name}.onnx"
     if not model.is_file():
         pytest.skip("FERRULE_MODELS names no folder with the published models")
+    require_device(device)
     listing = program("ferrule", "devices", "--json")
     found = [entry for entry in json.loads(listing.stdout)["devices"] if entry["id"].startswith(device)]
-    if not any(entry["usable"] for entry in found):
-        pytest.skip(f"there is no {device} device")
     if side > 512 and all("in software" in entry["detail"] for entry in found):
         pytest.skip("a picture of this size takes a software device many minutes")
     draw(root, side).save("picture.png")
