@@ -90,6 +90,13 @@ void add_layers(Table& table) {
         const BatchNormGradients frozen = batch_norm_gradient(g, x, mean, variance, options);
         s.outputs({frozen.x, frozen.scale, frozen.bias, batch_norm_training_gradient(g, x, mean, variance, options).x});
     });
+    table.add("gradients_of_regions", {f32}, rounded, [](Sample& s) {
+        const Value x = s.input({2, 3, 9, 11});
+        const Value boxes = reshape(s.input_of({0.3, 1.1, 9.4, 7.7, -3.3, 2.1, 4.2, 14.6, 1.3, 0.6, 8.1, 5.2}), {3, 4});
+        const Value samples = s.input(i32, {3}, {0, 1});
+        s.outputs(gradients({roi_align(x, boxes, samples, {2, 3})}, {s.input({3, 3, 2, 3})}, {x, boxes}));
+        s.outputs(gradients({roi_pool(x, boxes, samples, {2, 3})}, {s.input({3, 3, 2, 3})}, {x}));
+    });
 }
 
 }  // namespace

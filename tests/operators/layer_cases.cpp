@@ -34,6 +34,12 @@ void add_norm_cases(Table& table) {
         s.outputs({instance_norm(x, options), group_norm(x, 2, options),
                    batch_norm(x, centre, s.input({6}, {0.5, 2}), options), local_response_norm(x, 4, {.alpha = 0.5})});
     });
+    table.add("over_several_axes", {f32, f16}, rounded, [](Sample& s) {
+        const Value x = s.input({3, 4, 5});
+        s.outputs({softmax(x, {0, 2}), hardmax(x, {0, 2}), mean_variance_norm(x, {0, 1}), lp_normalize(x, 1, 3),
+                   shrink(x, 0.5, 0.25), thresholded_relu(x, 0.25),
+                   local_response_norm(x, 3, {.within_channel = true})});
+    });
 }
 
 void add_pool_cases(Table& table) {
@@ -61,6 +67,15 @@ void add_pool_cases(Table& table) {
         const PoolOptions options{.window = {3, 3}, .strides = {2}, .ceil_mode = true};
         s.outputs({average_pool(x, options), lp_pool(x, 3, options)});
     });
+    table.add("fold_and_unfold", {f32, i32}, rounded, [](Sample& s) {
+        const PoolOptions options{.window = {3, 2}, .strides = {2, 1}, .dilations = {1, 2}, .padding = 1};
+        const Value columns = unfold(s.input({2, 3, 7, 6}), options);
+        s.outputs({columns, fold(columns, {7, 6}, options)});
+    });
+    table.add("max_unpool", {f32}, exact, [](Sample& s) {
+        const Value x = s.input({2, 3, 7, 6});
+        s.output(max_unpool(max_pool(x, {.window = {2, 2}}), argmax_pool(x, {.window = {2, 2}}), {7, 6}));
+    });
 }
 
 void add_resize_cases(Table& table) {
@@ -82,6 +97,9 @@ void add_resize_cases(Table& table) {
     });
     table.add("rescale", {u8}, exact,
               [](Sample& s) { s.output(rescale(s.input({6, 7}), {2, 2}, {.interpolation = linear})); });
+    table.add("resize_with_offsets", {f32}, rounded, [](Sample& s) {
+        s.output(resize(s.input({2, 5, 6}), {7, 4}, {{1.5, 0.25, 0}, {0.7}}, {.interpolation = Interpolation::linear}));
+    });
 }
 
 void add_sampling_cases(Table& table) {
@@ -97,6 +115,23 @@ void add_sampling_cases(Table& table) {
         });
     }
     table.add("affine_grid", {f32}, rounded, [](Sample& s) { s.output(affine_grid(s.input({2, 2, 3}), {5, 9})); });
+    table.add("deform_conv", {f32}, rounded, [](Sample& s) {
+        const Value x = s.input({2, 4, 5, 6});
+        const Value offsets = s.input({2, 16, 4, 5}, {-2, 2});
+        s.output(deform_conv(x, s.weights({6, 2, 2, 2}), offsets, s.input({2, 8, 4, 5}), {.groups = 2}));
+    });
+    table.add("regions_of_interest", {f32}, rounded, [](Sample& s) {
+        const Value x = s.input({2, 3, 9, 11});
+        const Value boxes = reshape(s.input_of({0.3, 1.1, 9.4, 7.7, -3.3, 2.1, 4.2, 14.6, 5.1, 5.2, 4.4, 5.9}), {3, 4});
+        const Value samples = s.input(i32, {3}, {0, 1});
+        s.outputs({roi_align(x, boxes, samples, {2, 3}), roi_pool(x, boxes, samples, {2, 4}),
+                   roi_align(x, boxes, samples, {3, 2},
+                             {.fewest_points = 2,
+                              .most_points = 2,
+                              .align_corners = true,
+                              .reduction = RoiReduction::max,
+                              .fill = -1})});
+    });
 }
 
 void add_sequence_cases(Table& table) {
@@ -125,6 +160,18 @@ void add_sequence_cases(Table& table) {
         const Value x = s.input({2, 3, 5});
         const Value middle = gru(x, {s.weights({18, 5}), s.weights({18, 6}), {}, s.constant({18})}).outputs;
         s.output(rnn(middle, {s.weights({4, 6}), s.weights({4, 4})}).hidden);
+    });
+    table.add("linear_attention", {f32}, rounded, [](Sample& s) {
+        const std::vector operands{s.input({2, 4, 5, 3}), s.input({2, 2, 5, 3}), s.input({2, 2, 5, 6})};
+        const auto [output, memory] =
+            linear_attention(operands[0], operands[1], operands[2],
+                             {.decay = s.input({2, 2, 5, 3}, {-1, 0}), .rate = s.input({5, 1}, {0, 1})});
+        s.outputs({output, memory});
+    });
+    table.add("causal_conv", {f32}, rounded, [](Sample& s) {
+        const Value x = s.input({2, 5, 2});
+        const auto [output, past] = causal_conv(x, s.weights({5, 1, 4}), {.past = s.input({2, 5, 3})});
+        s.outputs({output, past});
     });
 }
 

@@ -105,6 +105,11 @@ void add_indexing_cases(Table& table) {
         s.outputs(
             {tril(x), triu(x, 2), tril(x, s.input(i64, {}, {-2, -1})), one_hot(s.input(i32, {3, 4}, {-7, 7}), 5, 1)});
     });
+    table.add("partial_rows", {f32}, exact, [](Sample& s) {
+        const Value x = s.input({3, 6, 2});
+        const Value counts = s.input(i32, {3, 1, 1}, {0, 7});
+        s.outputs({reverse_subsequences(x, counts, 1), update_slice(x, s.input({3, 4, 2}), counts, 1, {.wrap = true})});
+    });
 }
 
 void add_ordering_cases(Table& table) {

@@ -81,6 +81,7 @@ void add_reduce_cases(Table& table) {
         const Value x = s.input({9, 300}, {-20, 20});
         s.outputs({argmax(x, 1), argmin(x, 0, {.keep_dims = true}), argmax(x, 1, {.last = true})});
     });
+    table.add("determinant", {f64}, rounded, [](Sample& s) { s.output(determinant(s.input({5, 4, 4}))); });
 }
 
 void add_scan_cases(Table& table) {
