@@ -12,8 +12,8 @@ from PIL import Image
 
 ROOT = Path(__file__).parents[1]
 PROGRAMS = Path(os.environ.get("FERRULE_PROGRAMS", ROOT / "build/bin"))
-# The Python package as it was built, and the reader of the manual.
-sys.path[:0] = [str(PROGRAMS.parent / "python"), str(ROOT / "scripts")]
+# The Python package as it was built, the reader of the manual, and what several folders of tests share.
+sys.path[:0] = [str(PROGRAMS.parent / "python"), str(ROOT / "scripts"), str(ROOT / "tests/support")]
 
 
 @pytest.fixture(autouse=True)

@@ -4,19 +4,15 @@ import json
 from pathlib import Path
 
 import numpy as np
-import onnx
 import pytest
-from onnx import numpy_helper
 
 import models
+from data_sets import write_data_set
 
 
 def make_case(folder, x, expected, operator="Neg", data_set=0):
-    data = Path(folder, f"test_data_set_{data_set}")
-    data.mkdir(parents=True)
+    write_data_set(folder, [x], [expected], data_set)
     models.unary(operator, x.shape, f"{folder}/model.onnx", x.dtype)
-    onnx.save_tensor(numpy_helper.from_array(x), data / "input_0.pb")
-    onnx.save_tensor(numpy_helper.from_array(expected), data / "output_0.pb")
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,9 @@ import os
 from pathlib import Path
 
 import numpy as np
-import onnx
 import pytest
+
+from data_sets import write_data_set
 
 DEVICES = ["cpu", "cuda", "vulkan"]
 
@@ -26,11 +27,7 @@ def write_calls(folder, calls, tolerance=1e-4):
     """Each call is a list of inputs and one of outputs. The tolerance is a share of the largest output."""
     largest = 0.0
     for number, (inputs, outputs) in enumerate(calls):
-        data = folder / f"test_data_set_{number}"
-        data.mkdir(exist_ok=True)
-        for role, arrays in {"input": inputs, "output": outputs}.items():
-            for i, array in enumerate(arrays):
-                onnx.save_tensor(onnx.numpy_helper.from_array(np.asarray(array)), data / f"{role}_{i}.pb")
+        write_data_set(folder, inputs, outputs, number)
         largest = max(largest, float(np.abs(np.asarray(outputs[0])).max()))
     (folder / "data.json").write_text(json.dumps({"rtol": 1e-3, "atol": tolerance * largest}))
 

@@ -9,6 +9,8 @@ import onnx
 import onnxruntime
 from onnx import helper, numpy_helper
 
+from data_sets import write_data_set
+
 
 @dataclass
 class Fixed:
@@ -66,10 +68,7 @@ class Cases:
             options.log_severity_level = 3
             expected = onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feeds)
         self.count += 1
-        data = Path("cases", f"{self.count:03}_{op}_{opset}", "test_data_set_0")
-        data.mkdir(parents=True)
-        onnx.save(model, data.parent / "model.onnx")
-        (data.parent / "data.json").write_text(json.dumps({"rtol": 1e-4, "atol": atol}))
-        for role, arrays in ("input", feeds.values()), ("output", expected):
-            for i, array in enumerate(arrays):
-                onnx.save_tensor(numpy_helper.from_array(np.asarray(array)), data / f"{role}_{i}.pb")
+        case = Path("cases", f"{self.count:03}_{op}_{opset}")
+        write_data_set(case, feeds.values(), expected)
+        onnx.save(model, case / "model.onnx")
+        (case / "data.json").write_text(json.dumps({"rtol": 1e-4, "atol": atol}))

@@ -1,12 +1,13 @@
 """Control flow, and settings that are computed, in the forms that exporters write, against ONNX Runtime."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
+
+from data_sets import write_data_set
 
 X = np.arange(12, dtype=np.float32).reshape(4, 3) - 3
 
@@ -23,13 +24,9 @@ def agrees(ferrule):
         save(text)
         session = onnxruntime.InferenceSession("model.onnx")
         for number, inputs in enumerate(calls):
-            folder = Path(f"test_data_set_{number}")
-            folder.mkdir()
             arrays = [np.asarray(value) for value in inputs]
             outputs = session.run(None, {port.name: a for port, a in zip(session.get_inputs(), arrays, strict=True)})
-            for role, tensors in {"input": arrays, "output": outputs}.items():
-                for i, tensor in enumerate(tensors):
-                    onnx.save_tensor(onnx.numpy_helper.from_array(tensor), folder / f"{role}_{i}.pb")
+            write_data_set(".", arrays, outputs, number)
         ferrule("check . --device cpu")
 
     return check
