@@ -3,44 +3,16 @@
 
 #include <gtest/gtest.h>
 
-#include "base/shape.hpp"
-#include "compiler/compile.hpp"
 #include "ferrule/ferrule.hpp"
 #include "operators/cases.hpp"
-#include "ops/graph_access.hpp"
 #include "runtime/device_state.hpp"
+#include "support/one_candidate.hpp"
 
 // The operator table is too small for a block to take a second tile, and runs only the cost model's favourite. These
 // problems wrap the ring around, and run every tiling that timing could pick.
 
 namespace ferrule::test {
 namespace {
-
-/// Passes on one of another provider's candidates.
-class OneCandidate final : public device::Provider {
-public:
-    OneCandidate(device::Provider& provider, std::size_t position) : provider_(provider), position_(position) {}
-
-    std::string description() const override { return provider_.description(); }
-    std::vector<device::Candidate> propose(const kernel::Contraction& problem) override {
-        return pick(provider_.propose(problem));
-    }
-    std::vector<device::Candidate> propose_chain(const kernel::Chain& chain) override {
-        return pick(provider_.propose_chain(chain));
-    }
-    std::vector<device::Candidate> propose_attention(const kernel::Attention& problem) override {
-        return pick(provider_.propose_attention(problem));
-    }
-
-private:
-    std::vector<device::Candidate> pick(std::vector<device::Candidate> all) const {
-        if (all.empty()) return all;
-        return {all[position_ % all.size()]};
-    }
-
-    device::Provider& provider_;
-    std::size_t position_;
-};
 
 struct Outcome {
     std::vector<double> values;
@@ -50,31 +22,10 @@ struct Outcome {
 Outcome run_candidate(const Sample& sample, const Device& device, std::size_t position) {
     const CompileOptions options{
         .reproducible = true, .preferred_providers = {"ferrule"}, .disabled_providers = {"cudnn", "cublaslt"}};
-    compiler::Target target = runtime::DeviceState::of(device)->target(options, true);
-    OneCandidate provider(*target.providers.at(0).provider, position);
-    target.providers[0].provider = &provider;
-
-    std::vector<compiler::InputLayout> layouts;
-    std::vector<device::Binding> bindings;
-    const auto bind = [&](std::span<const std::byte> contents) {
-        bindings.push_back({target.backend.allocate(contents.size())});
-        target.backend.upload(contents, bindings.back());
-    };
-    for (const HostArray& input : sample.inputs()) {
-        layouts.push_back({input.shape(), dense_strides(input.shape())});
-        bind(input.bytes());
-    }
-    compiler::WeightCache weights;
-    const device::Plan plan = compile_plan(detail::GraphAccess::state(sample.graph())->graph, layouts, target, weights);
-    std::vector<std::byte> output(element_count(plan.output_shapes[0]) * size_of(sample.dtype()), std::byte{0xFF});
-    bind(output);
-    bind(std::vector(plan.temporary_bytes, std::byte{0xFF}));
-    bindings.insert(bindings.end(), plan.weights.begin(), plan.weights.end());
-    target.backend.record(plan.steps)->launch(bindings);
-    target.backend.download(bindings[layouts.size()], output);
-
-    Outcome outcome{Tensor::from_bytes(sample.dtype(), plan.output_shapes[0], output).to_doubles(), ""};
-    for (const StepInfo& step : plan.descriptions) outcome.variants += step.variant + "; ";
+    const compiler::Target target = runtime::DeviceState::of(device)->target(options, true);
+    const CandidateRun run = run_one_candidate(sample.graph(), sample.inputs(), target, position);
+    Outcome outcome{Tensor::from_bytes(run.output.dtype(), run.output.shape(), run.output.bytes()).to_doubles(), ""};
+    for (const StepInfo& step : run.steps) outcome.variants += step.variant + "; ";
     return outcome;
 }
 

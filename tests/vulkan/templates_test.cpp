@@ -4,47 +4,12 @@
 #include <set>
 
 #include "base/parallel.hpp"
-#include "base/shape.hpp"
-#include "compiler/compile.hpp"
 #include "operators/cases.hpp"
-#include "ops/graph_access.hpp"
+#include "support/one_candidate.hpp"
 #include "vulkan/harness.hpp"
 
 namespace ferrule::test {
 namespace {
-
-/// Passes on only one of another provider's candidates for each problem.
-class Picky final : public device::Provider {
-public:
-    Picky(device::Provider& provider, std::size_t rank) : provider_(provider), rank_(rank) {}
-
-    std::string description() const override { return provider_.description(); }
-    std::vector<device::Candidate> propose(const kernel::Contraction& problem) override {
-        return {provider_.propose(problem).at(rank_)};
-    }
-
-private:
-    device::Provider& provider_;
-    std::size_t rank_;
-};
-
-/// The outputs and the temporary memory start as NaN.
-std::vector<HostArray> launch(device::Backend& backend, const device::Plan& plan, const Sample& sample) {
-    std::vector<device::Binding> bindings;
-    const auto bind = [&](std::span<const std::byte> bytes) {
-        bindings.push_back({backend.allocate(bytes.size())});
-        backend.upload(bytes, bindings.back());
-    };
-    for (const HostArray& input : sample.inputs()) bind(input.bytes());
-    std::vector bytes(element_count(plan.output_shapes[0]) * size_of(sample.dtype()), std::byte{0xFF});
-    bind(bytes);
-    const device::Binding output = bindings.back();
-    bind(std::vector(plan.temporary_bytes, std::byte{0xFF}));
-    bindings.insert(bindings.end(), plan.weights.begin(), plan.weights.end());
-    backend.record(plan.steps)->launch(bindings);
-    backend.download(output, bytes);
-    return {HostArray(sample.dtype(), plan.output_shapes[0], std::move(bytes))};
-}
 
 class VulkanTemplates : public Vulkan {
 protected:
@@ -52,23 +17,18 @@ protected:
         open("every-candidate");
         const Case entry{"candidates", f16, Kind::contraction, build};
         const Sample sample = entry.sample();
-        std::vector<compiler::InputLayout> layouts;
-        for (const HostArray& input : sample.inputs()) layouts.push_back({input.shape(), dense_strides(input.shape())});
         const std::unique_ptr<device::Provider> templates = backend().make_provider();
-        const CompileOptions options{.reproducible = true, .preferred_providers = {"picky"}};
+        const CompileOptions options{.reproducible = true, .preferred_providers = {"templates"}};
         const DiskCache no_cache;
         ThreadPool workers(2);
+        const compiler::Target target{backend(), {{"templates", templates.get()}}, no_cache, workers, options};
         std::set<std::string> variants;
         for (std::size_t rank = 0; rank < 10; ++rank) {
-            Picky picky(*templates, rank);
-            compiler::WeightCache weights;
-            const device::Plan plan =
-                compiler::compile_plan(detail::GraphAccess::state(sample.graph())->graph, layouts,
-                                       {backend(), {{"picky", &picky}}, no_cache, workers, options}, weights);
-            const auto step = std::ranges::find(plan.descriptions, "picky", &StepInfo::provider);
-            ASSERT_NE(step, plan.descriptions.end());
+            const CandidateRun run = run_one_candidate(sample.graph(), sample.inputs(), target, rank);
+            const auto step = std::ranges::find(run.steps, "templates", &StepInfo::provider);
+            ASSERT_NE(step, run.steps.end());
             EXPECT_TRUE(variants.insert(step->variant).second) << step->variant;
-            EXPECT_TRUE(matches_reference(entry, sample, launch(backend(), plan, sample))) << step->variant;
+            EXPECT_TRUE(matches_reference(entry, sample, {run.output})) << step->variant;
         }
     }
 };
