@@ -10,12 +10,14 @@
 #include "ferrule/error.hpp"
 #include "kernel/builder.hpp"
 #include "kernel/transform.hpp"
+#include "support/relative_error.hpp"
 
 namespace ferrule::cpu_test {
 namespace {
 
 using kernel::Builder;
 using kernel::Id;
+using test::relative_error;
 
 enum Slot : std::uint8_t { input, second_input, weights, bias, residual, output, packed };
 

@@ -49,16 +49,4 @@ inline Buffers run(device::Backend& backend, const std::shared_ptr<device::Execu
     return buffers;
 }
 
-/// ‖got − want‖ / ‖want‖, or NaN if an element is.
-template <class T>
-double relative_error(const std::vector<float>& got, const std::vector<T>& want) {
-    double difference = 0;
-    double size = 0;
-    for (std::size_t i = 0; i < want.size(); ++i) {
-        difference += std::pow(static_cast<double>(got.at(i)) - want[i], 2);
-        size += std::pow(static_cast<double>(want[i]), 2);
-    }
-    return std::sqrt(difference / size);
-}
-
 }  // namespace ferrule::cpu_test

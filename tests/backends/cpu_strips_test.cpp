@@ -9,6 +9,7 @@
 #include "backends/cpu_harness.hpp"
 #include "ferrule/error.hpp"
 #include "kernel/builder.hpp"
+#include "support/relative_error.hpp"
 
 namespace ferrule::cpu_test {
 namespace {
@@ -17,6 +18,7 @@ using kernel::Builder;
 using kernel::Guard;
 using kernel::Id;
 using kernel::Index;
+using test::relative_error;
 
 /// Slot 0 is the input and slot 1 the output.
 std::vector<float> compute(Builder builder, const std::vector<float>& input, std::size_t outputs, int threads = 3) {

@@ -1,12 +1,12 @@
 // The benchmark's networks on small inputs, on every device, against the reference evaluator.
 
 #include <algorithm>
-#include <cmath>
 
 #include "ferrule/ferrule.hpp"
 #include "operators/cases.hpp"
 #include "support/evaluation.hpp"
 #include "support/guarded_run.hpp"
+#include "support/relative_error.hpp"
 
 namespace ferrule::test {
 namespace {
@@ -152,16 +152,8 @@ std::vector<Trial> all_trials() {
     return trials;
 }
 
-double relative_error(const HostArray& got, const HostArray& want) {
-    const std::vector<double> a = reference::to_lanes<double>(got);
-    const std::vector<double> b = reference::to_lanes<double>(want);
-    double difference = 0;
-    double size = 0;
-    for (std::size_t i = 0; i < b.size(); ++i) {
-        difference += std::pow(a.at(i) - b[i], 2);
-        size += b[i] * b[i];
-    }
-    return std::sqrt(difference / size);
+std::vector<double> first_of(const std::vector<HostArray>& outputs) {
+    return reference::to_lanes<double>(outputs[0]);
 }
 
 using Networks = testing::TestWithParam<Trial>;
@@ -179,19 +171,19 @@ TEST_P(Networks, MatchReference) {
     }
     sample.output(network.build(sample, sample.open_input(declared, network.shape)));
     const CompileOptions options{.precision = trial.precision, .reproducible = true};
-    const HostArray got = run_guarded(sample.graph(), device, options, sample.inputs())[0];
+    const std::vector<double> got = first_of(run_guarded(sample.graph(), device, options, sample.inputs()));
     const double tolerance = trial.precision == Precision::f16 ? 1e-2 : 1e-4;
-    const HostArray wanted = evaluate(sample.graph(), sample.inputs())[0];
+    const std::vector<double> wanted = first_of(evaluate(sample.graph(), sample.inputs()));
     EXPECT_LT(relative_error(got, wanted), tolerance);
     // Compiling takes most of the time, so each device does this in the precision that it is fastest in.
     if (trial.precision == (trial.device.id == "cpu" ? Precision::f32 : Precision::f16)) {
         GuardedBoundedPlan bounded(sample.graph(), device, options, {network.maximum}, Ports::in_room);
-        EXPECT_LT(relative_error(bounded.run(sample.inputs())[0], wanted), tolerance) << "in a bounded plan";
+        EXPECT_LT(relative_error(first_of(bounded.run(sample.inputs())), wanted), tolerance) << "in a bounded plan";
     }
 
     Sample other(f32, "another input");
     other.input(sample.inputs()[0].shape());
-    EXPECT_GT(relative_error(got, evaluate(sample.graph(), other.inputs())[0]), tolerance);
+    EXPECT_GT(relative_error(got, first_of(evaluate(sample.graph(), other.inputs()))), tolerance);
 }
 
 INSTANTIATE_TEST_SUITE_P(Small, Networks, testing::ValuesIn(all_trials()),

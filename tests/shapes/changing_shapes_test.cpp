@@ -1,9 +1,9 @@
 #include <array>
 #include <future>
-#include <numeric>
 
 #include "ferrule/ferrule.hpp"
 #include "operators/cases.hpp"
+#include "runtime/programs.hpp"
 #include "support/devices.hpp"
 #include "support/errors.hpp"
 #include "support/evaluation.hpp"
@@ -13,12 +13,6 @@ namespace ferrule::test {
 namespace {
 
 using testing::ElementsAre;
-
-Tensor counting(const Shape& shape) {
-    std::vector<float> elements(element_count(shape));
-    std::iota(elements.begin(), elements.end(), 0.0F);
-    return Tensor::from(std::move(elements), shape);
-}
 
 /// One encoder layer with a table of positions and a padding mask, as BERT has.
 Graph transformer(std::int64_t positions) {
