@@ -1,4 +1,5 @@
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "autodiff/differences.hpp"
@@ -10,6 +11,70 @@
 
 namespace ferrule::test {
 namespace {
+
+using RowNames = std::set<std::string>;
+
+// The rows that are passed over are named, so that no other can stop being checked unnoticed.
+const RowNames large_rows{"chain_large",
+                          "channel_norms",
+                          "channels_last",
+                          "conv_1x1_strided",
+                          "conv_3x3",
+                          "conv_depthwise_clip",
+                          "conv_groups",
+                          "conv_merged_group_statistics",
+                          "conv_norm_residual",
+                          "conv_pool",
+                          "conv_reflect_instance_norm",
+                          "conv_uneven",
+                          "conv_weights_as_input",
+                          "conv_wide",
+                          "cumsum_columns",
+                          "cumsum_long_columns",
+                          "cumsum_long_row",
+                          "cumsum_long_rows",
+                          "cumsum_rows",
+                          "cumsum_rows_of_several_rounds",
+                          "cumsum_very_long_rows",
+                          "gradients_of_conv_1d",
+                          "gradients_of_conv_in_groups_and_parts",
+                          "gradients_of_conv_in_parts",
+                          "gradients_of_conv_in_uneven_bands",
+                          "gradients_of_conv_of_a_large_image",
+                          "gradients_of_conv_of_many_channels",
+                          "gradients_of_conv_of_three_channels",
+                          "gradients_of_long_linear",
+                          "gru_on_given_weights",
+                          "matmul_chain",
+                          "matmul_long_inner",
+                          "matmul_tiles",
+                          "reduce_columns",
+                          "reduce_everything",
+                          "reduce_long_columns",
+                          "reduce_long_rows",
+                          "reduce_nan_anywhere",
+                          "reduce_rows",
+                          "regression_sums",
+                          "scan_of_a_long_row",
+                          "scatter",
+                          "softmax_of_long_rows",
+                          "top_k",
+                          "transpose"};
+const std::map<std::string, RowNames> passed_over{
+    {"large", large_rows},
+    {"not generic",
+     {"activations_at_edges", "arithmetic_at_edges", "bit_casts", "casts", "comparisons", "functions_at_edges",
+      "powers", "reduce_infinities", "rounding", "scan_carries_nan", "softmax_of_vast_products"}},
+    {"not plain",
+     {"casts_round_within_a_chain", "gradients_of_pooling", "gradients_of_regions", "gradients_of_wide_pooling",
+      "quantised_products", "random_bits", "random_normal", "regions_of_interest", "tiled_kernel",
+      "unused_input_and_constant_outputs"}},
+    {"for f32 alone", {"broadcast_named_extents", "stft"}},
+    {"without gradients", {"arg_extremes", "random_categorical"}},
+};
+/// Their totals are NaN or infinite, so there is no difference to compare with.
+const RowNames rows_without_differences{"conv_keeps_nan_in_its_window", "functions", "matmul_keeps_nan_through_relu",
+                                        "reduce_nothing"};
 
 std::string stem(const Case& entry) {
     return entry.name.substr(0, entry.name.rfind('_'));
@@ -51,32 +116,53 @@ std::vector<const Case*> float_rows() {
     return rows;
 }
 
+/// A key of `passed_over`, or nothing for a row that has a derivative to check.
+std::optional<std::string> reason_to_pass_over(const Case& entry) {
+    std::optional<Sample> sample;
+    try {
+        sample = sample_in(f64, entry);
+    } catch (const Error&) {
+        return "for f32 alone";
+    }
+    if (!is_small(*sample)) return "large";
+    if (!is_generic(*sample)) return "not generic";
+    if (!is_plain(*sample)) return "not plain";
+    if (!Differentiated(*sample).has_gradients()) return "without gradients";
+    return std::nullopt;
+}
+
 /// Calls `check` for each row that has a derivative to check, and gives their number.
 template <class Check>
 int for_each_differentiable(Check check) {
     int count = 0;
+    std::map<std::string, RowNames> left_out;
     for (const Case* entry : float_rows()) {
         SCOPED_TRACE(stem(*entry));
-        std::optional<Sample> sample;
-        try {
-            sample = sample_in(f64, *entry);
-        } catch (const Error&) {
-            continue;  // The row exists for f32 alone.
+        if (const auto reason = reason_to_pass_over(*entry)) {
+            left_out[*reason].insert(stem(*entry));
+        } else {
+            check(*entry);
+            ++count;
         }
-        if (!is_small(*sample) || !is_generic(*sample) || !is_plain(*sample)) continue;
-        const Differentiated differentiated(*sample);
-        if (!differentiated.has_gradients()) continue;
-        check(*entry, differentiated);
-        ++count;
     }
+    for (const auto& [reason, names] : passed_over)
+        EXPECT_THAT(left_out[reason], testing::ContainerEq(names)) << reason;
+    EXPECT_EQ(left_out.size(), passed_over.size());
     return count;
 }
 
 TEST(GradientsOfTable, MatchFiniteDifferences) {
-    const int count = for_each_differentiable([](const Case& /*entry*/, const Differentiated& differentiated) {
+    RowNames not_finite;
+    const int count = for_each_differentiable([&](const Case& entry) {
+        const Differentiated differentiated(sample_in(f64, entry));
         const testing::AssertionResult result = differentiated.matches_differences();
-        EXPECT_TRUE(result || !differentiated.is_finite()) << result.message();
+        if (differentiated.is_finite()) {
+            EXPECT_TRUE(result);
+        } else {
+            not_finite.insert(stem(entry));
+        }
     });
+    EXPECT_THAT(not_finite, testing::ContainerEq(rows_without_differences));
     EXPECT_GT(count, 100);
     RecordProperty("rows", count);
 }
@@ -86,7 +172,7 @@ using GradientsOfTableOnDevice = DeviceTest;
 TEST_P(GradientsOfTableOnDevice, MatchReference) {
     if (GetParam().id != "cpu" && std::getenv("FERRULE_LONG_TESTS") == nullptr)
         GTEST_SKIP() << "it runs when FERRULE_LONG_TESTS is set";
-    for_each_differentiable([&](const Case& entry, const Differentiated& /*wide*/) {
+    for_each_differentiable([&](const Case& entry) {
         const Differentiated single(sample_in(f32, entry));
         const std::vector<HostArray> want = evaluate(single.graph(), single.inputs());
         const std::vector<HostArray> got =

@@ -1,4 +1,5 @@
 #include <cstdlib>
+#include <set>
 
 #include "ferrule/onnx.hpp"
 #include "ferrule/ops.hpp"
@@ -11,8 +12,93 @@ namespace ferrule::test {
 namespace {
 
 namespace fs = std::filesystem;
+using testing::ContainerEq;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
+
+using RowNames = std::set<std::string>;
+
+// The f32 rows that are passed over are named, so that no other can stop being checked unnoticed.
+const RowNames large_rows{"arg_extremes",
+                          "chain_large",
+                          "channel_norms",
+                          "channels_last",
+                          "conv_1d",
+                          "conv_1x1_strided",
+                          "conv_3x3",
+                          "conv_7x7_stem",
+                          "conv_chain_of_odd_widths",
+                          "conv_depthwise_clip",
+                          "conv_groups",
+                          "conv_merged_group_statistics",
+                          "conv_norm_residual",
+                          "conv_pool",
+                          "conv_reflect_instance_norm",
+                          "conv_uneven",
+                          "conv_weights_as_input",
+                          "conv_wide",
+                          "cumsum_columns",
+                          "cumsum_long_columns",
+                          "cumsum_long_row",
+                          "cumsum_long_rows",
+                          "cumsum_rows",
+                          "cumsum_rows_of_several_rounds",
+                          "cumsum_very_long_rows",
+                          "gradients_of_conv",
+                          "gradients_of_conv_1d",
+                          "gradients_of_conv_dilated_and_strided",
+                          "gradients_of_conv_in_groups_and_parts",
+                          "gradients_of_conv_in_parts",
+                          "gradients_of_conv_in_uneven_bands",
+                          "gradients_of_conv_of_a_large_image",
+                          "gradients_of_conv_of_many_channels",
+                          "gradients_of_conv_of_three_channels",
+                          "gradients_of_long_linear",
+                          "gru_on_given_weights",
+                          "matmul_batched",
+                          "matmul_chain",
+                          "matmul_keeps_nan_through_relu",
+                          "matmul_long_inner",
+                          "matmul_tiles",
+                          "reduce_columns",
+                          "reduce_everything",
+                          "reduce_long_columns",
+                          "reduce_long_rows",
+                          "reduce_middle",
+                          "reduce_nan_anywhere",
+                          "reduce_rows",
+                          "reduce_short_rows",
+                          "regression_sums",
+                          "scatter",
+                          "softmax_of_long_rows",
+                          "softmax_of_vast_products",
+                          "top_k",
+                          "transpose"};
+const RowNames refused_rows{"bit_casts",
+                            "gradients_of_conv_3d",
+                            "gradients_of_conv_depthwise",
+                            "gradients_of_conv_shortcut",
+                            "gradients_of_conv_strided",
+                            "gradients_of_conv_uneven",
+                            "gradients_of_regions",
+                            "regions_of_interest",
+                            "scan_carries_nan",
+                            "scans",
+                            "tiled_kernel"};
+
+bool is_large(const Sample& sample) {
+    return std::ranges::any_of(sample.inputs(), [](const HostArray& input) { return input.size() > 2000; });
+}
+
+bool is_refused(const Graph& graph) {
+    try {
+        check_onnx_export(graph);
+        return false;
+    } catch (const Unsupported& error) {
+        EXPECT_THAT(error.what(), HasSubstr("node '"));
+        return true;
+    }
+}
 
 /// Leaves a case in ONNX's test layout, for tests/onnx/test_export.py to give to ONNX Runtime.
 void keep_case(const fs::path& folder, const Sample& sample) {
@@ -30,16 +116,20 @@ void keep_case(const fs::path& folder, const Sample& sample) {
 
 TEST(OnnxExport, OfEachRowOfTheOperatorTableImportsAsTheSame) {
     const TemporaryFolder folder;
+    RowNames large;
+    RowNames refused;
     int exported = 0;
     for (Case entry : all_cases()) {
         if (entry.dtype != f32) continue;
         const Sample sample = entry.sample();
-        if (std::ranges::any_of(sample.inputs(), [](const HostArray& input) { return input.size() > 2000; })) continue;
+        const std::string stem = entry.name.substr(0, entry.name.rfind('_'));
         SCOPED_TRACE(entry.name);
-        try {
-            check_onnx_export(sample.graph());
-        } catch (const Unsupported& error) {
-            EXPECT_THAT(error.what(), HasSubstr("node '"));
+        if (is_large(sample)) {
+            large.insert(stem);
+            continue;
+        }
+        if (is_refused(sample.graph())) {
+            refused.insert(stem);
             continue;
         }
         save_onnx(folder.path() / "model.onnx", sample.graph());
@@ -49,6 +139,8 @@ TEST(OnnxExport, OfEachRowOfTheOperatorTableImportsAsTheSame) {
         if (const char* kept = std::getenv("FERRULE_KEEP_EXPORTS")) keep_case(fs::path(kept) / entry.name, sample);
         ++exported;
     }
+    EXPECT_THAT(large, ContainerEq(large_rows));
+    EXPECT_THAT(refused, ContainerEq(refused_rows));
     EXPECT_GT(exported, 60);
 }
 
