@@ -3,7 +3,9 @@
 #include "base/dtype.hpp"
 #include "ferrule/ops/creation.hpp"
 #include "ferrule/ops/logic.hpp"
+#include "ferrule/ops/movement.hpp"
 #include "ops/lowering.hpp"
+#include "ops/with_gradient.hpp"
 
 namespace ferrule {
 namespace {
@@ -41,7 +43,13 @@ Value mod(const Operand& a, const Operand& b) {
     return named("mod", like, [&] {
         const Value divisor = to_value(b, like);
         const Value rest = fmod(a, divisor);
-        return where((rest != 0) & ((rest < 0) ^ (divisor < 0)), rest + divisor, rest);
+        Value floored = where((rest != 0) & ((rest < 0) ^ (divisor < 0)), rest + divisor, rest);
+        if (!is_float(floored.dtype())) return floored;
+        // This changes only the sign of a zero, and so not the gradient.
+        return with_gradient(
+            "copysign", {floored, broadcast_to(sign(divisor), floored.shape())},
+            [](const Values& in) { return abs(in[0]) * in[1]; },
+            [](const Values& /*in*/, const Value& /*result*/, const Value& g) { return Values{g, full_like(g, 0)}; });
     });
 }
 

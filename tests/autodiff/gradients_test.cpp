@@ -55,6 +55,11 @@ TEST_F(Gradient, AtCornersFollowsTheConventions) {
     EXPECT_THAT(of_sum(softplus(x), x), are({0.26894142, 0.5, 0.73105858}, 1e-6));
 }
 
+TEST_F(Gradient, OfARemainderIsOneAlsoWhereThatIsZero) {
+    const Value x = row({0, 6, -6, 1});
+    EXPECT_THAT(of_sum(mod(x, -3), x), are({1, 1, 1, 1}));
+}
+
 TEST_F(Gradient, OfTiedMaximaIsSharedButAPoolGivesItToTheFirst) {
     const Value x = row({2, 2, 1, 1});
     EXPECT_THAT(of_sum(max(x), x), are({0.5, 0.5, 0, 0}));
@@ -149,7 +154,8 @@ TEST(FiniteDifferences, MatchForEveryScalarFunction) {
     EXPECT_TRUE(matches_differences([](Sample& s) {
         const Value a = s.input({7}, {1.1, 3});
         const Value b = s.input({7}, {0.3, 2});
-        s.outputs({acosh(a), a / b, fmod(a, b), pow(a, b), atan2(a, b), minimum(a, b), maximum(a, b), floor(a) - b});
+        s.outputs({acosh(a), a / b, fmod(a, b), pow(a, b), atan2(a, b), minimum(a, b), maximum(a, b), floor(a) - b,
+                   mod(-a, b)});
     }));
 }
 

@@ -46,6 +46,10 @@ void add_float_cases(Table& table) {
         const auto [a, b] = edge_pairs(s);
         s.outputs({a + b, a - b, a * b, a / b, fmod(a, b), mod(a, b), atan2(a, b)});
     });
+    table.add("signs_of_zero_remainders", float_types, exact, [](Sample& s) {
+        const Value x = expand_dims(s.input_of({6, -6, 0, -0.0}), {1});
+        s.output(1 / mod(x, s.input_of({3, -3})) < 0);
+    });
     table.add("powers", float_types, rounded, [](Sample& s) {
         const Value base = expand_dims(s.edge_values(), {1});
         const Value x = s.input({77}, {0.1, 4});

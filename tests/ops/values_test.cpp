@@ -12,6 +12,7 @@ class Lowering : public Evaluation {};
 
 TEST_F(Lowering, Arithmetic) {
     EXPECT_THAT(elements(mod(row({-7, 7, 6}), row({3, -3, -3}))), are({2, -2, 0}));
+    EXPECT_THAT(elements(sign(1 / mod(row({6, -6, 6, -6}), row({3, 3, -3, -3})))), are({1, 1, -1, -1}));
     EXPECT_THAT(elements(pow(row({3, 2, -1, -1, 0}, i64), row({4, -1, -3, 1000, 0}, i64))), are({81, 0, -1, 1, 1}));
     EXPECT_EQ(result(pow(row({3}, i64), 39)).at(0).integer(), 4052555153018976267);
     EXPECT_THAT(elements(softplus(row({-1000, 0, 1000}))), are({0, std::log(2), 1000}, 1e-7));
