@@ -28,7 +28,7 @@ std::optional<std::int64_t> first_step(const kernel::Index& index, int axis, int
 }
 
 /// The largest first step along an axis of any load that varies along the row.
-std::int64_t widest_step(const kernel::Kernel& kernel, int axis) {
+std::int64_t largest_first_step(const kernel::Kernel& kernel, int axis) {
     constexpr std::int64_t unknown = std::numeric_limits<std::int64_t>::max();
     std::int64_t widest = 0;
     for (const kernel::Instruction& load : kernel.code) {
@@ -65,12 +65,12 @@ bool runs_in_columns(const kernel::Kernel& kernel) {
     const int across = last_outer_axis(kernel);
     // A product may have one operand that is contiguous along the row, and that neighbouring rows all share.
     const bool scatters_along =
-        across >= 0 && widest_step(kernel, across) == 1 && widest_step(kernel, kernel.rank() - 1) > 1;
+        across >= 0 && largest_first_step(kernel, across) == 1 && largest_first_step(kernel, kernel.rank() - 1) > 1;
     return scatters_along || contiguous_axis(kernel) == across;
 }
 
 bool rows_take_turns(const kernel::Kernel& kernel) {
-    const std::int64_t step = last_outer_axis(kernel) < 0 ? 0 : widest_step(kernel, last_outer_axis(kernel));
+    const std::int64_t step = last_outer_axis(kernel) < 0 ? 0 : largest_first_step(kernel, last_outer_axis(kernel));
     return step > 0 && step <= 32 && step < element_count(kernel.row_extents());
 }
 
