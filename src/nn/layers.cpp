@@ -95,14 +95,25 @@ Module embedding_layer(std::int64_t count, std::int64_t width) {
             [=](Pass& pass, const Value& x) { return take(pass[weight], is_float(x.dtype()) ? cast(x, i64) : x); }};
 }
 
+/// Moves the output gate from the last place, where PyTorch has it, to the second.
+Value in_onnx_order(const Value& gates, std::int64_t hidden) {
+    const std::vector<Value> parts = split(gates, 0, {hidden, 2 * hidden, hidden});
+    return concat({parts[0], parts[2], parts[1]}, 0);
+}
+
 Module lstm_layer(std::int64_t inputs, std::int64_t hidden, bool reverse) {
     require_positive("Lstm", {inputs, hidden});
     const Parameter from_input({4 * hidden, inputs}, for_fan_in(hidden));
     const Parameter from_hidden({4 * hidden, hidden}, for_fan_in(hidden));
-    const Parameter bias({4 * hidden}, for_fan_in(hidden));
-    return {{{"weight_ih", from_input}, {"weight_hh", from_hidden}, {"bias", bias}}, [=](Pass& pass, const Value& x) {
-                const auto value = [&](const Parameter& parameter) { return cast(pass[parameter], x.dtype()); };
-                const RecurrentWeights weights{value(from_input), value(from_hidden), value(bias)};
+    const Parameter input_bias({4 * hidden}, for_fan_in(hidden));
+    const Parameter hidden_bias({4 * hidden}, for_fan_in(hidden));
+    return {{{"weight_ih", from_input}, {"weight_hh", from_hidden}, {"bias_ih", input_bias}, {"bias_hh", hidden_bias}},
+            [=](Pass& pass, const Value& x) {
+                const auto value = [&](const Parameter& parameter) {
+                    return in_onnx_order(cast(pass[parameter], x.dtype()), hidden);
+                };
+                const RecurrentWeights weights{value(from_input), value(from_hidden), value(input_bias),
+                                               value(hidden_bias)};
                 return transpose(lstm(transpose(x, 0, 1), weights, {.reverse = reverse}).outputs, 0, 1);
             }};
 }

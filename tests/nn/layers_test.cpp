@@ -37,6 +37,19 @@ TEST_P(Layers, AddToTheGradientsOfBlocksAndParameters) {
     EXPECT_THAT(layer.parameter("weight").gradient().to_doubles(), are({4, 8}));
 }
 
+TEST_P(Layers, OfLstmTakePyTorchsParameters) {
+    const Lstm layer(1, 1);
+    layer.parameter("weight_ih").assign(Tensor::from(std::vector{0.5, -1.0, 1.5, 2.0}));
+    layer.parameter("weight_hh").assign(Tensor::from(std::vector{-0.25, 0.75, 1.0, -2.0}));
+    layer.parameter("bias_ih").assign(Tensor::from(std::vector{0.1, 0.2, 0.3, 0.4}));
+    layer.parameter("bias_hh").assign(Tensor::from(std::vector{-0.5, 1.0, 0.0, 0.25}));
+    const Block input(3, 1, 1);
+    input.assign(Tensor::from(std::vector{1.0, -0.5, 2.0}));
+    Runner runner(layer, device(), {.axes = BlockAxes::sequence});
+    // From `torch.nn.LSTMCell` with these parameters.
+    EXPECT_THAT(runner.forward(input).values().to_doubles(), are({0.429455, 0.093639, 0.644966}, 1e-5));
+}
+
 TEST_P(Layers, DropTheSameElementsOnTheWayBack) {
     Runner runner(Dropout(0.25), device());
     const Block input(20, 20, 3);

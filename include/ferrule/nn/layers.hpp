@@ -121,7 +121,8 @@ struct LstmLayerOptions {
     bool reverse = false;
 };
 
-/// One `lstm` from [batch, steps, inputs] to [batch, steps, hidden]. The gates are in that operator's order.
+/// One `lstm` from [batch, steps, inputs] to [batch, steps, hidden]. Its parameters are those of PyTorch's
+/// `LSTMCell`, with the gates in that order: input, forget, candidate, output.
 struct FERRULE_API Lstm : Module {
     Lstm(std::int64_t inputs, std::int64_t hidden, const LstmLayerOptions& options = {});
 };
