@@ -65,10 +65,16 @@ inline Shape to_shape(const std::int64_t* extents, std::size_t rank) {
     return {all.begin(), all.end()};
 }
 
+/// Constants only grow, so one past the last may be a later version's, whereas one before the first is a mistake.
+[[noreturn]] inline void refuse_constant(std::int32_t number, const char* name, std::int32_t first = 0) {
+    require(number >= first, "{} is no valid `{}`", number, name);
+    fail<Unsupported>("this version of Ferrule does not know {} as a `{}`", number, name);
+}
+
 /// The enumerator up to `last` that a number stands for, where `first` stands for the first.
 template <class Enum>
 Enum to_enum(std::int32_t number, Enum last, const char* name, std::int32_t first = 0) {
-    require(number >= first && number - first <= static_cast<std::int32_t>(last), "{} is no valid `{}`", number, name);
+    if (number < first || number - first > static_cast<std::int32_t>(last)) refuse_constant(number, name, first);
     return static_cast<Enum>(number - first);
 }
 

@@ -21,15 +21,21 @@ nn::Loss to_loss(ferrule_loss loss) {
     case FERRULE_LOSS_HUBER: return nn::huber_loss();
     case FERRULE_LOSS_CROSS_ENTROPY: return nn::cross_entropy_loss();
     case FERRULE_LOSS_BINARY_CROSS_ENTROPY: return nn::binary_cross_entropy_loss();
-    default: fail("{} is no valid `loss`", loss);
+    default: refuse_constant(loss, "loss");
     }
+}
+
+template <class Options>
+Options with_decay(Options options, const ferrule_train_options& known) {
+    if (known.weight_decay != nullptr) options.weight_decay = *known.weight_decay;
+    return options;
 }
 
 template <class Options>
 Options adam_options(const ferrule_train_options& known) {
     require(known.momentum == 0, "`momentum` is for SGD and RMSProp; Adam takes `betas`");
-    if (known.betas == nullptr) return {.weight_decay = known.weight_decay};
-    return {.beta1 = known.betas[0], .beta2 = known.betas[1], .weight_decay = known.weight_decay};
+    if (known.betas == nullptr) return with_decay(Options{}, known);
+    return with_decay(Options{.beta1 = known.betas[0], .beta2 = known.betas[1]}, known);
 }
 
 nn::Optimizer to_optimizer(const ferrule_train_options& known) {
@@ -39,10 +45,10 @@ nn::Optimizer to_optimizer(const ferrule_train_options& known) {
     switch (known.optimizer) {
     case FERRULE_OPTIMIZER_ADAM: return nn::adam(rate, adam_options<nn::AdamOptions>(known));
     case FERRULE_OPTIMIZER_ADAMW: return nn::adamw(rate, adam_options<nn::AdamWOptions>(known));
-    case FERRULE_OPTIMIZER_SGD: return nn::sgd(rate, {.momentum = known.momentum, .weight_decay = known.weight_decay});
+    case FERRULE_OPTIMIZER_SGD: return nn::sgd(rate, with_decay(nn::SgdOptions{.momentum = known.momentum}, known));
     case FERRULE_OPTIMIZER_RMS_PROP:
-        return nn::rms_prop(rate, {.momentum = known.momentum, .weight_decay = known.weight_decay});
-    default: fail("{} is no valid `optimizer`", known.optimizer);
+        return nn::rms_prop(rate, with_decay(nn::RmsPropOptions{.momentum = known.momentum}, known));
+    default: refuse_constant(known.optimizer, "optimizer");
     }
 }
 

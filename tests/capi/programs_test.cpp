@@ -137,6 +137,33 @@ TEST_P(CApi, TakesTrainingStepsAndGivesTheTrainedModel) {
     EXPECT_THAT(floats(y), ElementsAre(testing::FloatEq(1.5f), testing::FloatEq(3)));
 }
 
+TEST_P(CApi, DecaysAdamWsWeightsUnlessToldOtherwise) {
+    ferrule::Graph line;
+    line.output("y", line.input("x", f32, {"n", 1}) * line.parameter("w", ferrule::Tensor::from(std::vector{2.0F})));
+    const std::vector<std::byte> contents = as_onnx(line);
+    Trainable model;
+    ASSERT_OK(ferrule_trainable_load_from_memory(contents.data(), contents.size(), &model));
+    Tensor x;
+    Tensor target;
+    make({1}, {1, 1}, x);
+    make({2}, {1, 1}, target);
+    const std::array<ferrule_tensor*, 2> batch{x, target};
+    auto options = sized<ferrule_train_options>();
+    options.optimizer = FERRULE_OPTIMIZER_ADAMW;
+    options.learning_rate = 1;
+    const double none = 0;
+    // The model starts out right, so only decay moves it.
+    for (const auto& [decay, error] : {std::pair<const double*, float>{nullptr, 0.02F}, {&none, 0.0F}}) {
+        options.weight_decay = decay;
+        Trainer trainer;
+        Tensor loss;
+        ASSERT_OK(ferrule_trainer_create(model, opened, batch.data(), batch.size(), &options, &trainer));
+        ASSERT_OK(ferrule_trainer_step(trainer, batch.data(), batch.size(), nullptr));
+        ASSERT_OK(ferrule_trainer_step(trainer, batch.data(), batch.size(), &loss));
+        EXPECT_NEAR(floats(loss).at(0), error * error, 1e-8);
+    }
+}
+
 class CApiRules : public testing::Test {
 protected:
     void SetUp() override {
@@ -160,7 +187,8 @@ TEST_F(CApiRules, DescribesPorts) {
     EXPECT_STREQ(port.extent_names[0], "n");
     EXPECT_FAILS(ferrule_program_port(program, FERRULE_ROLE_STATE, 0, &port), FERRULE_ERROR_INVALID_ARGUMENT,
                  "no port 0");
-    EXPECT_FAILS(ferrule_program_port(program, 7, 0, &port), FERRULE_ERROR_INVALID_ARGUMENT, "`role`");
+    EXPECT_FAILS(ferrule_program_port(program, -1, 0, &port), FERRULE_ERROR_INVALID_ARGUMENT, "`role`");
+    EXPECT_FAILS(ferrule_program_port(program, 7, 0, &port), FERRULE_ERROR_UNSUPPORTED, "`role`");
 
     // An older caller's structure ends sooner.
     port = {offsetof(ferrule_port, rank), nullptr, 99, nullptr, nullptr, 0, 0};

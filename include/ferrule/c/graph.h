@@ -43,6 +43,7 @@ typedef struct ferrule_frame {
     const char* port;
     /// The name of the new input or output. By default, `port`.
     const char* name;
+    /// It has no default, nor has `port`.
     ferrule_pixel_format pixels;
     /// The curve that the frame's values are on.
     ferrule_transfer_curve transfer;

@@ -44,8 +44,8 @@ typedef struct ferrule_train_options {
     double learning_rate;
     /// For SGD and RMSProp.
     double momentum;
-    /// By default 0, also for AdamW.
-    double weight_decay;
+    /// One number. By default 0.01 for AdamW, and 0 for the others.
+    const double* weight_decay;
     /// Two, for Adam and AdamW. By default 0.9 and 0.999.
     const double* betas;
     /// The greatest Euclidean length of all gradients together. By default there is none.
