@@ -13,8 +13,13 @@ from torch import nn
 from workloads import DTYPES, WORKLOADS, Shape, Workload
 
 
-def export(workload: Workload, network: nn.Module, shape: Shape, precision: str, path: Path) -> None:
-    """Writes `network` with inputs of a fixed shape. Its weights, inputs and outputs all have the given precision."""
+def export(
+    workload: Workload, network: nn.Module, shape: Shape, precision: str, path: Path, fixed: bool = True
+) -> None:
+    """Writes `network`, with weights, inputs and outputs of the given precision.
+
+    Unless it is `fixed`, each axis along which it was traced with another extent stays open, as `axis2` or the like.
+    """
     dtype = DTYPES[precision]
     traced = workload.trace_shape or shape
     free = {axis: f"axis{axis}" for axis in range(len(shape)) if traced[axis] != shape[axis]}
@@ -33,9 +38,9 @@ def export(workload: Workload, network: nn.Module, shape: Shape, precision: str,
             dynamo=False,
         )
     model = onnx.load_from_string(buffer.getvalue())
-    for port in model.graph.input:
-        set_shape(port, shape)
-    if free:
+    if free and fixed:
+        for port in model.graph.input:
+            set_shape(port, shape)
         for port, extents in zip(model.graph.output, output_shapes(workload, network, shape), strict=True):
             set_shape(port, extents)
     onnx.save(model, path)
@@ -62,13 +67,14 @@ def main() -> None:
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS), metavar="NAME")
     parser.add_argument("--shapes", choices=["cpu", "gpu"], default="cpu")
     parser.add_argument("--precision", choices=DTYPES, default="f32")
+    parser.add_argument("--open", action="store_true", help="leaves the size of pictures open, as axis2 and axis3")
     args = parser.parse_args()
 
     args.folder.mkdir(parents=True, exist_ok=True)
     for name in args.workloads:
         workload = WORKLOADS[name]
         if shape := workload.shape(args.shapes):
-            export(workload, workload.build(), shape, args.precision, args.folder / f"{name}.onnx")
+            export(workload, workload.build(), shape, args.precision, args.folder / f"{name}.onnx", not args.open)
             print(args.folder / f"{name}.onnx", flush=True)
         else:
             print(f"{name} has no {args.shapes} shape", flush=True)

@@ -97,6 +97,18 @@ class Recurrent(nn.Module):
         return self.head(self.rnn(x)[0])
 
 
+class Attention(nn.Module):
+    """Attention alone, on inputs of batch x length x channels. With `queries`, only so many of the last ones ask."""
+
+    def __init__(self, heads: int, queries: int = 0) -> None:
+        super().__init__()
+        self.heads, self.queries = heads, queries
+
+    def forward(self, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+        operands = (x.unflatten(2, (self.heads, -1)).transpose(1, 2) for x in (q[:, -self.queries :], k, v))
+        return functional.scaled_dot_product_attention(*operands).transpose(1, 2).flatten(2)
+
+
 def vision(name: str) -> nn.Module:
     import torchvision  # It takes seconds to load, and most networks do without it.
 

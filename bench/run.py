@@ -32,13 +32,16 @@ class Entry:
     """One runtime's part in one row."""
 
     title: str
-    make: Callable[[], Timer]
+    make: Callable[[], Timer] | None
+    """None for a peer that does not take the case."""
     timer: Timer | None = None
     times: list[float] = field(default_factory=list)
     error: float = 0
     fault: str | None = None
 
     def play(self, runs: int, reference: Reference) -> None:
+        if not self.make:
+            return
         try:
             self.timer = self.timer or self.make()
             played = self.timer(runs)
@@ -60,7 +63,9 @@ def measure(case: Case, args: argparse.Namespace) -> list[Entry]:
     """Ferrule's entry, then its peers'. They take turns, so that a machine's drift affects all alike."""
     flags = ["--device", args.device, "--threads", str(args.threads), *args.flags]
     entries = [Entry("Ferrule", partial(runtimes.ferrule, case, args.ferrule, flags))]
-    entries += [Entry(peer.title, partial(peer.make, case, args.threads)) for peer in args.peers]
+    entries += [
+        Entry(peer.title, partial(peer.make, case, args.threads) if peer.accepts(case) else None) for peer in args.peers
+    ]
     if args.device != "cpu" and args.peers:
         torch.compiler.reset()  # After a few networks of one class, it would fall back to eager mode.
     reference = Reference(case, args.torch_device)

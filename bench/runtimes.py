@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+import xla_model
 from cases import Case
 from export import as_tuple
 from workloads import DTYPES
@@ -132,12 +133,29 @@ def pytorch_cuda(case: Case, mode: str | None) -> Timer:
     return timer
 
 
+def xla(case: Case, _threads: int) -> Timer:
+    """JAX has no device events, so the host times a queue of calls, and the result is their mean."""
+    call = xla_model.compile_model(case.model, case.inputs()[0].numpy())
+
+    def timer(runs: int) -> Round:
+        warm_up(lambda: call().block_until_ready())
+        start = time.perf_counter()
+        for _ in range(runs):
+            result = call()
+        result.block_until_ready()
+        milliseconds = (time.perf_counter() - start) * 1000 / runs
+        return Round(milliseconds, [torch.from_numpy(xla_model.channels_first(result))])
+
+    return timer
+
+
 @dataclass(frozen=True)
 class Peer:
     title: str
     package: str
     make: Callable[[Case, int], Timer]
     """Takes the case and the number of CPU threads."""
+    accepts: Callable[[Case], bool] = lambda _: True
 
 
 CPU_PEERS = {
@@ -151,4 +169,5 @@ GPU_PEERS = {
     "pytorch-autotune": Peer(
         "PyTorch, max-autotune", "torch", lambda case, _: pytorch_cuda(case, "max-autotune-no-cudagraphs")
     ),
+    "xla": Peer("XLA", "jax", xla, lambda case: xla_model.accepts(case.model)),
 }

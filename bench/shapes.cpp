@@ -32,6 +32,12 @@ std::map<std::string, fr::Shape> shapes_for(const fr::Program& program, const fr
     return shapes;
 }
 
+bool has_extent(const fr::Graph& graph, const std::string& name) {
+    return std::ranges::any_of(graph.inputs(), [&](const fr::Port& port) {
+        return std::ranges::any_of(port.shape, [&](const fr::Extent& extent) { return extent.name() == name; });
+    });
+}
+
 std::vector<fr::Tensor> inputs_for(const fr::Program& program, const fr::ExtentValues& values) {
     const std::map<std::string, fr::Shape> shapes = shapes_for(program, values);
     std::vector<fr::Tensor> inputs;
@@ -132,14 +138,16 @@ int main(int argc, char** argv) try {
                    "Instead, times this many runs of a plan for HIGHEST on smaller multiples of LOWEST");
     CLI11_PARSE(app, argc, argv);
 
+    const fr::Graph graph = fr::load_onnx(model);
     Ranges ranges;
     for (const auto& [name, lowest, highest] : varied) {
+        if (!has_extent(graph, name)) throw fr::InvalidArgument("no input has an extent named '" + name + "'");
         if (lowest < 1 || lowest > highest)
             throw fr::InvalidArgument("the range of '" + name + "' needs 1 <= LOWEST <= HIGHEST");
         ranges[name] = {lowest, highest};
     }
-    const fr::Program program = fr::compile(fr::load_onnx(model), fr::Device::open(device),
-                                            {.precision = halves ? fr::Precision::f16 : fr::Precision::graph});
+    const fr::Program program =
+        fr::compile(graph, fr::Device::open(device), {.precision = halves ? fr::Precision::f16 : fr::Precision::graph});
     if (frame_runs > 0) {
         measure_frames(program, ranges, frame_runs);
     } else {

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from networks import Cumsum, Denoise, Recurrent, Regression, Upscale, shade, style, vision
+from networks import Attention, Cumsum, Denoise, Recurrent, Regression, Upscale, shade, style, vision
 
 Shape = tuple[int, ...]
 
@@ -83,4 +83,17 @@ RELATIVES = {
     "resnet18-b3": Workload(lambda: vision("resnet18"), (3, 3, 199, 301), (3, 3, 199, 301), PATCH),
 }
 
-WORKLOADS = MAIN | RELATIVES
+
+def attention(batch: int, length: int, heads: int, width: int, queries: int = 0) -> Workload:
+    return Workload(lambda: Attention(heads, queries), (batch, length, heads * width), inputs=("q", "k", "v"))
+
+
+ATTENTION = {
+    "attention-vit": attention(64, 197, 12, 64),
+    "attention-speech": attention(1, 1500, 6, 64),
+    "attention-image": attention(2, 4096, 8, 40),
+    "attention-prompt": attention(1, 2048, 32, 128),
+    "attention-token": attention(1, 2048, 32, 128, queries=1),
+}
+
+WORKLOADS = MAIN | RELATIVES | ATTENTION
