@@ -264,7 +264,7 @@ void add_train_flags(CLI::App& app, Arguments& arguments) {
     app.add_option("--curves", train.curves, "Draw the loss and accuracy as SVG")
         ->check(unless_svg_name)
         ->type_name("FILE");
-    app.add_option("--checkpoint", train.checkpoint, "By default OUTPUT.checkpoint.safetensors")
+    app.add_option("--checkpoint", train.checkpoint, "By default NAME.checkpoint.safetensors, for -o NAME.onnx")
         ->check(unless_file_name)
         ->type_name("FILE");
     app.add_option("--checkpoint-seconds", train.checkpoint_seconds, "The time between checkpoints within an epoch")

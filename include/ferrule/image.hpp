@@ -57,7 +57,8 @@ FERRULE_API Tensor load_image(const std::filesystem::path& path, const ImageForm
 /// Writes a batch of one picture as PNG or JPEG, by the path's extension, clamped and rounded to 8 bits. NaN becomes 0.
 /// The tensor itself gives the element type and the number of channels: grey, grey and alpha, colour, or colour and
 /// alpha. JPEG drops alpha. An existing file is replaced only by a complete new one. Blocks.
-/// Throws InvalidArgument if the tensor is no picture, and FileError if the file cannot be written.
+/// Throws InvalidArgument if the tensor is no picture or a JPEG's side is above 65,535, and FileError if the file
+/// cannot be written.
 FERRULE_API void save_image(const std::filesystem::path& path, const Tensor& image, const ImageFormat& format = {});
 
 }  // namespace ferrule

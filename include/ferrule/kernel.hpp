@@ -145,6 +145,7 @@ public:
         Index index_;
     };
 
+    /// Of 1 to 65,536 elements.
     TileArray(DType dtype, const Shape& shape);
 
     Cell operator[](Index index) const { return {*this, std::move(index)}; }

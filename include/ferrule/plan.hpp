@@ -53,8 +53,9 @@ public:
     /// Throws InvalidArgument, naming the range, if one is short, misaligned or overlaps another; inputs alone may
     /// overlap.
     Bindings bind(const Resources& resources) const;
-    /// Cuts a run into slices of equal time, inside kernels if need be. Run in order, with the same inputs, outputs and
-    /// temporary range, they give the same bits as the whole. It times each step, so it allocates and blocks.
+    /// Cuts a run into 1 to 65,536 slices of equal time, inside kernels if need be. Run in order, with the same inputs,
+    /// outputs and temporary range, they give the same bits as the whole. It times each step, so it allocates and
+    /// blocks.
     std::vector<Slice> slices(int count) const;
     /// The same, into slices that each take at most `budget`, unless the least part of a step takes longer.
     std::vector<Slice> slices(std::chrono::duration<double, std::milli> budget) const;

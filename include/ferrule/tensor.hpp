@@ -158,7 +158,8 @@ private:
     std::shared_ptr<const runtime::View> view_;
 };
 
-/// Tensors as a function's argument: a list in braces, a vector, an array or a span. It refers to them, and owns none.
+/// Tensors as a function's argument: a list in braces, a vector, an array or a span. It refers to them, and owns none,
+/// so a variable of this type that is made from braces dangles.
 class TensorList : public std::span<const Tensor> {
 public:
     using span::span;

@@ -13,7 +13,7 @@ FERRULE_API Value matmul(const Value& a, const Value& b);
 FERRULE_API Value linear(const Value& x, const Value& weights, const std::optional<Value>& bias = {});
 
 /// The determinant of each square matrix of floats in the last two axes, by elimination with row pivoting. Each row
-/// takes a few kernels, so it is meant for small matrices, and their size must be a number.
+/// takes a few kernels, so it is meant for small matrices, and their size must be a number of at most 4,096.
 FERRULE_API Value determinant(const Value& x);
 
 }  // namespace ferrule

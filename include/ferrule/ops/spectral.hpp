@@ -21,7 +21,7 @@ struct DftOptions {
 };
 
 /// The discrete Fourier transform along any axis but the last, in O(n log n) steps for every length. Throws
-/// Unsupported if the length is a named extent.
+/// Unsupported if the length is a named extent, or above 2^26.
 FERRULE_API Value dft(const Value& x, int axis = -2, const DftOptions& options = {});
 
 struct StftOptions {
