@@ -25,7 +25,7 @@ namespace {
 using OutputPlacer = std::function<Place(const ir::Graph& graph, Storage& storage, std::size_t output)>;
 
 void add_tasks(Schedule& schedule, ir::Graph graph, std::span<const Place> inputs, const OutputPlacer& place_output,
-               const Target& target) {
+               const Target& target, std::span<const std::size_t> continued = {}) {
     graph = decompose(graph);
     for (const auto pass : {simplify, share_duplicates, fold_scales, fold_constants, isolate_outputs})
         graph = pass(graph);
@@ -34,7 +34,7 @@ void add_tasks(Schedule& schedule, ir::Graph graph, std::span<const Place> input
     for (const Place& input : inputs) given.push_back({graph.shape(graph.inputs()[given.size()].value), input.strides});
     const std::vector<Axes> layouts = choose_layouts(graph, given);
     const Fusion fusion = fuse(graph, layouts);
-    Storage storage(graph, fusion, layouts, target, schedule.tensors);
+    Storage storage(graph, fusion, layouts, target, schedule.tensors, continued);
     for (std::size_t i = 0; i < inputs.size(); ++i) storage.assign(graph.inputs()[i].value, inputs[i]);
     for (std::size_t i = 0; i < graph.outputs().size(); ++i)
         storage.assign(graph.outputs()[i].value, place_output(graph, storage, i));
@@ -79,6 +79,7 @@ public:
         : whole_(whole),
           target_(target),
           demands_(find_demands(whole, find_constants(whole))),
+          before_contraction_(find_values_before_contractions(whole)),
           ports_(add_ports(schedule_, whole, inputs, target)) {
         for (std::size_t i = 0; i < inputs.size(); ++i) places_[whole.inputs()[i].value] = ports_[i];
     }
@@ -103,7 +104,7 @@ public:
                 places_[value] = storage.keep(tile, whole_.shape(value), demands_[value].contractions > 0);
             return tile_of(port ? ports_[whole_.inputs().size() + *port] : places_[value], graph, tile, placements);
         };
-        add_tasks(schedule_, phase.graph, inputs, place_output, target_);
+        add_tasks(schedule_, phase.graph, inputs, place_output, target_, continued_outputs(phase));
         if (phase.tiles == 1) return;
         schedule_.tensors[repetition.table] = make_table(*phase.graph.bounds(), repetition.count);
         repetition.end_task = schedule_.tasks.size();
@@ -113,6 +114,14 @@ public:
     Schedule finish() && { return std::move(schedule_); }
 
 private:
+    std::vector<std::size_t> continued_outputs(const tiling::PhaseGraph& phase) const {
+        std::vector<std::size_t> positions;
+        for (std::size_t i = 0; i < phase.outputs.size(); ++i) {
+            if (before_contraction_[phase.outputs[i].value]) positions.push_back(i);
+        }
+        return positions;
+    }
+
     /// Halves are summed in f32, here as anywhere.
     Place add_total(ir::ValueId value) {
         const DType type = whole_.type(value).dtype;
@@ -124,6 +133,7 @@ private:
     const Target& target_;
     Schedule schedule_;
     std::vector<Demand> demands_;
+    std::vector<bool> before_contraction_;
     std::vector<Place> ports_;
     /// Of the whole graph's inputs, and of the values that are kept.
     std::map<ir::ValueId, Place> places_;

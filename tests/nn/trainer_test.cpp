@@ -8,6 +8,7 @@
 #include "ferrule/safetensors.hpp"
 #include "support/devices.hpp"
 #include "support/evaluation.hpp"
+#include "support/relative_error.hpp"
 #include "support/temporary_folder.hpp"
 
 namespace ferrule::test {
@@ -59,6 +60,28 @@ TEST_P(Trainers, LearnInEveryPrecision) {
         EXPECT_EQ(trainer.evaluate(stripes(32), 16).accuracy, 1);
         EXPECT_EQ(model.parameter("0.weight").dtype(), f32);
     }
+}
+
+// The gradients are too small for f16 once they are unscaled, and the changes are far below the weights' rounding in
+// it.
+TEST_P(Trainers, KeepGradientsAndUpdatesInF32) {
+    const Dataset data = stripes(16);
+    const Loss faint{[](const Value& y, const Value& labels) { return cross_entropy_loss().value(y, labels) * 1e-6; }};
+    const auto changes = [&](const TrainOptions& options) {
+        const Sequential model{Conv(1, 8, {3, 3}, {.bias = false}), gelu, Conv(8, 8, {3, 3}, {.bias = false}),
+                               Linear(32, 3, {.bias = false})};
+        model.initialize(1);
+        std::vector<double> values = all_values(model);
+        Trainer(model, faint, sgd(100, {.momentum = 0.9}), data.ports(), device(), options).fit(data, {.epochs = 3});
+        std::ranges::transform(all_values(model), values, values.begin(), std::minus());
+        return values;
+    };
+    const CompileOptions halves{.precision = Precision::f16, .reproducible = true};
+    const Group alone{.size = 2, .sum = [](const Tensor& /*sums*/, const Device& /*device*/) {}};
+    const std::vector<double> wanted = changes(reproducible);
+    EXPECT_LT(relative_error(changes({.compile = halves}), wanted), 0.01);
+    EXPECT_LT(relative_error(changes({.clip_norm = 1, .compile = halves}), wanted), 0.01);
+    EXPECT_LT(relative_error(changes({.compile = halves, .group = alone}), wanted), 0.01);
 }
 
 TEST_P(Trainers, AgreeWithTheCpuInF64) {

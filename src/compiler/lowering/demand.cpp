@@ -1,5 +1,6 @@
 #include "compiler/lowering/demand.hpp"
 
+#include <algorithm>
 #include <ranges>
 
 #include "base/dtype.hpp"
@@ -52,6 +53,17 @@ std::vector<Demand> find_demands(const ir::Graph& graph, const std::vector<bool>
         }
     }
     return demands;
+}
+
+std::vector<bool> find_values_before_contractions(const ir::Graph& graph, std::span<const ir::ValueId> continued) {
+    std::vector<bool> found(graph.value_count());
+    for (const ir::ValueId value : continued) found[value] = true;
+    const auto is_found = [&](ir::ValueId value) -> bool { return found[value]; };
+    for (const ir::Node& node : graph.nodes() | std::views::reverse) {
+        if (!node.is<ir::Conv, ir::Matmul, ir::Recurrence>() && std::ranges::none_of(node.results, is_found)) continue;
+        for (const ir::ValueId operand : node.operands) found[operand] = true;
+    }
+    return found;
 }
 
 }  // namespace ferrule::compiler

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "graph/graph.hpp"
@@ -29,5 +30,8 @@ struct Demand {
 };
 
 std::vector<Demand> find_demands(const ir::Graph& graph, const std::vector<bool>& constant);
+
+/// The values that a contraction depends on, however remotely. One outside the graph depends on those in `continued`.
+std::vector<bool> find_values_before_contractions(const ir::Graph& graph, std::span<const ir::ValueId> continued = {});
 
 }  // namespace ferrule::compiler

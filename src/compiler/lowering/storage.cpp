@@ -61,6 +61,12 @@ std::vector<bool> find_sums_of_products(const ir::Graph& graph, const Fusion& fu
     return found;
 }
 
+std::vector<ir::ValueId> output_values(const ir::Graph& graph, std::span<const std::size_t> positions) {
+    std::vector<ir::ValueId> values;
+    for (const std::size_t position : positions) values.push_back(graph.outputs()[position].value);
+    return values;
+}
+
 /// The narrowest type that a precision allows for f32 or a half.
 DType least_type(DType stated, Precision precision) {
     switch (precision) {
@@ -115,12 +121,13 @@ std::vector<Place> place_ports(const ir::Graph& graph, std::span<const InputLayo
 }
 
 Storage::Storage(const ir::Graph& graph, const Fusion& fusion, const std::vector<Axes>& layouts, const Target& target,
-                 Tensors& tensors)
+                 Tensors& tensors, std::span<const std::size_t> continued)
     : graph_(graph),
       fusion_(fusion),
       layouts_(layouts),
       target_(target),
       tensors_(tensors),
+      before_contraction_(find_values_before_contractions(graph, output_values(graph, continued))),
       sums_of_products_(find_sums_of_products(graph, fusion)),
       kept_in_f32_(find_kept_in_f32(graph, fusion, target)),
       masked_(narrowed(f32) == f16 ? find_masked_values(graph) : std::vector<bool>(graph.value_count())) {}
@@ -143,14 +150,16 @@ Place Storage::keep(ir::ValueId output, const Shape& whole, bool feeds_contracti
     return add_place(tensors_, {}, stored_type(output, whole, feeds_contraction), whole, dense_strides(whole, order));
 }
 
-/// Only what contractions write or read is narrowed. Statistics, indices and the like keep their precision.
+/// Only what contractions write or read is narrowed. Statistics, indices and the like keep their precision. So does all
+/// that follows the last contraction, such as a weight's gradient and its update.
 DType Storage::stored_type(ir::ValueId member, const Shape& shape, bool feeds_contraction) const {
     const DType stated = graph_.type(member).dtype;
     const Group& group = fusion_.groups[fusion_.anchors[member].value().group];
     const bool borders_contraction = feeds_contraction || graph_.producer(group.leader).is<ir::Conv, ir::Matmul>();
     const bool is_large = element_count(shape) > small_tensor_size;
     const bool is_narrowed = borders_contraction || (is_large && (is_half(stated) || sums_of_products_[member]));
-    const bool is_kept = kept_in_f32_[member] || keeps_f32(graph_.producer(group.leader), target_);
+    const bool is_final = !is_half(stated) && !feeds_contraction && !before_contraction_[member];
+    const bool is_kept = is_final || kept_in_f32_[member] || keeps_f32(graph_.producer(group.leader), target_);
     return is_narrowed && !is_kept ? narrowed(stated) : (is_half(stated) ? f32 : stated);
 }
 

@@ -33,9 +33,10 @@ Place add_place(Tensors& tensors, TensorInfo tensor, DType type, const Shape& sh
 /// the type in which a value is stored, while kernels compute in its arithmetic type.
 class Storage {
 public:
-    /// It refers to all of these, and adds to `tensors`.
+    /// It refers to all of these, and adds to `tensors`. If the graph is a part of a larger one, `continued` has the
+    /// positions of the outputs on which a later contraction depends.
     Storage(const ir::Graph& graph, const Fusion& fusion, const std::vector<Axes>& layouts, const Target& target,
-            Tensors& tensors);
+            Tensors& tensors, std::span<const std::size_t> continued = {});
 
     /// Every input and output needs this first.
     void assign(ir::ValueId port, Place place) { places_[port] = std::move(place); }
@@ -62,6 +63,7 @@ private:
     const std::vector<Axes>& layouts_;
     const Target& target_;
     Tensors& tensors_;
+    std::vector<bool> before_contraction_;
     std::vector<bool> sums_of_products_;
     std::vector<bool> kept_in_f32_;
     std::vector<bool> masked_;
