@@ -41,12 +41,12 @@ protected:
 
     void run_once(const Program& program) const { ASSERT_EQ(program(input_)[0].read<float>()[0], 0.125F); }
 
-    /// The first thousand fill pools and caches: CUDA's driver, for one, doubles a block of 16 KiB in the second
-    /// hundred compilations. A leak of one small block each time would be far more than the slack.
+    /// A thousand rounds or more first fill pools and caches: CUDA's driver, for one, doubles a block of 16 KiB in the
+    /// second hundred compilations. A leak of one small block each time would be far more than the slack.
     /// Blocks that glibc caches for each thread count as in use, unless GLIBC_TUNABLES=glibc.malloc.tcache_count=0.
     static void expect_flat(const Device& device, int times, std::size_t slack_bytes,
                             const std::function<void()>& once) {
-        for (int i = 0; i < 1'000; ++i) once();
+        for (int i = 0; i < std::max(times / 10, 1'000); ++i) once();
         const Holdings before(device);
         for (int i = 0; i < times; ++i) once();
         const Holdings after(device);
