@@ -8,58 +8,11 @@
 #include "support/guarded_run.hpp"
 
 // The gradient of every row of the operator table that computes floats from floats.
+#include "operators/row_names.hpp"
 
 namespace ferrule::test {
 namespace {
 
-using RowNames = std::set<std::string>;
-
-// The rows that are passed over are named, so that no other can stop being checked unnoticed.
-const RowNames large_rows{"chain_large",
-                          "channel_norms",
-                          "channels_last",
-                          "conv_1x1_strided",
-                          "conv_3x3",
-                          "conv_depthwise_clip",
-                          "conv_groups",
-                          "conv_merged_group_statistics",
-                          "conv_norm_residual",
-                          "conv_pool",
-                          "conv_reflect_instance_norm",
-                          "conv_uneven",
-                          "conv_weights_as_input",
-                          "conv_wide",
-                          "cumsum_columns",
-                          "cumsum_long_columns",
-                          "cumsum_long_row",
-                          "cumsum_long_rows",
-                          "cumsum_rows",
-                          "cumsum_rows_of_several_rounds",
-                          "cumsum_very_long_rows",
-                          "gradients_of_conv_1d",
-                          "gradients_of_conv_in_groups_and_parts",
-                          "gradients_of_conv_in_parts",
-                          "gradients_of_conv_in_uneven_bands",
-                          "gradients_of_conv_of_a_large_image",
-                          "gradients_of_conv_of_many_channels",
-                          "gradients_of_conv_of_three_channels",
-                          "gradients_of_long_linear",
-                          "gru_on_given_weights",
-                          "matmul_chain",
-                          "matmul_long_inner",
-                          "matmul_tiles",
-                          "reduce_columns",
-                          "reduce_everything",
-                          "reduce_long_columns",
-                          "reduce_long_rows",
-                          "reduce_nan_anywhere",
-                          "reduce_rows",
-                          "regression_sums",
-                          "scan_of_a_long_row",
-                          "scatter",
-                          "softmax_of_long_rows",
-                          "top_k",
-                          "transpose"};
 const std::map<std::string, RowNames> passed_over{
     {"large", large_rows},
     {"not generic",
@@ -76,10 +29,6 @@ const std::map<std::string, RowNames> passed_over{
 /// Their totals are NaN or infinite, so there is no difference to compare with.
 const RowNames rows_without_differences{"conv_keeps_nan_in_its_window", "functions", "matmul_keeps_nan_through_relu",
                                         "reduce_nothing"};
-
-std::string stem(const Case& entry) {
-    return entry.name.substr(0, entry.name.rfind('_'));
-}
 
 /// Rows that list their elements do so to hit corners, ties and infinities, where there is no derivative.
 bool is_generic(const Sample& sample) {

@@ -1,10 +1,9 @@
 #include <cstdlib>
-#include <set>
 
 #include "ferrule/onnx.hpp"
 #include "ferrule/ops.hpp"
 #include "ferrule/tensor_file.hpp"
-#include "operators/cases.hpp"
+#include "operators/row_names.hpp"
 #include "support/evaluation.hpp"
 #include "support/temporary_folder.hpp"
 
@@ -16,64 +15,18 @@ using testing::ContainerEq;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-using RowNames = std::set<std::string>;
-
-// The f32 rows that are passed over are named, so that no other can stop being checked unnoticed.
-const RowNames large_rows{"arg_extremes",
-                          "chain_large",
-                          "channel_norms",
-                          "channels_last",
-                          "conv_1d",
-                          "conv_1x1_strided",
-                          "conv_3x3",
-                          "conv_7x7_stem",
-                          "conv_chain_of_odd_widths",
-                          "conv_depthwise_clip",
-                          "conv_groups",
-                          "conv_merged_group_statistics",
-                          "conv_norm_residual",
-                          "conv_pool",
-                          "conv_reflect_instance_norm",
-                          "conv_uneven",
-                          "conv_weights_as_input",
-                          "conv_wide",
-                          "cumsum_columns",
-                          "cumsum_long_columns",
-                          "cumsum_long_row",
-                          "cumsum_long_rows",
-                          "cumsum_rows",
-                          "cumsum_rows_of_several_rounds",
-                          "cumsum_very_long_rows",
-                          "gradients_of_conv",
-                          "gradients_of_conv_1d",
-                          "gradients_of_conv_dilated_and_strided",
-                          "gradients_of_conv_in_groups_and_parts",
-                          "gradients_of_conv_in_parts",
-                          "gradients_of_conv_in_uneven_bands",
-                          "gradients_of_conv_of_a_large_image",
-                          "gradients_of_conv_of_many_channels",
-                          "gradients_of_conv_of_three_channels",
-                          "gradients_of_long_linear",
-                          "gru_on_given_weights",
-                          "matmul_batched",
-                          "matmul_chain",
-                          "matmul_keeps_nan_through_relu",
-                          "matmul_long_inner",
-                          "matmul_tiles",
-                          "reduce_columns",
-                          "reduce_everything",
-                          "reduce_long_columns",
-                          "reduce_long_rows",
-                          "reduce_middle",
-                          "reduce_nan_anywhere",
-                          "reduce_rows",
-                          "reduce_short_rows",
-                          "regression_sums",
-                          "scatter",
-                          "softmax_of_long_rows",
-                          "softmax_of_vast_products",
-                          "top_k",
-                          "transpose"};
+/// Below the size of `large_rows`, but above the limit here.
+const RowNames middling_rows{"arg_extremes",
+                             "conv_1d",
+                             "conv_7x7_stem",
+                             "conv_chain_of_odd_widths",
+                             "gradients_of_conv",
+                             "gradients_of_conv_dilated_and_strided",
+                             "matmul_batched",
+                             "matmul_keeps_nan_through_relu",
+                             "reduce_middle",
+                             "reduce_short_rows",
+                             "softmax_of_vast_products"};
 const RowNames refused_rows{"bit_casts",
                             "gradients_of_conv_3d",
                             "gradients_of_conv_depthwise",
@@ -122,14 +75,13 @@ TEST(OnnxExport, OfEachRowOfTheOperatorTableImportsAsTheSame) {
     for (Case entry : all_cases()) {
         if (entry.dtype != f32) continue;
         const Sample sample = entry.sample();
-        const std::string stem = entry.name.substr(0, entry.name.rfind('_'));
         SCOPED_TRACE(entry.name);
         if (is_large(sample)) {
-            large.insert(stem);
+            large.insert(stem(entry));
             continue;
         }
         if (is_refused(sample.graph())) {
-            refused.insert(stem);
+            refused.insert(stem(entry));
             continue;
         }
         save_onnx(folder.path() / "model.onnx", sample.graph());
@@ -139,7 +91,10 @@ TEST(OnnxExport, OfEachRowOfTheOperatorTableImportsAsTheSame) {
         if (const char* kept = std::getenv("FERRULE_KEEP_EXPORTS")) keep_case(fs::path(kept) / entry.name, sample);
         ++exported;
     }
-    EXPECT_THAT(large, ContainerEq(large_rows));
+    RowNames too_large = large_rows;
+    too_large.insert(middling_rows.begin(), middling_rows.end());
+    too_large.erase("scan_of_a_long_row");  // It has no f32.
+    EXPECT_THAT(large, ContainerEq(too_large));
     EXPECT_THAT(refused, ContainerEq(refused_rows));
     EXPECT_GT(exported, 60);
 }
