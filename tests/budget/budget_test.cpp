@@ -111,6 +111,19 @@ TEST_P(Budgets, CutAnUpscalerIntoTilesThatShareTheirKernels) {
     EXPECT_LE(layers.size(), whole.steps().size());
 }
 
+TEST_P(Budgets, KeepATensorBetweenPhasesInF16OnlyForALaterProduct) {
+    if (device().id() == "cpu") GTEST_SKIP() << "the CPU stores f32";
+    constexpr std::uint64_t wide_bytes = sizeof(float) * 16 * 64 * 64;
+    const Value wide = net.layer(tanh(net.layer(net.input({1, 3, 64, 64}), 32)), 16);
+    const Value centred = wide - mean(wide, {2, 3}, {.keep_dims = true});
+    net.output(max(centred, {1}));
+    const Graph& graph = net.network().graph;
+    const CompileOptions halves{.precision = Precision::f16, .reproducible = true};
+    EXPECT_GE(smallest_budget(graph, halves), wide_bytes);
+    net.output(net.layer(tanh(centred), 3));
+    EXPECT_LT(smallest_budget(graph, halves), wide_bytes);
+}
+
 TEST_P(Searches, CutAUNet) {
     std::vector<Value> skips{net.input({1, 4, 96, 120})};
     Value y = tanh(net.layer(skips[0], 16));
