@@ -11,6 +11,19 @@ from onnx import numpy_helper
 
 # ONNX Runtime drops a cast to a half type and back, and adds two million floats up one by one.
 IMPRECISE = {"casts_round_within_a_chain_f32", "sum_beyond_the_precision_of_its_type_f32"}
+# ONNX leaves open what many operators make of NaN and the infinities.
+NOT_FINITE = {
+    "activations_at_edges_f32",
+    "arithmetic_at_edges_f32",
+    "casts_f32",
+    "comparisons_f32",
+    "functions_at_edges_f32",
+    "functions_f32",
+    "powers_f32",
+    "reduce_infinities_f32",
+    "reduce_nothing_f32",
+    "rounding_f32",
+}
 
 
 def tensors(case, role):
@@ -23,21 +36,17 @@ def test_onnx_runtime_agrees(programs):
     tests = programs / "../lib/ferrule_tests"
     environment = {**os.environ, "FERRULE_KEEP_EXPORTS": "cases"}
     subprocess.run([tests, "--gtest_filter=OnnxExport.OfEachRow*"], env=environment, check=True)
-    compared, wrong = 0, []
+    not_finite, wrong = set(), set()
     for case in sorted(Path("cases").iterdir()):
         onnx.checker.check_model(case / "model.onnx", full_check=True)
         inputs, wanted = tensors(case, "input"), tensors(case, "output")
-        # ONNX leaves open what many operators make of NaN and the infinities.
         if not all(np.isfinite(array.astype(np.float64)).all() for array in inputs + wanted):
+            not_finite.add(case.name)
             continue
-        try:
-            session = runtime.InferenceSession(case / "model.onnx")
-        except runtime.capi.onnxruntime_pybind11_state.NotImplemented:
-            continue  # It lacks a kernel for one of the element types.
+        session = runtime.InferenceSession(case / "model.onnx")
         results = session.run(None, {port.name: x for port, x in zip(session.get_inputs(), inputs, strict=True)})
         pairs = zip(results, wanted, strict=True)
         if not all(a.shape == b.shape and np.allclose(a, b, rtol=1e-4, atol=1e-5) for a, b in pairs):
-            wrong.append(case.name)
-        compared += 1
-    assert set(wrong) <= IMPRECISE
-    assert compared > 50
+            wrong.add(case.name)
+    assert wrong <= IMPRECISE
+    assert not_finite == NOT_FINITE
