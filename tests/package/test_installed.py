@@ -64,6 +64,10 @@ def test_the_command_runs_through_a_link(prefix):
     assert shell("./ferrule", "--version").split() == ["ferrule", *pkg_config(prefix, "--modversion")]
 
 
+def test_it_has_the_devices_and_providers_of_the_build(prefix, programs):
+    assert shell(prefix / "bin/ferrule", "devices", "--json") == shell(programs / "ferrule", "devices", "--json")
+
+
 def test_nothing_refers_to_the_build_or_the_sources(prefix, core, programs):
     texts = [path.read_text() for pattern in ["*.cmake", "*.pc"] for path in prefix.rglob(pattern)]
     texts += [shell("readelf", "--dynamic", path) for path in [prefix / "bin/ferrule", *core.parent.glob("*.so")]]
