@@ -6,6 +6,18 @@ include(GNUInstallDirs)
 get_property(modules GLOBAL PROPERTY FERRULE_MODULES)
 # The folders of libraries that are not the system's, such as CUDA's, stay on each module's search path.
 set_target_properties(ferrule ${modules} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+# That leaves out folders inside the project, such as the one that `./dev --new-vulkan` fills. So a library that is linked
+# by its path has its folder named here, and may also be shipped beside the module.
+foreach(module ${modules})
+    get_target_property(libraries ${module} LINK_LIBRARIES)
+    list(FILTER libraries INCLUDE REGEX "^/.*[.]so$")
+    foreach(library ${libraries})
+        cmake_path(GET library PARENT_PATH folder)
+        if(NOT folder IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
+            set_property(TARGET ${module} APPEND PROPERTY INSTALL_RPATH ${folder} $ORIGIN)
+        endif()
+    endforeach()
+endforeach()
 
 if(SKBUILD)
     # A wheel holds no links and no headers, and Python trains in one process.

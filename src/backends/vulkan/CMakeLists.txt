@@ -43,7 +43,3 @@ target_compile_options(ferrule-vulkan PRIVATE -Wno-missing-field-initializers)
 target_link_libraries(ferrule-vulkan PRIVATE ferrule_vulkan_barriers ferrule_gpu
     -Wl,--start-group ${glslang_parts} -Wl,--end-group)
 target_link_options(ferrule-vulkan PRIVATE LINKER:--as-needed LINKER:--no-undefined)
-# Installing drops the search paths that lie in the project's own folder, as the prefix of `./dev --new-vulkan` does.
-if(FERRULE_VULKAN_PREFIX AND NOT glslang_suffix STREQUAL CMAKE_STATIC_LIBRARY_SUFFIX)
-    set_target_properties(ferrule-vulkan PROPERTIES INSTALL_RPATH "${glslang_folder};$ORIGIN")
-endif()
